@@ -1,0 +1,45 @@
+"""Exact amounts. Python's operators round at 28 digits, so arithmetic goes through `EXACT`."""
+
+import re
+from decimal import Context, Decimal, Inexact, InvalidOperation
+
+Amount = Decimal | str | int
+
+MAX_DIGITS = 60  # on each side of the point
+ZERO = Decimal(0)
+EXACT = Context(prec=8 * MAX_DIGITS, traps=[Inexact, InvalidOperation])
+
+_TEXT = re.compile(r"[+-]?([0-9]{1,200}(\.[0-9]{0,200})?|\.[0-9]{1,200})([eE][+-]?[0-9]{1,4})?")
+_CEILING = 10**MAX_DIGITS
+_TOO_LONG = f"must have at most {MAX_DIGITS} digits on each side of the point"
+
+
+def parse_total(value: object) -> Decimal:
+    """An amount that may be zero. Raises ValueError with the cause."""
+    if isinstance(value, str):
+        if not _TEXT.fullmatch(value):
+            raise ValueError(f"must be a decimal number such as '187.25', not {value[:40]!r}")
+    elif isinstance(value, bool) or not isinstance(value, Decimal | int):
+        raise ValueError(f"must be a Decimal, decimal text or an int, not {type(value).__name__}")
+    elif isinstance(value, int) and abs(value) >= _CEILING:
+        raise ValueError(_TOO_LONG)
+    amount = Decimal(value)
+    if not amount.is_finite():
+        raise ValueError("must be finite")
+    if amount < 0:
+        raise ValueError("must not be negative")
+    if amount.adjusted() >= MAX_DIGITS or int(amount.as_tuple().exponent) < -MAX_DIGITS:
+        raise ValueError(_TOO_LONG)
+    return amount
+
+
+def parse_amount(value: object) -> Decimal:
+    """An amount above zero. Raises ValueError with the cause."""
+    amount = parse_total(value)
+    if not amount:
+        raise ValueError("must be above zero")
+    return amount
+
+
+def signed(side: str, amount: Decimal) -> Decimal:
+    return amount if side == "buy" else amount.copy_negate()

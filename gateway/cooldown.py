@@ -1,0 +1,46 @@
+"""The one wait that binds every call, and that survives a restart."""
+
+from msgspec.structs import replace
+
+from orderproof.gateway.book import Book
+from orderproof.gateway.log import Log
+from orderproof.gateway.ports import Clock, Lock
+
+FIRST_BACKOFF_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 8.0
+
+
+def backoff_seconds(failures: int) -> float:
+    return min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures - 1, 32), MAX_BACKOFF_SECONDS)
+
+
+class Cooldown:
+    def __init__(self, book: Book, log: Log, clock: Clock, lock: Lock) -> None:
+        self._book = book
+        self._log = log
+        self._clock = clock
+        self._lock = lock
+        # Capped at its own length, in case the wall clock was set back meanwhile.
+        left = min(book.account.cooldown_until - clock.time(), book.account.cooldown_seconds)
+        self.until = clock.monotonic() + max(left, 0.0)
+
+    def extend(self, seconds: float) -> None:
+        with self._lock:
+            until = self._clock.monotonic() + seconds
+            if until > self.until:
+                self.until = until
+                self._book.account = replace(
+                    self._book.account,
+                    cooldown_until=self._clock.time() + seconds,
+                    cooldown_seconds=seconds,
+                )
+            self._book.try_save()
+            self._log.write("cooldown", seconds=seconds)
+
+    def wait_out(self, give_up_at: float) -> bool:
+        """Whether a call may go now. It never goes early: past `give_up_at` it does not go."""
+        while (left := self.until - self._clock.monotonic()) > 0:
+            if self.until > give_up_at:
+                return False
+            self._clock.sleep(left)
+        return True

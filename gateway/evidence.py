@@ -1,0 +1,132 @@
+"""Weighs what the venue says, and what it fails to say, against the book.
+
+Pushed reports and polled ones take this one path. Nothing here raises on a venue's account.
+"""
+
+from msgspec.structs import replace
+
+from orderproof.gateway.book import Book
+from orderproof.gateway.identity import Identity
+from orderproof.gateway.log import Log
+from orderproof.gateway.order import Order, Report
+from orderproof.gateway.ports import Clock
+from orderproof.gateway.states import ENDED, State
+
+MISSES_NEEDED = 2
+
+
+class Evidence:
+    """Call with the lock held, and save the book afterwards."""
+
+    def __init__(
+        self, book: Book, identity: Identity, log: Log, clock: Clock, settle_seconds: float
+    ) -> None:
+        self._book = book
+        self._identity = identity
+        self._log = log
+        self._clock = clock
+        self._settle_seconds = settle_seconds
+
+    def report(self, report: Report, read_begun: float | None) -> None:
+        """`read_begun` is when the call that fetched the report began; None for a push."""
+        if not self._identity.is_ours(report.client_order_id):
+            return
+        order = self._book.find_by_client_id(report.client_order_id)
+        if order is None or not order.may_exist:
+            self._orphan(report)
+            return
+        if not order.acknowledged:
+            order = self.acknowledge(order)
+        difference = order.difference(report)
+        if order.venue_order_id not in (None, report.venue_order_id):
+            difference = "venue_order_id"
+        if difference:
+            self._dispute(order, "mismatch", f"the venue reports it with another {difference}")
+        else:
+            self._merge(order, report, read_begun)
+
+    def acknowledge(self, order: Order) -> Order:
+        """The venue holds this client order ID, so the order can never become NOT_PLACED."""
+        if order.state is State.NOT_PLACED:
+            order = replace(order, state=State.UNKNOWN, final=False, late=True, cancel_wanted=True)
+            self._alert(order, "late_arrival", "it turned up after it was settled as absent")
+        order = replace(order, acknowledged=True)
+        self._book.learn(order)
+        self._book.watches[order.request_id].restart(self._clock.monotonic())
+        return order
+
+    def miss(self, order: Order, read_begun: float) -> None:
+        watch = self._book.watches.get(order.request_id)
+        if watch is None:  # it finished while the read traveled
+            return
+        watch.misses += 1
+        watch.last_miss_begun = max(watch.last_miss_begun, read_begun)
+        if not watch.sending or self._book.current(order).acknowledged:
+            self.judge_absence(order)
+
+    def is_absent(self, order: Order) -> bool:
+        watch = self._book.watches[order.request_id]
+        settled_at = watch.since + self._settle_seconds
+        return watch.misses >= MISSES_NEEDED and watch.last_miss_begun >= settled_at
+
+    def judge_absence(self, order: Order) -> None:
+        if not self.is_absent(order):
+            return
+        order = self._book.current(order)
+        if order.acknowledged:
+            self._dispute(order, "missing", "the venue acknowledged it and no longer finds it")
+        elif order.state is State.UNKNOWN:
+            settled = replace(order, state=State.NOT_PLACED, reason="never_arrived")
+            self._book.learn(replace(settled, settled_at=self._clock.time()))
+
+    def _merge(self, order: Order, report: Report, read_begun: float | None) -> None:
+        dispute = order.dispute
+        watch = self._book.watches.get(order.request_id)
+        if watch and read_begun is not None:
+            watch.misses = 0
+            if read_begun >= watch.disputed_at + self._settle_seconds:
+                dispute = None
+        filled = max(order.filled, report.filled)
+        state, reason = order.state, order.reason
+        if state not in ENDED and not dispute:
+            state, reason = report.state, report.reason or None
+            if state is State.OPEN and filled:
+                state = State.PARTIALLY_FILLED
+        read_as_ended = read_begun is not None and report.state in ENDED
+        self._book.learn(
+            replace(
+                order,
+                state=state,
+                reason=reason,
+                filled=filled,
+                venue_order_id=report.venue_order_id,
+                final=order.final or (read_as_ended and not dispute),
+                dispute=dispute,
+            )
+        )
+        if filled > max(order.quantity, order.filled):
+            self._alert(order, "overfill", f"{filled} filled, of {order.quantity}")
+
+    def _dispute(self, order: Order, kind: str, why: str) -> None:
+        disputed = replace(order, dispute=order.dispute or kind)
+        if order.state not in ENDED:
+            disputed = replace(disputed, state=State.UNKNOWN, reason=disputed.dispute)
+        self._book.learn(disputed)
+        self._book.watches[order.request_id].disputed_at = self._clock.monotonic()
+        if not order.dispute:
+            self._alert(order, kind, why)
+
+    def _orphan(self, report: Report) -> None:
+        known = self._book.account.orphans
+        orphans = dict(known)
+        if report.state in ENDED:
+            orphans.pop(report.client_order_id, None)
+        elif report.client_order_id not in orphans:
+            orphans[report.client_order_id] = report.venue_order_id
+            message = f"order {report.venue_order_id} has our prefix, and the journal never sent it"
+            self._log.alert("orphan", message, report.client_order_id)
+        if orphans != known:
+            self._book.account = replace(self._book.account, orphans=orphans)
+
+    def _alert(self, order: Order, kind: str, why: str) -> None:
+        self._log.alert(kind, f"request {order.request_id!r}: {why}", order.client_order_id)

@@ -1,0 +1,82 @@
+"""Risk limits. None has a default: a limit that nobody chose protects nobody."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from orderproof.gateway.amounts import EXACT, ZERO, Amount, parse_amount, signed
+from orderproof.gateway.errors import ConfigurationError
+from orderproof.gateway.order import Order
+from orderproof.gateway.request import OrderRequest
+from orderproof.gateway.states import State
+
+
+@dataclass(frozen=True, init=False)
+class Limits:
+    """Quantity and notional bind each order; the position binds each symbol, long and short."""
+
+    symbols: frozenset[str]
+    max_quantity: Decimal
+    max_notional: Decimal
+    max_position: Decimal
+
+    def __init__(
+        self,
+        *,
+        symbols: Collection[str] | None = None,
+        max_quantity: Amount | None = None,
+        max_notional: Amount | None = None,
+        max_position: Amount | None = None,
+    ) -> None:
+        vars(self).update(
+            symbols=_symbols(symbols),
+            max_quantity=_limit("max_quantity", max_quantity),
+            max_notional=_limit("max_notional", max_notional),
+            max_position=_limit("max_position", max_position),
+        )
+
+    def breach(
+        self, request: OrderRequest, position: Decimal, unfinished: Iterable[Order]
+    ) -> str | None:
+        """The name of the first limit that `request` would break."""
+        if request.symbol not in self.symbols:
+            return "symbol_not_allowed"
+        if request.quantity > self.max_quantity:
+            return "max_quantity"
+        if EXACT.multiply(request.quantity, request.limit_price) > self.max_notional:
+            return "max_notional"
+        # Only the request's own direction counts, so a position over the limit can be reduced.
+        exposure = EXACT.add(signed(request.side, position), request.quantity)
+        for order in unfinished:
+            if order.symbol == request.symbol and order.side == request.side:
+                exposure = EXACT.add(exposure, _may_still_fill(order))
+        if exposure > self.max_position:
+            return "max_position"
+        return None
+
+
+def _may_still_fill(order: Order) -> Decimal:
+    # An order that only a push has ended counts too: its last fill may not have been reported.
+    if order.final or order.state is State.NOT_PLACED:
+        return ZERO
+    return max(EXACT.subtract(order.quantity, order.filled), ZERO)
+
+
+def _symbols(symbols: Collection[str] | None) -> frozenset[str]:
+    if (
+        isinstance(symbols, str)
+        or not isinstance(symbols, Collection)
+        or not symbols
+        or not all(isinstance(symbol, str) for symbol in symbols)
+    ):
+        raise ConfigurationError("symbols: must be a set of one or more symbols, such as {'AAPL'}")
+    return frozenset(symbols)
+
+
+def _limit(name: str, value: Amount | None) -> Decimal:
+    if value is None:
+        raise ConfigurationError(f"{name}: is missing, and limits have no defaults")
+    try:
+        return parse_amount(value)
+    except ValueError as error:
+        raise ConfigurationError(f"{name}: {error}") from None

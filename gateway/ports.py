@@ -1,0 +1,75 @@
+"""All that the gateway asks of the outside. `system` has the real ones; a simulator passes its own."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+import apsw
+from msgspec import Struct
+
+Lock = AbstractContextManager[object]
+
+
+class HttpRequest(Struct, frozen=True):
+    method: str
+    target: str  # path and query
+    headers: Mapping[str, str]
+    body: bytes = b""
+
+    def __repr__(self) -> str:
+        # Headers and queries are where venues want keys and signatures.
+        return f"<HttpRequest {self.method} {self.target.partition('?')[0]}>"
+
+
+class HttpReply(Struct, frozen=True):
+    status: int
+    headers: Mapping[str, str]  # names in lowercase
+    body: bytes
+
+
+class NotConnected(Exception):
+    """No connection opened, so the request provably never left."""
+
+
+class NoReply(Exception):
+    """The request may have left, and no whole reply came back."""
+
+
+class Transport(Protocol):
+    def send(self, request: HttpRequest, timeout_seconds: float) -> HttpReply:
+        """One attempt. Raises only NotConnected and NoReply."""
+
+    def close(self) -> None: ...
+
+
+class Clock(Protocol):
+    def monotonic(self) -> float: ...
+    def time(self) -> float: ...
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+class Files(Protocol):
+    """The state folder. Methods raise OSError."""
+
+    def claim(self) -> bool:
+        """Create the folder and become its one writer, unless it has one."""
+
+    def connect(self, name: str) -> apsw.Connection: ...
+
+    def append(self, name: str, data: bytes) -> None:
+        """Create or extend a file. The bytes survive a kill, though not a power cut."""
+
+    def exists(self, name: str) -> bool: ...
+    def remove(self, name: str) -> None: ...
+
+    def sync_folder(self) -> None:
+        """Make the files' presence and absence survive a power cut."""
+
+    def release(self) -> None: ...
+
+
+class Ports(Struct, frozen=True):
+    clock: Clock
+    transport: Transport
+    files: Files
+    new_lock: Callable[[], Lock]  # reentrant
