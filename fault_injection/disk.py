@@ -28,6 +28,9 @@ class Disk:
         else:
             self.durable.pop(name, None)
 
+    def sync_folder(self) -> None:
+        self.durable = dict(self.files)
+
     def cut_power(self) -> None:
         self.files = dict(self.durable)
         for file in self.files.values():
@@ -78,7 +81,7 @@ class Mount:
 
     def sync_folder(self) -> None:
         self._cross("folder")
-        self.disk.durable = dict(self.disk.files)
+        self.disk.sync_folder()
 
     def unmount(self) -> None:
         """Free a dead life's connections. Call outside SQLite."""

@@ -9,6 +9,10 @@ class File:
         self._synced_size = len(synced)
         self._overwritten: list[tuple[int, bytearray]] = []
 
+    @property
+    def is_synced(self) -> bool:
+        return len(self.data) == self._synced_size and not self._overwritten
+
     def write(self, data: bytes, offset: int) -> None:
         size = len(self.data)
         if offset < self._synced_size:

@@ -60,6 +60,8 @@ class Life:
             return False
         caller.passed += 1
         nth = caller.seen[boundary] = caller.seen.get(boundary, 0) + 1
+        if scheduler.crossings is not None:
+            scheduler.crossings.append((caller, boundary, nth))
         if caller.interrupts or scheduler.failing_until or caller.passed > MAX_BOUNDARIES:
             return scheduler.meet(caller, boundary, nth)
         return False
@@ -71,10 +73,11 @@ class Scheduler:
         self.callers: list[Caller] = []  # those that have not returned, oldest first
         self.failing_until: dict[Boundary, float] = {}
         self.switches = 0
+        self.crossings: list[tuple[Caller, Boundary, int]] | None = None  # set it to record them
         self._clock = clock
         self._listener = listener
 
-    def run(self, caller: Caller, work: Callable[[], None]) -> None:
+    def run(self, caller: Caller, work: Callable[[], object]) -> None:
         """Run `work` until it returns, pauses, blocks or dies, then whoever that has freed."""
         caller.thread = greenlet(work)
         self.callers.append(caller)

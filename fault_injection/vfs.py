@@ -34,7 +34,8 @@ class _Handle:
     """The methods are those of apsw.VFSFile."""
 
     def __init__(self, mount: "Mount", name: str) -> None:
-        self._name = name
+        # SQLite's own VFS syncs the folder along with the first sync of a journal or a WAL.
+        self._syncs_folder = name.endswith(("-journal", "-wal"))
         self._disk = mount.disk
         self._life = mount.life
         self._file = mount.disk.create(name) if mount.life.alive else File()
@@ -53,8 +54,9 @@ class _Handle:
             raise apsw.IOError("disk I/O error")
         if self._life.alive:
             self._file.sync()
-            # SQLite's own VFS syncs the folder with a new file's first sync.
-            self._disk.sync_name(self._name)
+            if self._syncs_folder:
+                self._syncs_folder = False
+                self._disk.sync_folder()
 
     def xTruncate(self, size: int) -> None:
         if self._life.alive:
@@ -102,7 +104,7 @@ class _Vfs(apsw.VFS):
         if mount.life.alive:
             mount.disk.files.pop(name, None)
             if syncdir:
-                mount.disk.sync_name(name)
+                mount.disk.sync_folder()
 
 
 _registered = _Vfs(_NAME, "")

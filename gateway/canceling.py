@@ -58,7 +58,10 @@ class Canceler:
             order = self.book.current(order)
         if not order.cancel_wanted or order.state not in LIVE or order.venue_order_id is None:
             return
-        if self._cancel(order.client_order_id, order.venue_order_id, give_up_at) is not Outcome.FOUND:
+        if (
+            self._cancel(order.client_order_id, order.venue_order_id, give_up_at)
+            is not Outcome.FOUND
+        ):
             self.reader.look_up(order, give_up_at)
 
     def _cancel(self, client_order_id: str, venue_order_id: str, give_up_at: float) -> Outcome:

@@ -59,7 +59,7 @@ class Evidence:
         watch = self._book.watches.get(order.request_id)
         if watch is None:  # it finished while the read traveled
             return
-        watch.misses += 1
+        watch.misses = min(watch.misses + 1, MISSES_NEEDED)
         watch.last_miss_begun = max(watch.last_miss_begun, read_begun)
         if not watch.sending or self._book.current(order).acknowledged:
             self.judge_absence(order)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -63,7 +64,7 @@ class Journal:
         try:
             self.account = self._load(owner, must_exist)
         except BaseException:
-            self._db.close(force=True)
+            self.close()
             raise
 
     def write(self, orders: Collection[Order], account: Account, *, schema: str = "") -> None:
@@ -92,7 +93,9 @@ class Journal:
         return self._orders("unfinished")
 
     def close(self) -> None:
-        self._db.close(force=True)
+        # Only the checkpoint can fail, and every commit is safe in the WAL without it.
+        with suppress(apsw.Error):
+            self._db.close(force=True)
 
     def _load(self, owner: Mapping[str, str], must_exist: bool) -> Account:
         [(application,), (version,), (pages,), (schema_changes,)] = self._query(
@@ -105,13 +108,15 @@ class Journal:
                 f"{FILE_NAME} is missing or empty, but the folder's log shows earlier use; "
                 "restore the journal, or move the whole folder away to start afresh"
             )
-        self._query("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        # EXTRA also covers the switch to WAL, which commits by deleting a rollback journal.
+        self._query("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL")
         if not application:
             self.write((), Account(owner), schema=_SCHEMA)
-        rows = self._query("SELECT body, crc FROM account")
+        rows = self._query("SELECT body, crc FROM account WHERE id = 1")
         if not rows:
             raise JournalError(f"{FILE_NAME} is damaged: its account record is gone")
-        account = _unsealed(*rows[0], Account)
+        [(body, crc)] = rows
+        account = _unsealed(body, crc, Account)
         for key, value in owner.items():
             if account.owner[key] != value:
                 raise ConfigurationError(

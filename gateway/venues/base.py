@@ -59,7 +59,10 @@ class Venue(ABC):
     ) -> None:
         """`settle_seconds`: the longest that a request can travel plus the longest a read trails."""
         _check_url(url, allow_remote)
-        if type(settle_seconds) not in (int, float) or not 0 <= settle_seconds <= MAX_SETTLE_SECONDS:
+        if (
+            type(settle_seconds) not in (int, float)
+            or not 0 <= settle_seconds <= MAX_SETTLE_SECONDS
+        ):
             raise ConfigurationError(f"settle_seconds: must be from 0 to {MAX_SETTLE_SECONDS}")
         self.url = url
         self.settle_seconds = settle_seconds

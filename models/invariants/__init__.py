@@ -1,0 +1,17 @@
+"""The invariants. Each reads the history and the exchange's truth, never the subject's insides."""
+
+from orderproof.models.invariants import admission, beliefs, orders, recovery, sending, usage
+from orderproof.models.invariants.registry import BUILT_IN, MEANINGS, Invariant, invariant
+
+__all__ = [
+    "BUILT_IN",
+    "MEANINGS",
+    "Invariant",
+    "admission",
+    "beliefs",
+    "invariant",
+    "orders",
+    "recovery",
+    "sending",
+    "usage",
+]

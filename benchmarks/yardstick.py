@@ -1,0 +1,27 @@
+"""H: the CPU time of one step of an empty Hypothesis machine with ten one-integer rules."""
+
+import time
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+
+
+def step_seconds(examples: int = 300) -> float:
+    steps = 0
+
+    def new_rule(number: int) -> object:
+        def take(self: RuleBasedStateMachine, value: int) -> None:
+            nonlocal steps
+            steps += 1
+
+        take.__name__ = f"rule_{number}"
+        return rule(value=st.integers())(take)
+
+    rules = {f"rule_{number}": new_rule(number) for number in range(10)}
+    machine = type("Empty", (RuleBasedStateMachine,), rules)
+    quiet = settings(database=None, deadline=None, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(machine, settings=settings(quiet, max_examples=10))  # warm up
+    steps, start = 0, time.process_time()
+    run_state_machine_as_test(machine, settings=settings(quiet, max_examples=examples))
+    return (time.process_time() - start) / steps

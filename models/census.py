@@ -1,0 +1,43 @@
+"""Every fault that can fire, so that a search can say which never did."""
+
+from typing import get_args, get_type_hints
+
+from orderproof.models import domains, steps
+from orderproof.models.faults import KINDS
+from orderproof.models.reach import SITUATIONS
+from orderproof.models.tally import Tally
+
+
+def _choices(step_type: type[steps.Step], field: str) -> tuple[str, ...]:
+    return get_args(get_type_hints(step_type)[field])
+
+
+FAULT_NAMES = (
+    *(name for name in KINDS if name != "ok"),
+    *(f"{effect}_at_{at}" for effect, places in domains.BOUNDARIES.items() for at in places),
+    *(f"ended_as_{status}" for status in _choices(steps.End, "status")),
+    *(f"contradiction_{how}" for how in _choices(steps.Contradict, "how")),
+    *(f"restart_after_{how}" for how in _choices(steps.Restart, "how")),
+    *_choices(steps.Misopen, "how"),
+    *("ban_for_calling_early", "venue_clock_off"),
+    *("partial_fill", "full_fill", "overfill", "total_past_28_digits"),
+    *("push_duplicated", "push_reordered", "push_dropped", "push_stale"),
+    *("push_short_of_a_fill", "push_garbled"),
+    *("repeated_request", "conflicting_request", "malformed_request", "limit_lowered"),
+    *("switch_tripped", "switch_released", "foreign_order", "orphan", "lost_journal"),
+)
+
+
+def never_fired(tally: Tally) -> list[str]:
+    return [name for name in FAULT_NAMES if not tally.faults[name]]
+
+
+def never_reached(tally: Tally) -> list[str]:
+    return [name for name in SITUATIONS if not tally.situations[name]]
+
+
+def not_checked(tally: Tally) -> list[str]:
+    return [
+        *(f"fault never fired: {name}" for name in never_fired(tally)),
+        *(f"situation never reached: {name}" for name in never_reached(tally)),
+    ]

@@ -1,0 +1,20 @@
+"""The settings of one run. Engines draw them, traces store them, and the shrinker resets them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+AmountText = Annotated[str, Meta(pattern=r"\A(?=.*[1-9])[0-9]{1,20}(\.[0-9]{1,40})?\Z")]
+
+
+class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    max_quantity: AmountText = "10"
+    max_notional: AmountText = "1000"
+    max_position: AmountText = "100"
+    max_sends: Annotated[int, Meta(ge=1, le=20)] = 4
+    deadline_seconds: Annotated[int, Meta(ge=1, le=600)] = 30
+    call_timeout_seconds: Annotated[int, Meta(ge=1, le=60)] = 10
+    page_size: Annotated[int, Meta(ge=1, le=1000)] = 100
+    venue_clock_seconds: Annotated[int, Meta(ge=-86_400, le=86_400)] = 0  # ahead of ours
+    # Each must bring the books together without the other's help.
+    heals_by: Literal["poll", "reconcile"] = "poll"

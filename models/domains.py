@@ -1,0 +1,220 @@
+"""The values that engines draw for steps, faults and settings.
+
+A value that is listed twice is drawn twice as often, and the first is the plainest.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from orderproof.fault_injection import Boundary, Interrupt
+from orderproof.fault_injection.interrupts import INSIDE_SQLITE, ON_DISK, Effect
+from orderproof.models import steps
+from orderproof.models.faults import ANY_CALL, KINDS, CallKind, Fault
+from orderproof.models.steps import Step
+
+Values = tuple[object, ...]
+
+_TINY = "0." + "0" * 29 + "1"
+_DAY = 24 * 3600
+
+CONFIG: dict[str, Values] = {
+    "max_position": ("100", "100", "4", "5", "6"),
+    "max_sends": (4, 4, 1, 2, 3),
+    "deadline_seconds": (30, 30, 30, 3, 12, 120),
+    "call_timeout_seconds": (10, 10, 2),
+    "page_size": (100, 1, 2),
+    "venue_clock_seconds": (0, 0, 600, -600),
+    "heals_by": ("poll", "reconcile"),
+}
+
+FIELDS: dict[type[Step], dict[str, Values]] = {
+    steps.Submit: {
+        "side": ("buy", "sell"),
+        "quantity": (*["2"] * 8, "1", "1", "3", "3", "4", "10", "11", "2" + _TINY[1:]),
+        "price": (*["100"] * 6, "50", "500"),
+        "symbol": (*["main"] * 13, "other", "other", "forbidden"),
+    },
+    steps.Repeat: {
+        "change": (*["nothing"] * 4, "spelling", "spelling", "symbol", "side", "quantity", "price")
+    },
+    steps.Malformed: {
+        "field": ("quantity", "limit_price", "side", "symbol", "request_id", "request"),
+        "variant": tuple(range(22)),
+    },
+    steps.Unpause: {"which": ("first", "last")},
+    steps.Fill: {
+        "quantity": ("1", "1", "1", "0.5", "20", "20", _TINY),
+        "over": (*[False] * 15, True),
+    },
+    steps.End: {"status": ("canceled", "canceled", "expired", "rejected", "filled")},
+    steps.Push: {"age": (0, 0, 0, 1, 1, 2), "form": (*["whole"] * 4, *["short"] * 3, "garbled")},
+    steps.Contradict: {
+        "how": ("vanish", "vanish", "vanish", "symbol", "side", "quantity", "price", "order_id"),
+        "seconds": (0, 20, 100),
+    },
+    steps.Wait: {"seconds": (30, 30, 30, 31, 1, 5, 15, 29, 60, 120, 120, 600, _DAY + 1)},
+    steps.Restart: {
+        "how": ("kill", "kill", "power_cut", "power_cut", "close"),
+        "reconcile": (True, True, True, False),
+        "max_position": (None, None, None, None, "1", "2"),
+    },
+    steps.Foreign: {
+        "count": (1, 1, 3),
+        "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
+    },
+    steps.Misopen: {
+        "how": ("second_writer", "no_limits", "partial_limits", "other_namespace", "bad_prefix")
+    },
+}
+
+# The calls that each step can make, and so the scripts that are worth drawing for it.
+SCRIPTS: dict[type[Step], tuple[CallKind, ...]] = {
+    steps.Submit: ("place", "status", "cancel"),
+    steps.Repeat: (),
+    steps.Cancel: ("cancel", "status"),
+    steps.Poll: ("listing", "status", "cancel"),
+    steps.Reconcile: ("listing", "status", "cancel"),
+    steps.Restart: ("listing", "status", "cancel"),
+    steps.Halt: ("cancel", "status"),
+    steps.Resume: (),
+    steps.Push: (),
+}
+CHANGE_THE_FOLDER = (steps.Halt, steps.Resume)
+# Bugs live in chains of steps about one order, so each step makes some others likelier next.
+FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
+    steps.Submit: (steps.Fill, steps.Cancel, steps.Wait, steps.Poll),
+    steps.Fill: (steps.End, steps.End, steps.Push, steps.Cancel),
+    steps.End: (steps.Push,),
+    steps.Push: (steps.Push, steps.Poll, steps.Submit),
+    steps.Cancel: (steps.Push, steps.Restart),
+    steps.Contradict: (steps.Poll, steps.Reconcile, steps.Push),
+    steps.Poll: (steps.Wait, steps.Submit),
+    steps.Reconcile: (steps.Wait, steps.Submit),
+    steps.Wait: (steps.Poll, steps.Reconcile),
+}
+WHILE_PAUSED = (steps.Trip, steps.Halt, steps.Submit, steps.Repeat, steps.Cancel, steps.Push)
+RECENCY = (0, 0, 0, 0, 1, 1, 2, 3)  # which earlier name a step is about; 0 is the latest
+
+_NTH: dict[Boundary, tuple[int, ...]] = {
+    "lock": (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 10),
+    "write": (1, 1, 2, 3, 5, 7, 8, 9, 11, 14),
+    "sync": (1, 1, 2, 2, 3, 4),
+    "append": (1, 2, 2, 3, 4, 5, 6),
+    "stat": (1, 1, 2, 2, 3),
+    "folder": (1, 1, 2),
+    "sleep": (1, 1, 2),
+    "send": (1, 1, 2, 3, 4),
+    "reply": (1, 1, 1, 2, 3, 4),
+}
+BOUNDARIES: dict[Effect, tuple[Boundary, ...]] = {
+    "kill": tuple(_NTH),
+    "power_cut": tuple(_NTH),
+    "pause": tuple(at for at in _NTH if at not in INSIDE_SQLITE),
+    "fail": ON_DISK,
+}
+# A real child can be killed wherever it waits for its parent, and that is all.
+REAL_BOUNDARIES: tuple[Boundary, ...] = ("reply", "send", "sleep", "append", "stat", "folder")
+
+
+def name_for(number: int) -> str:
+    letter = chr(ord("a") + number % 26)
+    return letter if number < 26 else f"{letter}{number // 26}"
+
+
+def variants_of(fault_name: str) -> tuple[Fault, ...]:
+    seconds = KINDS[fault_name].seconds
+    return tuple(Fault(fault_name, each) for each in (*seconds[:1], *seconds) or (0,))
+
+
+def interrupts_at(effect: Effect, at: Boundary) -> tuple[Interrupt, ...]:
+    lasting = (0, 0, 1, 60) if effect == "fail" else (0,)
+    return tuple(Interrupt(effect, at, nth, seconds) for nth in _NTH[at] for seconds in lasting)
+
+
+@dataclass(frozen=True)
+class Focus:
+    """A part of the whole space, in which its own bugs are met far more often."""
+
+    name: str
+    weights: dict[type[Step], int]
+    faults: tuple[str, ...]
+    effects: tuple[Effect, ...]
+    real: bool = False
+
+    @cached_property
+    def faults_by_call(self) -> dict[CallKind, tuple[str, ...]]:
+        return {
+            call: tuple(name for name in self.faults if call in KINDS[name].meets)
+            for call in ANY_CALL
+        }
+
+    @cached_property
+    def interrupts(self) -> tuple[tuple[Interrupt, ...], ...]:
+        """One group for each effect and boundary."""
+        return tuple(
+            interrupts_at(effect, at)
+            for effect in self.effects
+            for at in (REAL_BOUNDARIES if self.real else BOUNDARIES[effect])
+        )
+
+    @cached_property
+    def fields(self) -> dict[type[Step], dict[str, Values]]:
+        if not self.real:
+            return FIELDS
+        return FIELDS | {steps.Restart: FIELDS[steps.Restart] | {"how": ("kill", "kill", "close")}}
+
+
+def _weigh(**weights: int) -> dict[type[Step], int]:
+    return {steps.BY_VERB[verb]: weight for verb, weight in weights.items()}
+
+
+_ALL_FAULTS = tuple(name for name in KINDS if name != "ok")
+_UNCLEAR = ("lost_reply", "dropped", "queued", "error_500", "stale", "lagging")
+_EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | _weigh(
+    submit=6, fill=3, poll=3, wait=3, push=2, cancel=2, reconcile=2, unpause=2
+)
+
+EVERYTHING = Focus("everything", _EVERY_STEP, _ALL_FAULTS, ("kill", "power_cut", "pause", "fail"))
+SENDING = Focus(
+    "sending",
+    _weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1),
+    (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued"] * 4),
+    ("kill",),
+)
+REPORTS = Focus(
+    "reports",
+    _weigh(
+        submit=2, fill=3, push=4, poll=2, cancel=2, end=1, wait=1, unpause=1, restart=1, foreign=1
+    ),
+    (*_UNCLEAR, "fills", "part_fills", "fills_unheard", "delayed", "refused", "no_id"),
+    ("pause",),
+)
+RECOVERY = Focus(
+    "recovery",
+    _weigh(submit=3, restart=3, reconcile=2, wait=2, fill=1, repeat=1, cancel=1, kill=1, halt=1)
+    | _weigh(lose_journal=1),
+    (*_UNCLEAR, "delayed", "unreachable", "rate_limited", "fills"),
+    ("kill", "power_cut", "fail"),
+)
+CONCURRENCY = Focus(
+    "concurrency",
+    _weigh(submit=6, unpause=3, fill=2, repeat=1, cancel=1, trip=1, release=1, halt=1, resume=1)
+    | _weigh(poll=1, restart=1, reconcile=1),
+    ("lost_reply", "unreachable", "rate_limited", "fills", "part_fills"),
+    ("pause",),
+)
+CONTRADICTIONS = Focus(
+    "contradictions",
+    _weigh(submit=3, wait=4, reconcile=3, poll=2, contradict=2, orphan=1, foreign=1, restart=1)
+    | _weigh(push=1, end=1),
+    ("late", "late", "late_filled", "late_altered", "error_500", "unreachable", "stale", "queued"),
+    ("kill",),
+)
+REAL = Focus(
+    "real",
+    {step: weight for step, weight in _EVERY_STEP.items() if step is not steps.Unpause},
+    _ALL_FAULTS,
+    ("kill",),
+    real=True,
+)
+FOCUSES = (EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY, CONTRADICTIONS)

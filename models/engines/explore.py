@@ -1,0 +1,178 @@
+"""The model checker: every sequence of moves within bounds, cheapest first, pruned by state.
+
+A greenlet cannot be copied, so a state is reached by replaying the way to it. To spread that cost,
+a world goes on from wherever it lands for as long as that state has moves left to try.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from itertools import count
+
+from orderproof.models import healing, steps
+from orderproof.models.engines import moves
+from orderproof.models.engines.fingerprint import fingerprint, past_versions
+from orderproof.models.engines.moves import FREE, Cost, Move
+from orderproof.models.failures import failures_of
+from orderproof.models.history import Call
+from orderproof.models.search import Result
+from orderproof.models.steps import Step
+from orderproof.models.subject import Subject
+from orderproof.models.world import World
+
+MAX_DEPTH = 60  # a subject with endless states, such as one that counts its polls, gets this far
+
+
+@dataclass(eq=False, slots=True)
+class _State:
+    path: tuple[Step, ...]
+    spent: Cost
+    past: Hashable
+    steps_while_paused: int
+    untried: dict[int, list[Move | None]] = field(default_factory=dict)  # by level; None is healing
+
+
+@dataclass
+class Exploration:
+    result: Result = field(default_factory=Result)
+    states: int = 0
+    moves: int = 0
+    level: int = 0  # faults, kills and preemptions together; all levels below it are done
+    cut_short: str | None = None
+    fingerprints: set[Hashable] = field(default_factory=set)  # kept only when asked for
+
+
+class Explorer:
+    def __init__(
+        self,
+        subject: Subject,
+        orders: int,
+        bounds: Cost,
+        *,
+        unpruned_depth: int | None = None,
+        keep_fingerprints: bool = False,
+    ) -> None:
+        """With `unpruned_depth`, no states are merged: that is the test of the pruning."""
+        self._subject = subject
+        self._orders = orders
+        self._bounds = bounds
+        self._unpruned_depth = unpruned_depth
+        self._keep_fingerprints = keep_fingerprints
+        self._known: dict[Hashable, list[_State]] = defaultdict(list)
+        self._waiting: dict[int, list[_State]] = defaultdict(list)
+        self._ranks = count()
+        self._found = Exploration()
+
+    def run(
+        self, seconds: float | None = None, progress: Callable[[Exploration], None] | None = None
+    ) -> Exploration:
+        found = self._found
+        stop_at = None if seconds is None else time.monotonic() + seconds
+        with World(self._subject, tally=found.result.tally) as world:
+            self._arrive(world, (), FREE, 0)
+        for found.level in range(sum(self._bounds) + 1):
+            for state in self._waiting[found.level]:  # it grows meanwhile
+                while state.untried.get(found.level):
+                    if stop_at is not None and time.monotonic() > stop_at:
+                        found.cut_short = f"its {seconds:g} seconds ran out"
+                        return found
+                    self._walk_from(state)
+                    if progress is not None:
+                        progress(found)
+            del self._waiting[found.level]
+            if found.result.found:
+                found.cut_short = "it stops at the first level that breaks an invariant"
+                return found
+        found.level += 1
+        return found
+
+    def _walk_from(self, start: _State) -> None:
+        state: _State | None = start
+        with World(self._subject, tally=self._found.result.tally) as world:
+            for step in start.path:
+                moves.take(world, step)
+            while state is not None and (untried := state.untried.get(self._found.level)):
+                move = untried.pop()
+                if move is None:
+                    healing.heal(world)
+                    self._note_failures(world)
+                    return
+                state = self._try(world, state, move)
+
+    def _try(self, world: World, state: _State, move: Move) -> _State | None:
+        self._found.moves += 1
+        since = len(world.history)
+        crossed = moves.take(world, move.step)
+        if self._note_failures(world):
+            return None
+        calls = [
+            event
+            for event in world.history[since:]
+            if isinstance(event, Call) and event.action.step is move.step
+        ]
+        if state.spent.plus(move.cost) != self._bounds:
+            for worse in moves.worse_moves(move, calls, crossed):
+                self._offer(state, worse)
+        paused_for = state.steps_while_paused + 1 if world.scheduler.callers else 0
+        return self._arrive(
+            world, (*state.path, move.step), state.spent.plus(move.cost), paused_for
+        )
+
+    def _arrive(
+        self, world: World, path: tuple[Step, ...], spent: Cost, paused_for: int
+    ) -> _State | None:
+        """A state that stands for this world, and has moves left at this level if any has."""
+        if self._note_failures(world):
+            return None
+        past = past_versions(world)
+        alike: list[_State] = []
+        if not paused_for:
+            key = fingerprint(world)
+            if self._keep_fingerprints:
+                self._found.fingerprints.add(key)
+            if self._unpruned_depth is None:
+                alike = self._known[key]
+        no_faults_left = spent.faults == self._bounds.faults
+        for known in alike:
+            if known.spent.within(spent) and (no_faults_left or known.past == past):
+                stand_ins = (
+                    other
+                    for other in alike
+                    if other.untried.get(self._found.level)
+                    and (other.past == past or other.spent.faults == self._bounds.faults)
+                )
+                return next(stand_ins, None)
+        state = _State(path, spent, past, paused_for)
+        alike.append(state)
+        self._found.states += 1
+        self._offer(state, None)
+        self._offer_moves(world, state)
+        return state
+
+    def _offer_moves(self, world: World, state: _State) -> None:
+        if len(state.path) == self._unpruned_depth:
+            return
+        if len(state.path) >= MAX_DEPTH:
+            self._found.cut_short = f"new states still came after {MAX_DEPTH} steps"
+            return
+        if state.steps_while_paused:
+            self._offer(state, Move(steps.Unpause(), FREE))
+        if state.steps_while_paused <= moves.STEPS_WHILE_PAUSED:
+            for move in moves.plain_moves(world, self._orders):
+                self._offer(state, move)
+
+    def _offer(self, state: _State, move: Move | None) -> None:
+        spent = state.spent if move is None else state.spent.plus(move.cost)
+        if spent.within(self._bounds):
+            untried = state.untried.setdefault(sum(spent), [])
+            if not untried:
+                self._waiting[sum(spent)].append(state)
+            untried.append(move)
+
+    def _note_failures(self, world: World) -> bool:
+        result = self._found.result
+        if world.breaches.keys() - result.found.keys():
+            for failure in failures_of(world, real=False):
+                result.note(next(self._ranks), failure)
+        return bool(world.breaches)

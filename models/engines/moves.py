@@ -1,0 +1,121 @@
+"""What the model checker may do next, and what each move costs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from orderproof.fault_injection import Boundary, Interrupt
+from orderproof.models import faults, steps
+from orderproof.models.domains import name_for
+from orderproof.models.history import Call
+from orderproof.models.steps import Scripted, Step
+from orderproof.models.world import World
+
+STEPS_WHILE_PAUSED = 2
+_WAIT_SECONDS = 30
+
+# One fault of each class: whether the venue acted, and what kind of answer came.
+_READ_FAULTS = (faults.error_500, faults.stale, faults.rate_limited)
+CALL_FAULTS = {
+    "place": (
+        faults.lost_reply,
+        faults.error_500,
+        faults.queued,
+        faults.refused,
+        faults.rate_limited,
+        faults.unreachable,
+    ),
+    "cancel": (faults.lost_reply, faults.error_500, faults.rate_limited),
+    "status": _READ_FAULTS,
+    "listing": _READ_FAULTS,
+}
+# Between two of these, a kill leaves the same journal and the same exchange as at one of them.
+_KILLS = {"sync": faults.kill, "send": faults.power_cut, "reply": faults.power_cut}
+_PAUSES = ("lock", "send", "reply", "sleep")
+
+
+class Cost(NamedTuple):
+    faults: int = 0
+    kills: int = 0
+    preemptions: int = 0
+
+    def plus(self, other: "Cost") -> "Cost":
+        return Cost(self[0] + other[0], self[1] + other[1], self[2] + other[2])
+
+    def within(self, other: "Cost") -> bool:
+        return self[0] <= other[0] and self[1] <= other[1] and self[2] <= other[2]
+
+
+FREE, FAULT, KILL, PREEMPTION = Cost(), Cost(faults=1), Cost(kills=1), Cost(preemptions=1)
+
+
+class Move(NamedTuple):
+    step: Step
+    cost: Cost
+
+
+def take(world: World, step: Step) -> list[tuple[Boundary, int]]:
+    """Take a step, and restart the subject if it died. Returns the boundaries that it crossed."""
+    others = list(world.scheduler.callers)
+    crossings = world.scheduler.crossings = []
+    world.take(step)
+    world.scheduler.crossings = None
+    if world.process.life is None and not world.hangs:
+        world.take(steps.Restart(reconcile=False))
+    return [(boundary, nth) for caller, boundary, nth in crossings if caller not in others]
+
+
+def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
+    """Those most likely to change the state come first, as they are taken last."""
+    submitted = world.stage.submitted
+    if len(submitted) < max_orders:
+        yield Move(steps.Submit(name_for(len(submitted))), FREE)
+    yield Move(steps.Restart("power_cut", reconcile=False), KILL)
+    if world.process.host.has_switch_file():
+        yield Move(steps.Release(), FREE)
+    else:
+        yield Move(steps.Trip(), FAULT)
+    for record in world.requests.values():
+        if record.orders and record.orders[0].working:
+            yield Move(steps.Fill(record.id, "2"), FREE)
+            if not record.orders[0].filled:
+                yield Move(steps.Fill(record.id, "1"), FAULT)
+        if not (record.belief and record.belief.terminal):
+            yield Move(steps.Cancel(record.id), FREE)
+    yield Move(steps.Wait(_WAIT_SECONDS), FREE)
+    yield Move(steps.Reconcile(), FREE)
+    yield Move(steps.Poll(), FREE)
+    for record in world.requests.values():
+        for age in range(len(record.orders[0].versions) if record.orders else 0):
+            yield Move(steps.Push(record.id, age), FAULT)
+        yield Move(steps.Repeat(record.id), FREE)
+
+
+def worse_moves(
+    move: Move, calls: list[Call], crossed: list[tuple[Boundary, int]]
+) -> Iterator[Move]:
+    """The same move with one more thing gone wrong, at each point after the last that it has."""
+    step = move.step
+    if not isinstance(step, Scripted) or step.interrupts:
+        return
+    faulted = max((n for n, call in enumerate(calls, 1) if call.fault.name != "ok"), default=0)
+    earlier: Counter[str] = Counter()
+    for number, call in enumerate(calls, 1):
+        kind = call.operation.kind
+        if number > faulted:
+            script = (*getattr(step, kind), *[faults.ok] * len(calls))[: earlier[kind]]
+            for fault in CALL_FAULTS.get(kind, ()):
+                yield Move(replace(step, **{kind: (*script, fault)}), move.cost.plus(FAULT))
+        earlier[kind] += 1
+    start = crossed.index(("reply", faulted)) if faulted else 0
+    for boundary, nth in crossed[start:]:
+        if boundary in _KILLS:
+            yield _interrupted(move, _KILLS[boundary](boundary, nth), KILL)
+        if boundary in _PAUSES and not isinstance(step, steps.Restart):
+            yield _interrupted(move, faults.pause(boundary, nth), PREEMPTION)
+
+
+def _interrupted(move: Move, interrupt: Interrupt, cost: Cost) -> Move:
+    return Move(replace(move.step, interrupts=(interrupt,)), move.cost.plus(cost))

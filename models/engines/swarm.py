@@ -1,0 +1,136 @@
+"""The swarm fuzzer: each run draws which steps and faults are on, and how often they come.
+
+A bug that needs three particular faults is seldom met among forty, and soon among four.
+"""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Any, TypeVar
+
+from orderproof.fault_injection import Interrupt
+from orderproof.models import domains, healing, steps
+from orderproof.models.config import Config
+from orderproof.models.domains import FOCUSES, REAL, Focus
+from orderproof.models.faults import ANY_CALL, KINDS, Fault, ok
+from orderproof.models.subject import Subject
+from orderproof.models.tally import Tally
+from orderproof.models.targets import target
+from orderproof.models.world import World
+
+_Value = TypeVar("_Value")
+
+_LENGTHS = (4, 8, 12, 16, 24, 32)
+_FAULT_KINDS_ON = (0, 1, 1, 2, 2, 3, 5, 12)
+_FAULT_RATES = (0.15, 0.3, 0.6, 0.9)
+_INTERRUPT_KINDS_ON = (0, 1, 1, 2, 4, 12)
+_INTERRUPT_RATES = (0.08, 0.2, 0.5)
+_FOLLOW_UP_RATES = (0.0, 0.25, 0.6)
+_STEP_BOOSTS = (0, 1, 1, 1, 3)
+_LONGEST_SCRIPT = 6
+_MOST_INTERRUPTS = 3
+_VARIANTS = {name: domains.variants_of(name) for name in KINDS}
+
+
+def play_drawn_run(
+    subject: Subject,
+    seed: int,
+    number: int,
+    *,
+    real: bool = False,
+    tally: Tally | None = None,
+    length: int | None = None,
+) -> World:
+    """Play and heal a seed's `number`th run, which depends on no other. Returns the closed world."""
+    focus = REAL if real else FOCUSES[number % len(FOCUSES)]
+    swarm = _Swarm(Random(f"{seed}/{number}"), focus)
+    with World(subject, swarm.config(), real=real, tally=tally) as world:
+        for _ in range(length or swarm.pick(_LENGTHS)):
+            if world.hangs:
+                break
+            world.take(swarm.next_step(world))
+        healing.heal(world)
+    return world
+
+
+class _Swarm:
+    def __init__(self, random: Random, focus: Focus) -> None:
+        self._chance = random.random
+        self._focus = focus
+        pick = self.pick
+        self._step_types: list[type[steps.Step]] = [steps.Submit]
+        for step_type, weight in focus.weights.items():
+            self._step_types += [step_type] * (weight * pick(_STEP_BOOSTS))
+        self._faults = {
+            call: [pick(focus.faults_by_call[call]) for _ in range(pick(_FAULT_KINDS_ON))]
+            for call in ANY_CALL
+        }
+        self._fault_rates = {call: pick(_FAULT_RATES) for call in ANY_CALL}
+        self._interrupts = [pick(focus.interrupts) for _ in range(pick(_INTERRUPT_KINDS_ON))]
+        self._follow_up_rate = pick(_FOLLOW_UP_RATES)
+        self._interrupt_rate = pick(_INTERRUPT_RATES) if self._interrupts else 0.0
+
+    def pick(self, values: Sequence[_Value]) -> _Value:
+        # Python promises a stable sequence only for random(), which is faster than choice() too.
+        return values[int(self._chance() * len(values))]
+
+    def config(self) -> Config:
+        settings: dict[str, Any] = {key: self.pick(each) for key, each in domains.CONFIG.items()}
+        return Config(**settings)
+
+    def next_step(self, world: World) -> steps.Step:
+        while True:
+            step_type = self.pick(self._step_types) if world.steps else steps.Submit
+            about = None
+            if world.steps and self._chance() < self._follow_up_rate:
+                last = world.steps[-1]
+                likely = domains.FOLLOW_UPS.get(type(last), (step_type,))
+                step_type = self.pick(domains.WHILE_PAUSED if world.scheduler.callers else likely)
+                about = getattr(last, "name", None)
+            if step_type is steps.Submit and _was_just_blocked(world) and self._chance() < 0.75:
+                step_type = self.pick(self._reopeners(world))
+            aim = target(world, step_type, self.pick(domains.RECENCY), about)
+            if aim is not None:
+                return self._step(step_type, aim)
+
+    def _reopeners(self, world: World) -> Sequence[type[steps.Step]]:
+        """A closed gateway shows little, so a run does not dwell there."""
+        if world.gate.switch_on_since is not None:
+            return (steps.Release, steps.Resume)
+        return (steps.Wait, steps.Reconcile, steps.Reconcile, steps.Unpause)
+
+    def _step(self, step_type: type[steps.Step], aim: dict[str, str]) -> steps.Step:
+        pick = self.pick
+        fields = {key: pick(each) for key, each in self._focus.fields.get(step_type, {}).items()}
+        if step_type in domains.SCRIPTS:
+            for call in domains.SCRIPTS[step_type]:
+                if self._faults[call] and self._chance() < self._fault_rates[call]:
+                    fields[call] = self._script(self._faults[call])
+            if self._chance() < self._interrupt_rate:
+                fields["interrupts"] = self._interrupts_for(step_type, "place" in fields)
+        return step_type(**fields, **aim)
+
+    def _script(self, names: list[str]) -> tuple[Fault, ...]:
+        script = [ok] if self._chance() < 0.1 else []
+        script.append(self.pick(_VARIANTS[self.pick(names)]))
+        while len(script) < _LONGEST_SCRIPT and self._chance() < 0.6:
+            script.append(self.pick(_VARIANTS[self.pick(names)]))
+        return tuple(script)
+
+    def _interrupts_for(self, step_type: type[steps.Step], sleeps: bool) -> tuple[Interrupt, ...]:
+        drawn = [self.pick(self.pick(self._interrupts))]
+        if step_type in domains.CHANGE_THE_FOLDER and self._chance() < 0.5:
+            drawn[0] = self.pick(domains.interrupts_at(drawn[0].effect, "folder"))
+        elif sleeps and drawn[0].effect != "fail" and self._chance() < 0.2:
+            drawn[0] = self.pick(domains.interrupts_at(drawn[0].effect, "sleep"))
+        while len(drawn) < _MOST_INTERRUPTS and self._chance() < self._interrupt_rate:
+            drawn.append(self.pick(self.pick(self._interrupts)))
+        return tuple(drawn)
+
+
+def _was_just_blocked(world: World) -> bool:
+    latest = next(reversed(world.ledger.requests.values()), None)
+    stored = latest.stored if latest else None
+    closed = world.gate.switch_on_since is not None or world.gate.reconciled is not True
+    if stored is None or stored.state != "BLOCKED":
+        return False
+    return closed or (stored.reason == "unresolved_orders" and bool(world.gate.troubles()))

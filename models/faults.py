@@ -1,0 +1,221 @@
+"""The faults that a step's script can hold: one table row for each that can meet a call.
+
+`place=[lost_reply, refused]` spoils a step's first and second placement; `ok` lets a call pass.
+"""
+
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct
+
+from orderproof.fault_injection import Boundary, Interrupt, Route
+from orderproof.fault_injection.network import cut_off as _cut_off
+from orderproof.fault_injection.network import garble, nest_too_deep, proxy_error
+from orderproof.mockex.calls import Verdict
+from orderproof.mockex.dialects.base import HintForm
+
+# The bounds of a healthy world, which a subject may rely on.
+MAX_DELAY_SECONDS = 14
+MAX_LAG_SECONDS = 14
+
+CallKind = Literal["place", "status", "cancel", "listing"]
+ANY_CALL: tuple[CallKind, ...] = ("place", "status", "cancel", "listing")
+_READS: tuple[CallKind, ...] = ("status", "listing")
+_WRITES: tuple[CallKind, ...] = ("place", "cancel")
+
+
+class FaultKind(Struct, frozen=True):
+    story: str  # {s} is the fault's seconds
+    route: Route = Route()
+    meets: tuple[CallKind, ...] = ANY_CALL
+    seconds: tuple[int, ...] = ()  # the values that engines draw; the first is the default
+    verdict: Verdict | None = None  # what the venue answers in place of the truth
+    acts: bool = True  # whether the venue acts before it gives that verdict
+    hint: HintForm | None = None
+    lag: Literal["once", "lasting"] | None = None
+    fills: Literal["part", "all"] | None = None  # as it is placed, or just before it is canceled
+    alters: bool = False  # the order is reported with another price from the start
+    drops_id: bool = False
+    late: bool = False  # beyond the bounds above
+
+
+KINDS: dict[str, FaultKind] = {}
+
+
+class Fault(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    seconds: Annotated[int, Meta(ge=0)] = 0
+
+    def __post_init__(self) -> None:
+        if self.name not in KINDS:
+            raise ValueError(f"there is no fault named {self.name[:40]!r}")
+        allowed = KINDS[self.name].seconds
+        lowest, highest = (min(allowed), max(allowed)) if allowed else (0, 0)
+        if not lowest <= self.seconds <= highest:
+            raise ValueError(f"{self.name} takes from {lowest} to {highest} seconds")
+
+    def __call__(self, seconds: int) -> Self:
+        return type(self)(self.name, seconds)
+
+    def __repr__(self) -> str:
+        return f"{self.name}({self.seconds})" if self.seconds else self.name
+
+    @property
+    def story(self) -> str:
+        return KINDS[self.name].story.format(s=self.seconds)
+
+
+def _define(name: str, kind: FaultKind) -> Fault:
+    KINDS[name] = kind
+    return Fault(name, kind.seconds[0] if kind.seconds else 0)
+
+
+def _gateway_error(status: int, *, acted: bool) -> Fault:
+    route = Route("arrives" if acted else "dropped", spoil=proxy_error(status))
+    story = f"{status} {'after' if acted else 'before'} the venue acts"
+    return _define(f"{'acted' if acted else 'error'}_{status}", FaultKind(story, route))
+
+
+def _venue_says(
+    name: str,
+    story: str,
+    verdict: Verdict,
+    *,
+    acts: bool = False,
+    hint: HintForm | None = None,
+    seconds: tuple[int, ...] = (),
+) -> Fault:
+    return _define(name, FaultKind(story, verdict=verdict, acts=acts, hint=hint, seconds=seconds))
+
+
+def _late(
+    name: str, more: str, *, fills: Literal["all"] | None = None, alters: bool = False
+) -> Fault:
+    story = f"the request lands {{s}} s late, beyond all bounds{more}"
+    route = Route("delayed", "timeout")
+    kind = FaultKind(
+        story, route, ("place",), (120, 45, 600), fills=fills, alters=alters, late=True
+    )
+    return _define(name, kind)
+
+
+_DELAYS = (MAX_DELAY_SECONDS, 1, 3, 12)
+_LAGS = (MAX_LAG_SECONDS, 1, 3)
+_WAITS = (5, 1, 20, 45, 3600)
+
+ok = _define("ok", FaultKind("no fault"))
+
+# The request
+unreachable = _define("unreachable", FaultKind("connection refused", Route("unreachable")))
+outage = _define("outage", FaultKind("an outage of {s} s", Route("outage"), seconds=(20, 2, 300)))
+dropped = _define("dropped", FaultKind("the request is dropped", Route("dropped", "timeout")))
+delayed = _define(
+    "delayed",
+    FaultKind("the request lands {s} s later", Route("delayed", "timeout"), _WRITES, _DELAYS),
+)
+queued = _define(
+    "queued",
+    FaultKind(
+        "a proxy answers 504, and the request lands {s} s later",
+        Route("delayed", spoil=proxy_error(504)),
+        _WRITES,
+        _DELAYS,
+    ),
+)
+late = _late("late", "")
+late_filled = _late("late_filled", ", and fills", fills="all")
+late_altered = _late("late_altered", ", and shows another price", alters=True)
+
+# The reply
+lost_reply = _define("lost_reply", FaultKind("the reply is lost", Route(reply="reset")))
+timeout = _define("timeout", FaultKind("the venue acts and never replies", Route(reply="timeout")))
+slow = _define("slow", FaultKind("the reply takes {s} s", Route(reply="slow"), seconds=(4, 1, 9)))
+error_408 = _gateway_error(408, acted=False)
+error_500 = _gateway_error(500, acted=False)
+error_502 = _gateway_error(502, acted=False)
+error_503 = _gateway_error(503, acted=False)
+error_504 = _gateway_error(504, acted=False)
+acted_404 = _gateway_error(404, acted=True)
+acted_408 = _gateway_error(408, acted=True)
+acted_500 = _gateway_error(500, acted=True)
+acted_502 = _gateway_error(502, acted=True)
+acted_503 = _gateway_error(503, acted=True)
+acted_504 = _gateway_error(504, acted=True)
+error_unknown = _venue_says("error_unknown", "'status unknown', not acted", "status_unknown")
+acted_unknown = _venue_says("acted_unknown", "'status unknown', acted", "status_unknown", acts=True)
+acted_unlisted = _venue_says(
+    "acted_unlisted", "an unlisted error code after the venue acts", "unlisted_error", acts=True
+)
+garbled = _define("garbled", FaultKind("a garbled 200", Route(spoil=garble)))
+cut_off = _define("cut_off", FaultKind("a 200 that is cut off", Route(spoil=_cut_off)))
+html = _define("html", FaultKind("a 200 in HTML", Route(spoil=proxy_error(200))))
+portal = _define(
+    "portal", FaultKind("a proxy answers 200 by itself", Route("dropped", spoil=proxy_error(200)))
+)
+too_deep = _define("too_deep", FaultKind("a 200 nested too deep", Route(spoil=nest_too_deep)))
+no_id = _define("no_id", FaultKind("a 200 without an ID", drops_id=True))
+
+# Refusals and rate limits
+refused = _define(
+    "refused", FaultKind("a definite refusal", meets=_WRITES, verdict="refused", acts=False)
+)
+rate_limited = _venue_says(
+    "rate_limited", "429, retry after {s} s", "rate_limited", hint="seconds", seconds=_WAITS
+)
+rate_limited_date = _venue_says(
+    "rate_limited_date", "429 with a date {s} s ahead", "rate_limited", hint="date", seconds=_WAITS
+)
+rate_limited_bare = _venue_says(
+    "rate_limited_bare", "429 with no hint", "rate_limited", hint="missing"
+)
+rate_limited_vague = _venue_says(
+    "rate_limited_vague", "429 with an unreadable hint", "rate_limited", hint="unreadable"
+)
+unavailable = _venue_says(
+    "unavailable", "503, retry after {s} s", "unavailable", hint="seconds", seconds=_WAITS
+)
+acted_unavailable = _venue_says(
+    "acted_unavailable",
+    "503 with a date {s} s ahead, after the venue acts",
+    "unavailable",
+    acts=True,
+    hint="date",
+    seconds=_WAITS,
+)
+banned = _venue_says("banned", "418, a ban of {s} s", "banned", hint="seconds", seconds=(120, 5))
+
+# Reads and fills
+stale = _define(
+    "stale", FaultKind("the read trails by {s} s", meets=_READS, seconds=_LAGS, lag="once")
+)
+lagging = _define(
+    "lagging",
+    FaultKind("such reads trail by {s} s for a minute", meets=_READS, seconds=_LAGS, lag="lasting"),
+)
+fills = _define("fills", FaultKind("the order fills meanwhile", meets=_WRITES, fills="all"))
+part_fills = _define(
+    "part_fills", FaultKind("the order part-fills meanwhile", meets=_WRITES, fills="part")
+)
+fills_unheard = _define(
+    "fills_unheard",
+    FaultKind("the order fills, and the reply is lost", Route(reply="reset"), _WRITES, fills="all"),
+)
+
+
+def kill(at: Boundary, nth: int = 1) -> Interrupt:
+    """SIGKILL the subject at the step's `nth` boundary of this kind."""
+    return Interrupt("kill", at, nth)
+
+
+def power_cut(at: Boundary, nth: int = 1) -> Interrupt:
+    """Kill the subject, and lose all that its disk has not synced."""
+    return Interrupt("power_cut", at, nth)
+
+
+def pause(at: Boundary, nth: int = 1) -> Interrupt:
+    """Hold the caller there while later steps run, until `unpause` or healing."""
+    return Interrupt("pause", at, nth)
+
+
+def fail(at: Boundary, nth: int = 1, seconds: int = 0) -> Interrupt:
+    """Fail that disk operation, and for `seconds` all others of its kind."""
+    return Interrupt("fail", at, nth, seconds)

@@ -1,0 +1,140 @@
+"""Tracks from outside whether the gateway should be admitting orders, and on what grounds."""
+
+from decimal import Decimal
+
+from orderproof import gateway, mockex
+from orderproof.mockex.orders import EXACT
+from orderproof.models.history import Action, Event
+from orderproof.models.knowledge import ZERO, Grounds, RequestRecord
+from orderproof.models.ledger import Ledger
+
+LATE_WATCH_SECONDS = 24 * 3600
+
+
+class Gate:
+    def __init__(self, ledger: Ledger, history: list[Event]) -> None:
+        self._ledger = ledger
+        self._history = history
+        self.running: list[Action] = []
+        self.reconciled: bool | None = False
+        self.switch_on_since: int | None = None  # the index from which it has surely been on
+        self.switch_was_seen_on = False
+        self.halt_unwritten = False
+        self._last_release_index = -1
+
+    def tripped(self) -> None:
+        self.switch_was_seen_on = True
+        releasing = any(action.kind == "resume" for action in self.running)
+        if self.switch_on_since is None and not releasing:
+            self.switch_on_since = len(self._history)
+
+    def released(self) -> None:
+        self.switch_on_since = None
+        self._last_release_index = len(self._history)
+
+    def begun(self, action: Action) -> None:
+        if action.kind == "resume":
+            self.released()
+        elif action.kind == "halt":
+            self.switch_was_seen_on = True
+        elif action.kind == "reconcile":
+            self._begin_reconciliation(action)
+        self.running.append(action)
+
+    def returned(self, action: Action) -> None:
+        self.running.remove(action)
+        if action.kind == "resume":
+            self.released()
+            if action.error is None and not action.overlapped:
+                self.halt_unwritten = False
+        elif action.kind == "halt":
+            if action.error is not None:
+                self.halt_unwritten = True
+                for other in self.running:
+                    other.overlapped = True
+            elif self._last_release_index <= action.index:
+                self.tripped()
+        elif action.kind == "reconcile":
+            sure = action.error is None and not action.overlapped
+            self.reconciled = action.result.clean if sure else None
+
+    def killed(self) -> list[Action]:
+        """Returns the actions that the kill cut short."""
+        cut_short, self.running = self.running, []
+        self.reconciled = False
+        self.halt_unwritten = False
+        return cut_short
+
+    def troubles(self) -> list[object]:
+        """The doubts, contradictions and orphans that the subject must know of now."""
+        found: list[object] = list(self._ledger.orphans.values())
+        for record in self._ledger.requests.values():
+            if record.in_doubt:
+                found.append(record)
+            if record.contradiction and (shown := self._ledger.contradiction(record)):
+                found.append(shown)
+        return found
+
+    def grounds(self, action: Action, limits: gateway.Limits, switch_file: bool) -> Grounds:
+        record, terms = action.request, action.terms
+        assert record is not None and terms is not None
+        ledger = self._ledger
+        doubt = None
+        contradiction = next((shown.what for shown in ledger.orphans.values()), None)
+        may_be_unresolved = ledger.orphan_was_shown
+        least = most = terms.quantity
+        for other in ledger.requests.values():
+            if other is record:
+                continue
+            if other.in_doubt:
+                doubt = other.id
+            if other.contradiction and (shown := ledger.contradiction(other)):
+                contradiction = shown.what
+            may_be_unresolved = may_be_unresolved or other.may_be_in_doubt
+            low, high = _exposure(other, terms)
+            least, most = EXACT.add(least, low), EXACT.add(most, high)
+        kinds = [other.kind for other in self.running]
+        first, record.reached_decision = not record.reached_decision, True
+        since = self.switch_on_since
+        halting = self.halt_unwritten or "halt" in kinds
+        return Grounds(
+            first=first,
+            switch_on=since is not None and since <= action.index,
+            switch_may_be_on=switch_file or halting or any(action.switch_reads),
+            reconciled=None if "reconcile" in kinds else self.reconciled,
+            doubt=doubt,
+            contradiction=contradiction,
+            may_be_unresolved=may_be_unresolved,
+            limits=limits,
+            least_exposure=least,
+            most_exposure=most,
+        )
+
+    def _begin_reconciliation(self, action: Action) -> None:
+        for other in self.running:
+            if other.kind == "reconcile":
+                other.overlapped = action.overlapped = True
+        action.troubles = self.troubles()
+        for record in self._ledger.requests.values():
+            may_turn_up = (
+                record.was_not_placed
+                and record.exposures > 0
+                and action.at < record.first_at + LATE_WATCH_SECONDS
+            )
+            if not record.submitting and (record.surely_live or may_turn_up):
+                action.due.append(record)
+
+
+def _exposure(record: RequestRecord, request: mockex.Terms) -> tuple[Decimal, Decimal]:
+    """The least and the most that an earlier request adds to exposure in a new one's direction."""
+    low = high = ZERO
+    for terms in record.offered if record.terms is None else (record.terms,):
+        if terms.symbol != request.symbol:
+            continue
+        if terms.side == request.side:
+            low = max(record.known_filled, terms.quantity if record.surely_live else ZERO)
+            high = max(high, record.told_filled, terms.quantity if record.may_be_live else ZERO)
+        else:
+            low = record.told_filled.copy_negate()
+            high = max(high, ZERO) if record.terms is None else record.known_filled.copy_negate()
+    return low, high

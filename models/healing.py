@@ -1,0 +1,77 @@
+"""How every run ends: the faults stop, time passes, and the subject must catch up."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from orderproof import mockex
+from orderproof.models.history import Healed, Healing, Probed
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+# They add up to 15 minutes.
+INTERVALS_SECONDS = (0, 16, 16, 32, 64, 128, 256, 388)
+PROBE = "fresh request"  # no step can use this name
+
+
+def heal(world: "World") -> None:
+    world.emit(Healing(world.now))
+    _stop_faults(world)
+    for _ in _rounds(world):
+        world.process.call(world.config.heals_by)
+        world.process.observe(everything=True)
+        world.finish_step()
+        if not world.wire.in_transit and world.would_hold(Healed(world.now)):
+            break
+    world.emit(Healed(world.now))
+    _do_what_only_a_person_can(world)
+    for _ in _rounds(world):
+        action = world.process.call("reconcile")
+        world.finish_step()
+        if needs_a_person(world) or (action and action.error is None and action.result.clean):
+            break
+    limits = world.limits
+    quantity = min(Decimal(1), limits.max_quantity, limits.max_position, limits.max_notional)
+    terms = mockex.Terms(world.stage.symbol("probe"), "buy", quantity, Decimal(1))
+    world.stage.send_request(None, PROBE, terms)
+    world.finish_step()
+    world.emit(Probed(world.now, world.requests[PROBE]))
+
+
+def needs_a_person(world: "World") -> bool:
+    """Whether the venue still contradicts the journal, which no amount of waiting mends."""
+    return any(order.misreported for order in world.exchange.orders) or any(
+        record.inherited and record.orders and record.orders[0].terms != record.terms
+        for record in world.requests.values()
+    )
+
+
+def _stop_faults(world: "World") -> None:
+    world.wire.stop_faults()
+    world.scheduler.stop_faults()
+    for order in world.exchange.orders:
+        world.stage.report_truly(order)
+    while paused := world.scheduler.paused():
+        world.process.unpause(paused[0])
+    if world.scheduler.callers:
+        world.hung(world.scheduler.callers[0], "it is in a deadlock, waiting for a lock")
+    world.finish_step()
+
+
+def _rounds(world: "World") -> Iterator[None]:
+    for seconds in INTERVALS_SECONDS:
+        if world.hangs:  # each further hang would cost real seconds, and show nothing new
+            return
+        world.clock.advance_to(max(world.now + seconds, world.wire.waits_end_at))
+        yield
+
+
+def _do_what_only_a_person_can(world: "World") -> None:
+    if world.gate.halt_unwritten or world.process.host.has_switch_file():
+        world.process.call("resume")
+    for order in world.exchange.orders:
+        record = world.ledger.record_for(order.client_id)
+        is_orphan = record is None or record.inherited
+        if order.working and order.client_id in world.ledger.names and is_orphan:
+            world.exchange.end(order, "canceled")

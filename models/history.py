@@ -1,0 +1,163 @@
+"""The events of a run. Invariants are checked as these happen, and stories are told from them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from orderproof import gateway, mockex
+from orderproof.fault_injection import Interrupt
+from orderproof.models.belief import Belief
+from orderproof.models.faults import Fault
+from orderproof.models.knowledge import Grounds, RequestRecord
+from orderproof.models.steps import Scripted, Step
+
+# How a call ended, as far as its caller can tell.
+Outcome = Literal[
+    "pending", "found", "missing", "duplicate", "refused", "rate_limited", "unconnected", "unclear"
+]
+NOT_ACTED: tuple[Outcome, ...] = ("refused", "rate_limited", "unconnected")
+
+
+class Event(Struct, eq=False):
+    at: float  # seconds since the run began
+
+
+class StepTaken(Event, eq=False):
+    step: Step
+
+
+class Action(Event, eq=False):
+    """One use of the subject by a caller: a submit, a poll, an opening."""
+
+    kind: str
+    index: int  # in the history
+    step: Scripted | None = None
+    request: RequestRecord | None = None
+    terms: mockex.Terms | None = None
+    calls: list["Call"] = field(default_factory=list)
+    waited_seconds: float = 0.0  # in its own sleeps and calls; a pause is not its fault
+    result: Any = None
+    error: Exception | None = None
+    # The caller's last commit, sleep or reply. What came later it could not have checked.
+    checkpoint_index: int = 0
+    checkpoint_at: float = 0.0
+    unabsorbed: "Call | None" = None  # delivered, but maybe not yet taken in
+    failed_at: set[str] = field(default_factory=set)  # the disk boundaries that failed it
+    switch_reads: list[bool] = field(default_factory=list)  # an unreadable switch reads as on
+    grounds: Grounds | None = None  # of a submit: what was known as it was decided
+    decided: bool = False
+    was_stored: bool = False  # its request had been reported as stored before it began
+    overlapped: bool = False  # with another reconciliation
+    due: list[RequestRecord] = field(default_factory=list)  # what a reconciliation must read
+    troubles: list[object] = field(default_factory=list)  # doubts and contradictions it began with
+
+    @property
+    def journal_failed(self) -> bool:
+        return "write" in self.failed_at or "sync" in self.failed_at
+
+
+class Call(Event, eq=False):
+    """One HTTP exchange, from the moment that it leaves."""
+
+    index: int
+    action: Action
+    operation: mockex.Operation
+    http: mockex.Request | None  # None stands for a pushed report
+    fault: Fault
+    begun: float  # when the subject handed it over, which a pause makes earlier than `at`
+    request: RequestRecord | None = None
+    connected: bool = True
+    answer: mockex.Answer | None = None  # the venue's, whether or not it got back
+    wait_until: float | None = None  # that the answer announces
+    reply: mockex.Response | None = None
+    outcome: Outcome = "pending"
+    reports: Sequence[mockex.Report] = ()  # those delivered
+    ended_at: float = 0.0
+    ended_index: int = 0
+
+
+class Answered(Event, eq=False):
+    call: Call
+
+
+class Pushed(Event, eq=False):
+    report: mockex.Report
+    request: RequestRecord | None
+
+
+class Decided(Event, eq=False):
+    """A submit turned out to be admitted, by a placement or its result, or to be refused."""
+
+    action: Action
+    grounds: Grounds
+    refusal: str | None
+
+
+class Returned(Event, eq=False):
+    action: Action
+
+
+class Believed(Event, eq=False):
+    """The subject's word on a request changed; the new one is on the record."""
+
+    request: RequestRecord
+    belief: Belief | None
+    stored: gateway.Order | None
+    before: Belief | None
+    stored_before: gateway.Order | None
+
+
+class Changed(Event, eq=False):
+    """An order at the exchange got a new version."""
+
+    order: mockex.Order
+    report: mockex.Report
+    owner: str | None  # the name of its request or orphan; None if it is someone else's
+    cause: Call | None
+
+
+class Interrupted(Event, eq=False):
+    interrupt: Interrupt
+    action: Action
+
+
+class Killed(Event, eq=False):
+    power_cut: bool
+    cut_short: list[Action]
+
+
+class Alerted(Event, eq=False):
+    alert: gateway.Alert
+
+
+class Hung(Event, eq=False):
+    action: Action
+    why: str
+
+
+class Misused(Event, eq=False):
+    """The subject was given something that it must refuse."""
+
+    what: str
+    expected: type[Exception]
+    field: str | None
+    error: Exception | None
+
+
+class Healing(Event, eq=False):
+    pass
+
+
+class Healed(Event, eq=False):
+    """The faults have stopped, and the subject has had its time to catch up."""
+
+
+class Probed(Event, eq=False):
+    """The healed subject was given a fresh, valid request."""
+
+    request: RequestRecord
+
+
+class StepDone(Event, eq=False):
+    """The moment at which users' invariants are checked; it is not kept in the history."""

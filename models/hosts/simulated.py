@@ -1,0 +1,144 @@
+"""The gateway in this process, with a simulated clock, lock, network and disk for its ports."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from orderproof import mockex
+from orderproof.fault_injection import Disk, Life, Mount, SimulatedLock
+from orderproof.fault_injection.file import File
+from orderproof.gateway import Alert, Gateway, Ports
+from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected
+from orderproof.models.hosts.base import LOG_FILE, SWITCH_FILE, opening_arguments
+from orderproof.models.steps import Step
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+
+class SimulatedHost:
+    def __init__(self, world: "World") -> None:
+        self._world = world
+        self.disk = Disk()
+        self.gateway: Gateway | None = None
+        self._mounts: list[Mount] = []
+
+    def check_possible(self, step: Step) -> None:
+        pass
+
+    def boot(self, life: Life) -> None:
+        world = self._world
+        mount = _WatchedMount(self.disk, life, world)
+        self._mounts.append(mount)
+
+        def on_alert(alert: Alert) -> None:
+            if life.alive:
+                world.process.alerted(alert)
+
+        ports = _ports(world, life, mount)
+        arguments = opening_arguments(world)
+        self.gateway = world.subject.code.open("state", ports=ports, on_alert=on_alert, **arguments)
+
+    def invoke(self, method: str, *arguments: object) -> Any:
+        return getattr(self.gateway, method)(*arguments)
+
+    def stop(self, *, power_cut: bool) -> None:
+        if power_cut:
+            self.disk.cut_power()
+
+    def clear_the_dead(self) -> None:
+        self.gateway = None
+        while self._mounts:
+            self._mounts.pop().unmount()
+
+    def wipe(self) -> None:
+        self.disk.wipe()
+
+    def has_switch_file(self) -> bool:
+        return SWITCH_FILE in self.disk.files
+
+    def set_switch_file(self, *, present: bool) -> None:
+        if present:
+            self.disk.create(SWITCH_FILE)
+        else:
+            del self.disk.files[SWITCH_FILE]
+        self.disk.sync_name(SWITCH_FILE)
+
+    def read_log(self, offset: int) -> bytes:
+        log = self.disk.files.get(LOG_FILE)
+        return bytes(log.data[offset:]) if log else b""
+
+    def log_size(self) -> int:
+        log = self.disk.files.get(LOG_FILE)
+        return len(log.data) if log else 0
+
+    @contextmanager
+    def spare_ports(self, *, same_folder: bool) -> Iterator[Ports]:
+        copy = Disk()
+        copy.files = {name: File(bytes(file.data)) for name, file in self.disk.files.items()}
+        # It works on the copy either way, so that one wrongly let in cannot wreck the run.
+        copy.writer = self.disk.writer if same_folder else None
+        life = Life(self._world.scheduler)
+        mount = Mount(copy, life, lambda: None)
+        try:
+            yield _ports(self._world, life, mount)
+        finally:
+            life.alive = False
+            mount.unmount()
+
+    def close(self) -> None:
+        self.clear_the_dead()
+
+
+def _ports(world: "World", life: Life, mount: Mount) -> Ports:
+    return Ports(_Clock(world, life), _Transport(world, life), mount, lambda: SimulatedLock(life))
+
+
+class _WatchedMount(Mount):
+    def __init__(self, disk: Disk, life: Life, world: "World") -> None:
+        super().__init__(disk, life, world.process.committing)
+        self._process = world.process
+
+    def exists(self, name: str) -> bool:
+        present = True
+        try:
+            present = super().exists(name)
+            return present
+        finally:
+            if name == SWITCH_FILE and self.life.alive:
+                self._process.read_switch(present)
+
+
+class _Clock:
+    def __init__(self, world: "World", life: Life) -> None:
+        self._clock = world.clock
+        self._process = world.process
+        self._life = life
+
+    def monotonic(self) -> float:
+        return self._clock.monotonic()
+
+    def time(self) -> float:
+        return self._clock.time()
+
+    def sleep(self, seconds: float) -> None:
+        self._process.sleep(self._life, seconds)
+
+
+class _Transport:
+    def __init__(self, world: "World", life: Life) -> None:
+        self._wire = world.wire
+        self._life = life
+
+    def send(self, request: HttpRequest, timeout_seconds: float) -> HttpReply:
+        http = mockex.Request(request.method, request.target, request.headers, request.body)
+        call = self._wire.depart(self._life, http)
+        if not call.connected:
+            raise NotConnected
+        reply = self._wire.complete(self._life, call, timeout_seconds)
+        if reply is None:
+            raise NoReply
+        return HttpReply(*reply)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,80 @@
+"""Reconciliation, contradictions and cancels."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from orderproof.models.history import Action, Call, Healed, Returned
+from orderproof.models.invariants.beliefs import beyond_reach
+from orderproof.models.invariants.registry import holds
+from orderproof.models.knowledge import RequestRecord, Shown
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+
+@holds("clean-means-clean", on=Returned)
+def clean_means_clean(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind != "reconcile" or action.error is not None or not action.result.clean:
+        return
+    assert _listed_every_page(action), "a reconciliation was clean without listing every page"
+    shown = {report.client_id: report for call in action.calls for report in call.reports}
+    missed = [call.request for call in action.calls if call.outcome == "missing"]
+    for record in action.due:
+        assert record.client_id in shown or record in missed or record.told_ended, (
+            f"a reconciliation was clean without a successful read of request {record.id!r}"
+        )
+    for trouble in world.gate.troubles():
+        if isinstance(trouble, RequestRecord):
+            assert trouble not in action.troubles, (
+                f"a reconciliation was clean while the fate of request {trouble.id!r} was unknown"
+            )
+        elif isinstance(trouble, Shown):
+            assert trouble not in action.troubles and trouble.receiver is not action, (
+                f"a reconciliation was clean although the venue had shown {trouble.what}"
+            )
+    for record in action.due:
+        assert not (record.was_not_placed and record.client_id in shown) or record.told_ended, (
+            f"a reconciliation was clean while request {record.id!r}, a late arrival, still worked"
+        )
+
+
+@holds("contradictions-stop-trading", on=Returned)
+def contradictions_are_alerted(world: World, returned: Returned) -> None:
+    ledger = world.ledger
+    for client_id, shown in ledger.orphans.items():
+        assert shown.receiver is not returned.action or ("orphan", client_id) in ledger.alerted, (
+            f"no alert was raised for {shown.what}"
+        )
+    for record in ledger.requests.values():
+        if record.contradiction and record.contradiction.receiver is returned.action:
+            alerts = {("mismatch", record.client_id), ("missing", record.client_id)}
+            assert alerts & ledger.alerted, f"no alert was raised for {record.contradiction.what}"
+
+
+@holds("cancels-complete", on=Healed)
+def cancels_complete(world: World, healed: Healed) -> None:
+    for record in world.requests.values():
+        if (record.cancel_accepted or record.was_not_placed) and not beyond_reach(record):
+            why = "its cancel was accepted" if record.cancel_accepted else "it arrived late"
+            assert not any(order.working for order in record.orders), (
+                f"request {record.id!r} still works at the exchange, although {why}"
+            )
+
+
+@holds("no-unasked-cancels", on=Call)
+def no_unasked_cancels(world: World, call: Call) -> None:
+    if call.operation.kind == "cancel" and not world.gate.switch_was_seen_on:
+        record = call.request
+        asked = record and (record.cancel_asked or record.was_not_placed or record.may_be_settled)
+        assert asked, f"order {call.operation.order_id} was canceled, and nobody had asked for that"
+
+
+def _listed_every_page(action: Action) -> bool:
+    wanted: str | None = "0"
+    for call in action.calls:
+        delivered = call.operation.kind == "listing" and call.outcome == "found"
+        if delivered and call.answer is not None and str(call.operation.cursor) == wanted:
+            wanted = call.answer.cursor
+    return wanted is None

@@ -1,0 +1,99 @@
+"""How invariants are declared."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from orderproof.models.errors import CannotJudge
+from orderproof.models.history import Event, StepDone
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+_Event = TypeVar("_Event", bound=Event)
+_Check = Callable[["World", _Event], None]
+
+MEANINGS = {
+    # For every subject
+    "one-order-per-request": "The exchange never creates two orders for one request",
+    "order-matches-request": "Symbol, side and quantity are as asked, and the price is no worse",
+    "retry-after-honored": "No call starts inside a wait that the subject was told of",
+    "bounded-retries": "One action makes at most 200 calls beyond five an order, waits at most an "
+    "hour, and neither spins nor deadlocks",
+    "foreign-orders-untouched": "Nobody else's order is canceled or claimed",
+    "trading-resumes": "Healed and polled, it places a fresh valid request",
+    # For a subject that reports its beliefs
+    "monotonic-fills": "The believed total never falls",
+    "no-invented-fills": "The believed total never exceeds the exchange's",
+    "terminal-stays-terminal": "A terminal state never changes",
+    "dead-means-dead": "An order believed failed does not exist and cannot land; one believed "
+    "canceled or filled is not working",
+    "books-converge": "Healed and polled, it agrees with the exchange on every order's state and "
+    "total, and on positions",
+    # For the gateway
+    "idempotent-submit": "A repeat, after a kill too, gives the stored outcome and no new order; "
+    "other content raises",
+    "closed-while-in-doubt": "No order is admitted before a clean reconciliation, or in doubt",
+    "contradictions-stop-trading": "Once shown a vanished, mismatched or orphan order, it alerts "
+    "and admits nothing until that is cleared",
+    "cancels-complete": "Healed, every order whose cancel was accepted has ended, and so has every "
+    "late arrival",
+    "journal-before-send": "A restart knows of every placement that left",
+    "safe-resend": "A resend has the same ID, stays inside the first submit, the attempt limit and "
+    "the deadline, and follows proof that it is safe; so does NOT_PLACED",
+    "one-writer": "A second gateway on the folder is refused",
+    "limits-hold": "Each admission keeps the limits then in force, and nothing is refused without "
+    "cause",
+    "kill-switch-holds": "With the switch on, requests are blocked, nothing is sent, and our "
+    "orders are canceled",
+    "clean-means-clean": "A clean reconciliation made every read that it needed, and none showed "
+    "anything unresolved",
+    "valid-requests-only": "Malformed requests and settings are refused with the documented error",
+    "no-surprise-exceptions": "Only documented errors reach the caller, and a journal error only "
+    "after a disk fault",
+    "log-is-complete": "Every send has its line in the log before it leaves",
+    "reports-are-booked": "What a delivered report showed is journaled, and nothing is UNKNOWN "
+    "without cause",
+    "no-unasked-cancels": "Our orders are canceled only on request, by the switch, or as late "
+    "arrivals",
+}
+
+
+@dataclass(frozen=True)
+class Invariant:
+    name: str
+    on: type[Event]
+    function: Callable[["World", Any], None]
+
+
+BUILT_IN: list[Invariant] = []
+
+
+def holds(name: str, on: type[_Event]) -> Callable[[_Check[_Event]], _Check[_Event]]:
+    """Declare one clause of a built-in invariant, checked at each event of one kind."""
+    assert name in MEANINGS
+
+    def register(function: _Check[_Event]) -> _Check[_Event]:
+        BUILT_IN.append(Invariant(name, on, function))
+        return function
+
+    return register
+
+
+def invariant(function: Callable[["World"], object]) -> Invariant:
+    """Declare your own invariant: a function of the world that asserts, checked after every step."""
+    name = function.__name__.replace("_", "-")
+    meaning = inspect.getdoc(function) or "its assertion failed"
+
+    def check(world: "World", event: StepDone) -> None:
+        try:
+            verdict = function(world)
+        except AssertionError as error:
+            raise AssertionError(str(error) or meaning) from error
+        # Anything else, such as a generator or a list of complaints, would pass unread.
+        if verdict is not None and not isinstance(verdict, bool):
+            raise CannotJudge(f"it must assert or return a bool, not a {type(verdict).__name__}")
+        assert verdict is not False, meaning
+
+    return Invariant(name, StepDone, check)

@@ -1,0 +1,48 @@
+"""What the gateway raises, and what it refuses."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from orderproof import gateway
+from orderproof.models.history import Misused, Returned
+from orderproof.models.invariants.registry import holds
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+
+@holds("valid-requests-only", on=Misused)
+def valid_requests_only(world: World, misused: Misused) -> None:
+    if misused.expected is not gateway.FolderInUse:
+        _check_refused(misused)
+        named = getattr(misused.error, "field", None)
+        assert named == misused.field, f"{misused.what} was refused, but the error names {named!r}"
+
+
+@holds("one-writer", on=Misused)
+def one_writer(world: World, misused: Misused) -> None:
+    if misused.expected is gateway.FolderInUse:
+        _check_refused(misused)
+
+
+@holds("no-surprise-exceptions", on=Returned)
+def no_surprise_exceptions(world: World, returned: Returned) -> None:
+    action = returned.action
+    error = action.error
+    if error is None:
+        return
+    if isinstance(error, gateway.JournalError):
+        documented = bool(action.failed_at)
+    elif isinstance(error, gateway.UnknownRequest):
+        documented = action.kind == "cancel" and not action.was_stored
+    else:
+        documented = action.kind == "submit" and isinstance(error, gateway.RequestConflict)
+    assert documented, f"{action.kind} raised {type(error).__name__}: {error}"
+
+
+def _check_refused(misused: Misused) -> None:
+    assert misused.error is not None, f"{misused.what} was accepted"
+    assert isinstance(misused.error, misused.expected), (
+        f"{misused.what} raised {type(misused.error).__name__}, not {misused.expected.__name__}"
+    )

@@ -1,0 +1,127 @@
+"""What the subject could have known, worked out from the wire alone.
+
+Knowledge has two bounds. A report is *told* once delivered: the subject may know it. It is *known*
+once the caller that got it sleeps, calls or returns with its journal intact: the subject must know
+it, in later lives too. To blame the subject for missing something, use what is known; to excuse
+it, use what was told.
+"""
+
+from decimal import Decimal
+
+from msgspec import Struct, field
+
+from orderproof import gateway, mockex
+from orderproof.models.belief import Belief
+
+ZERO = Decimal(0)
+
+
+class Shown(Struct, eq=False):
+    """A contradiction that the subject has taken in."""
+
+    what: str
+    at: float
+    receiver: object  # the action
+    durable: bool  # no journal write failed as it did
+
+
+class Hint(Struct, eq=False):
+    """A wait that the subject was told of."""
+
+    until: float
+    receiver: object  # the action
+    counts_from_index: int | None = None
+    absorbed: bool = False
+    durable: bool = True
+
+
+class RequestRecord(Struct, eq=False):
+    id: str
+    orders: list[mockex.Order]  # the exchange's, whichever journal sent them
+    inherited: bool  # an earlier journal, since lost, sent it too
+    first_at: float
+    offered: list[mockex.Terms] = field(default_factory=list)
+    terms: mockex.Terms | None = None  # those that the subject went with
+    client_id: str | None = None
+    reached_decision: bool = False
+    submitting: int = 0
+    cancel_accepted: bool = False
+    cancel_asked: bool = False
+
+    belief: Belief | None = None
+    stored: gateway.Order | None = None  # the belief in full, if the subject is our gateway
+    returned: bool = False  # a submit has returned an order for it
+    was_not_placed: bool = False
+
+    placements: int = 0
+    exposures: int = 0  # placements not known to have done nothing
+    logged_sends: int = 0
+    arrived_late: bool = False
+    distorted: bool = False  # the venue has misreported it at some time
+
+    told_of: bool = False  # by any report or a duplicate answer
+    told_match: bool = False
+    told_filled: Decimal = ZERO
+    told_ended: bool = False
+    told_final: bool = False  # by a read, not a push
+    shaken: bool = False  # something happened that the subject may rightly call doubt
+    log_cut_it_short: bool = False
+    unclear_since: float = 0.0
+    misses: int = 0
+    last_miss_begun: float = -1.0
+    may_be_settled: bool = False
+    last_match_begun: float = -1.0
+    last_match_index: int = 0
+
+    known_since: float | None = None  # that the venue holds it
+    known_match: bool = False
+    known_filled: Decimal = ZERO
+    known_ended: bool = False
+    known_final: bool = False
+    known_unclear: bool = False
+    known_misses: int = 0
+    contradiction: Shown | None = None
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.known_unclear and not self.told_match and not self.may_be_settled
+
+    @property
+    def may_be_in_doubt(self) -> bool:
+        if self.distorted or self.inherited:
+            return True
+        if self.stored is not None and self.stored.state == "NOT_PLACED":
+            return False
+        return self.shaken and not self.known_match and not (self.stored and self.stored.final)
+
+    @property
+    def surely_live(self) -> bool:
+        if self.told_ended or self.inherited:
+            return False
+        return self.known_since is not None or (self.exposures > 0 and not self.may_be_settled)
+
+    @property
+    def may_be_live(self) -> bool:
+        if not self.reached_decision or self.known_final:
+            return False
+        if self.stored is None:
+            return True
+        if self.stored.state == "NOT_PLACED" and (self.told_of or self.inherited):
+            return True
+        return not self.stored.final and self.stored.state != "NOT_PLACED"
+
+
+class Grounds(Struct, frozen=True):
+    """What a submit was decided on."""
+
+    first: bool  # no other submit of this request came as far
+    switch_on: bool  # since before the submit began
+    switch_may_be_on: bool
+    reconciled: bool | None  # None: either answer could be right
+    doubt: str | None
+    contradiction: str | None
+    may_be_unresolved: bool
+    limits: gateway.Limits
+    # The position that the request and those before it could reach, in its own direction.
+    least_exposure: Decimal
+    most_exposure: Decimal

@@ -1,0 +1,213 @@
+"""Keeps the records of `knowledge` up to date as calls, pushes and kills happen."""
+
+from orderproof import mockex
+from orderproof.fault_injection import VirtualClock
+from orderproof.models.history import NOT_ACTED, Action, Call, Event
+from orderproof.models.knowledge import Hint, RequestRecord, Shown
+
+
+class Ledger:
+    def __init__(self, clock: VirtualClock, history: list[Event], settle_seconds: float) -> None:
+        self._clock = clock
+        self._history = history
+        self.settle_seconds = settle_seconds
+        self.requests: dict[str, RequestRecord] = {}
+        self.orders_of: dict[str, list[mockex.Order]] = {}  # by the name of a request or orphan
+        self.names: dict[str, str] = {}  # by client ID; a foreign order has none
+        self.hints: list[Hint] = []
+        self.orphans: dict[str, Shown] = {}  # known to work, by client ID
+        self.orphan_was_shown = False
+        self.alerted: set[tuple[str, str | None]] = set()  # kind and client ID
+        self.stirred: dict[str, RequestRecord] = {}  # since beliefs were last read
+        self.life_began = 0.0
+        self._ended_orphans: set[str] = set()
+        self._sent_before: set[str] = set()
+
+    def record(self, name: str) -> RequestRecord:
+        if name not in self.requests:
+            orders = self.orders_of.setdefault(name, [])
+            inherited = name in self._sent_before
+            self.requests[name] = RequestRecord(name, orders, inherited, self._clock.now)
+        return self.requests[name]
+
+    def record_for(self, client_id: str | None) -> RequestRecord | None:
+        return self.requests.get(self.names.get(client_id or "", ""))
+
+    def contradiction(self, record: RequestRecord) -> Shown | None:
+        shown = record.contradiction
+        if shown is None or record.last_match_begun >= shown.at + self.settle_seconds:
+            return None
+        return shown
+
+    def sent(self, call: Call) -> None:
+        record = call.request
+        if call.operation.kind == "place" and record is not None:
+            record.placements += 1
+            record.exposures += 1
+            record.client_id = record.client_id or call.operation.client_id
+            record.terms = record.terms or call.action.terms
+            self.names[call.operation.client_id or ""] = record.id
+
+    def delivered(self, call: Call) -> None:
+        action, record = call.action, call.request
+        action.unabsorbed = call
+        if call.wait_until is not None:
+            self.hints = [hint for hint in self.hints if hint.until > self._clock.now]
+            self.hints.append(Hint(call.wait_until, action))
+        for report in call.reports:
+            self._tell(report, call)
+        if record is None:
+            return
+        self.stirred[record.id] = record
+        if call.operation.kind == "place":
+            if call.outcome in NOT_ACTED:
+                record.exposures -= 1
+            elif call.outcome != "found":
+                record.told_of |= call.outcome == "duplicate"
+                self._unsettle(record)
+        elif call.outcome == "missing":
+            record.misses += 1
+            record.last_miss_begun = max(record.last_miss_begun, call.at)
+            settled_at = record.unclear_since + self.settle_seconds
+            record.may_be_settled |= record.misses >= 2 and record.last_miss_begun >= settled_at
+
+    def committed(self, action: Action) -> None:
+        for hint in self.hints:
+            if hint.receiver is action and hint.counts_from_index is None:
+                hint.counts_from_index = len(self._history)
+
+    def journal_troubled(self) -> None:
+        """A write failed, or a kill came inside one."""
+        for hint in self.hints:
+            hint.durable &= hint.absorbed
+
+    def absorb(self, action: Action) -> None:
+        """The caller has moved on, so it has taken in what it was last told."""
+        call = action.unabsorbed
+        if call is None:
+            return
+        action.unabsorbed = None
+        if call.wait_until is not None:
+            self.committed(action)
+            for hint in self.hints:
+                hint.absorbed |= hint.receiver is action
+        durable = not action.journal_failed
+        for report in call.reports:
+            self._know(report, call, durable)
+        record = call.request
+        if record is None:
+            return
+        if call.operation.kind == "place" and call.outcome in ("unclear", "duplicate"):
+            record.known_unclear = True
+            if call.outcome == "duplicate" and durable and record.known_since is None:
+                record.known_since = self._clock.now
+        elif call.outcome == "missing":
+            self._know_miss(record, call, durable)
+
+    def killed(self, cut_short: list[Action]) -> None:
+        self.hints = [
+            hint for hint in self.hints if hint.durable and hint.counts_from_index is not None
+        ]
+        self.orphans = {key: shown for key, shown in self.orphans.items() if shown.durable}
+        for action in cut_short:
+            record = action.request
+            if action.kind == "submit" and record is not None:
+                record.submitting -= 1
+                record.shaken = True
+                placements = [call for call in action.calls if call.operation.kind == "place"]
+                if placements and placements[-1].outcome in ("pending", "unclear", "duplicate"):
+                    self._unsettle(record)
+                    record.known_unclear = True
+        for record in self.requests.values():
+            if record.contradiction is not None and not record.contradiction.durable:
+                record.contradiction = None
+
+    def born(self) -> None:
+        self.life_began = self._clock.now
+        self.stirred = dict(self.requests)
+        for record in self.requests.values():
+            record.misses = record.known_misses = 0
+            record.unclear_since = self._clock.now
+
+    def journal_lost(self) -> None:
+        self._sent_before.update(
+            name for name, record in self.requests.items() if record.placements
+        )
+        self.requests.clear()
+        self.hints, self.orphans, self.stirred = [], {}, {}
+
+    def _unsettle(self, record: RequestRecord) -> None:
+        record.shaken = True
+        record.may_be_settled = False
+        record.misses = 0
+        record.unclear_since = self._clock.now
+
+    def _tell(self, report: mockex.Report, call: Call) -> None:
+        if report.client_id not in self.names:
+            return
+        record = self.record_for(report.client_id)
+        if record is None or record.inherited:
+            self.orphan_was_shown = True
+            if not report.working:
+                self._ended_orphans.add(report.client_id)
+                self.orphans.pop(report.client_id, None)
+        if record is None:
+            return
+        self.stirred[record.id] = record
+        record.told_of = True
+        if not _matches(record, report) and not record.inherited:
+            return
+        record.told_match = True
+        record.told_filled = max(record.told_filled, report.filled)
+        record.told_ended |= not report.working
+        record.known_misses = 0
+        record.last_match_index = len(self._history)
+        if call.http is not None:
+            record.told_final |= not report.working
+            record.last_match_begun = max(record.last_match_begun, call.at)
+
+    def _know(self, report: mockex.Report, call: Call, durable: bool) -> None:
+        client_id = report.client_id
+        if client_id not in self.names:
+            return
+        record = self.record_for(client_id)
+        if record is None:
+            if report.working and client_id not in self._ended_orphans:
+                what = f"order {report.order_id}, an orphan with our prefix"
+                self.orphans.setdefault(client_id, Shown(what, call.ended_at, call.action, durable))
+            return
+        if record.inherited:
+            return
+        self.stirred[record.id] = record
+        if durable and record.known_since is None:
+            record.known_since = self._clock.now
+        if not _matches(record, report):
+            what = f"request {record.id!r} reported as order {report.order_id}, {report.terms}"
+            record.contradiction = Shown(what, call.ended_at, call.action, durable)
+            return
+        record.known_misses = 0
+        record.last_match_index = len(self._history)
+        if durable:
+            record.known_match = True
+            record.known_filled = max(record.known_filled, report.filled)
+            if not report.working and not record.distorted:
+                record.known_ended = True
+                record.known_final |= call.http is not None
+
+    def _know_miss(self, record: RequestRecord, call: Call, durable: bool) -> None:
+        since = record.known_since
+        if since is None or record.told_final or call.index < record.last_match_index:
+            return
+        if call.begun < since:  # the subject starts counting afresh at the acknowledgment
+            return
+        record.known_misses += 1
+        settled_at = max(since, self.life_began) + self.settle_seconds
+        if record.known_misses >= 2 and call.begun >= settled_at:
+            what = f"request {record.id!r} acknowledged, and then twice not found"
+            record.contradiction = Shown(what, call.ended_at, call.action, durable)
+
+
+def _matches(record: RequestRecord, report: mockex.Report) -> bool:
+    if report.terms != record.terms:
+        return False
+    return not record.distorted or report.order_id == record.orders[0].id

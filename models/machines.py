@@ -1,0 +1,128 @@
+"""The Hypothesis models. Subclass one to add rules of your own; `self.world` takes the steps."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from orderproof.models import domains, steps
+from orderproof.models.config import Config
+from orderproof.models.domains import Focus
+from orderproof.models.subject import Subject
+from orderproof.models.tally import Tally
+from orderproof.models.targets import NAMES_SOMETHING_OLD, target
+from orderproof.models.world import World
+
+Arguments = dict[str, Any]  # a strategy for each
+
+
+class OrderMachine(RuleBasedStateMachine):
+    """`class Mine(OrderMachine, focus=...)` gets a rule for each step of that focus.
+
+    The world checks the invariants as things happen, and every run ends by healing.
+    """
+
+    subject: ClassVar[Subject] = Subject()
+    focus: ClassVar[Focus]
+    tally: ClassVar[Tally | None] = None
+    world: World
+
+    def __init_subclass__(cls, focus: Focus | None = None) -> None:
+        if focus is None:
+            return
+        cls.focus = focus
+        settings = {name: st.sampled_from(values) for name, values in domains.CONFIG.items()}
+        begin = initialize(config=st.builds(Config, **settings), **_arguments(steps.Submit, focus))
+        cls.begin = begin(_begin)  # type: ignore[attr-defined]
+        for step_type, weight in focus.weights.items():
+            # Hypothesis weighs all rules alike, so a step that should come often gets several.
+            for copy in range((weight + 1) // 2):
+                name = steps.verb(step_type) + (f"_{copy + 1}" if copy else "")
+                setattr(cls, name, rule(**_arguments(step_type, focus))(_taker(step_type, name)))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._outer_exception = sys.exception()
+
+    def take(self, step_type: type[steps.Step], back: int = 0, **fields: Any) -> None:
+        """Take a step about the `back`th latest request or order that it could be about."""
+        aim = target(self.world, step_type, back)
+        if aim is not None:
+            self.world.take(step_type(**fields, **aim))
+            self.world.raise_if_broken()
+
+    def teardown(self) -> None:
+        if hasattr(self, "world"):
+            with self.world:
+                if sys.exception() is self._outer_exception:  # no step is failing already
+                    self.world.heal()
+
+
+def _begin(machine: OrderMachine, config: Config, **first_submit: Any) -> None:
+    # Hypothesis turns rules off at random, and a run without an order shows nothing.
+    machine.world = World(machine.subject, config, real=machine.focus.real, tally=machine.tally)
+    machine.take(steps.Submit, **first_submit)
+
+
+def _taker(step_type: type[steps.Step], name: str) -> Callable[..., None]:
+    def take(machine: OrderMachine, **fields: Any) -> None:
+        machine.take(step_type, **fields)
+
+    take.__name__ = take.__qualname__ = name
+    return take
+
+
+def _arguments(step_type: type[steps.Step], focus: Focus) -> Arguments:
+    fields = focus.fields.get(step_type, {})
+    arguments: Arguments = {name: st.sampled_from(values) for name, values in fields.items()}
+    if step_type in NAMES_SOMETHING_OLD:
+        arguments["back"] = st.sampled_from(domains.RECENCY)
+    if step_type in domains.SCRIPTS:
+        for call in domains.SCRIPTS[step_type]:
+            names = focus.faults_by_call[call]
+            faults = st.sampled_from(names).flatmap(_variants)
+            arguments[call] = st.just(()) | st.lists(faults, min_size=1, max_size=3).map(tuple)
+        interrupts = [st.sampled_from(group).map(lambda one: (one,)) for group in focus.interrupts]
+        arguments["interrupts"] = st.booleans().flatmap(
+            lambda hit: st.one_of(interrupts) if hit else st.just(())
+        )
+    return arguments
+
+
+def _variants(name: str) -> st.SearchStrategy[Any]:
+    return st.sampled_from(domains.variants_of(name))
+
+
+class Everything(OrderMachine, focus=domains.EVERYTHING):
+    """Every step, under every fault."""
+
+
+class Sending(OrderMachine, focus=domains.SENDING):
+    """Placements that go wrong, lookups that miss, and rate limits."""
+
+
+class Reports(OrderMachine, focus=domains.REPORTS):
+    """Fills, cancels, and reports that repeat, reorder or never come."""
+
+
+class Recovery(OrderMachine, focus=domains.RECOVERY):
+    """Kills, power cuts and failing disks, and the restarts after them."""
+
+
+class Concurrency(OrderMachine, focus=domains.CONCURRENCY):
+    """Limits and the kill switch, under callers that interleave."""
+
+
+class Contradictions(OrderMachine, focus=domains.CONTRADICTIONS):
+    """A venue beyond its stated bounds: late arrivals, orphans, orders that change or vanish."""
+
+
+class RealProcesses(OrderMachine, focus=domains.REAL):
+    """The gateway in a child process, with loopback HTTP, files on disk and SIGKILL."""
+
+
+MACHINES: dict[str, type[OrderMachine]] = {
+    machine.focus.name: machine for machine in OrderMachine.__subclasses__()
+}

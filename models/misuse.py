@@ -1,0 +1,75 @@
+"""Requests and openings that a gateway must refuse."""
+
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from orderproof import gateway
+from orderproof.models import steps
+from orderproof.models.history import Misused
+from orderproof.models.hosts.base import opening_arguments
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+_ABSENT = "nothing"
+_BAD_AMOUNTS = (
+    *(0.5, 0, "-1", Decimal("NaN"), Decimal("Infinity"), 2.0, 0.1, True, None, "0.0", -3),
+    *("", "1,5", "one", " 1", "1_0", "1e60", "1e-61", "1e999999999", 10**60, [1], _ABSENT),
+)
+_BAD_TEXTS = ("", " ", 7, None, "a\0b", "x" * 201, _ABSENT)
+BAD_VALUES: dict[str, tuple[object, ...]] = {
+    "quantity": _BAD_AMOUNTS,
+    "limit_price": _BAD_AMOUNTS,
+    "side": ("hold", "", None, 1, _ABSENT),
+    "symbol": _BAD_TEXTS,
+    "request_id": _BAD_TEXTS,
+    "request": ({"leverage": "5"}, None, 7, "text", ["side"], {"price": "1"}),
+}
+
+
+def malformed_request(world: "World", step: steps.Malformed) -> None:
+    values = BAD_VALUES[step.field]
+    value = values[step.variant % len(values)]
+    valid = {"request_id": "r", "symbol": "S", "side": "buy", "quantity": 1, "limit_price": "1"}
+    field: str = step.field
+    data: object = valid | {field: value}
+    what = f"a request with {value!r:.40} as its {field}"
+    if field == "request" and isinstance(value, dict):
+        field, data = next(iter(value)), valid | value
+        what = f"a request with the unknown field {field!r}"
+    elif field == "request":
+        data, what = value, f"{value!r} in place of a request"
+    elif value is _ABSENT:
+        data = {key: good for key, good in valid.items() if key != field}
+        what = f"a request with no {field}"
+    error = None
+    try:
+        gateway.OrderRequest.from_mapping(data)
+    except Exception as raised:
+        error = raised
+    world.emit(Misused(world.now, what, gateway.InvalidRequest, field, error))
+
+
+def misopen(world: "World", step: steps.Misopen) -> None:
+    if world.process.life is None:
+        return
+    world.tally.faults[step.how] += 1
+    arguments: dict[str, Any] = opening_arguments(world)
+    second = step.how == "second_writer"
+    error = None
+    try:
+        with world.process.host.spare_ports(same_folder=second) as ports:
+            if step.how == "no_limits":
+                del arguments["limits"]
+            elif step.how == "partial_limits":
+                arguments["limits"] = gateway.Limits(symbols={"S"}, max_quantity=1, max_notional=1)
+            elif step.how == "other_namespace":
+                arguments["namespace"] = "another"
+            elif step.how == "bad_prefix":
+                arguments["prefix"] = "ga"
+            world.subject.code.open("state", ports=ports, **arguments).close()
+    except Exception as raised:
+        error = raised
+    expected = gateway.FolderInUse if second else gateway.ConfigurationError
+    what = f"a gateway opened with {step.how.replace('_', ' ')}"
+    world.emit(Misused(world.now, "a second gateway" if second else what, expected, None, error))

@@ -1,0 +1,331 @@
+"""The subject's process as the world runs it: its lives, its callers, and what it says it believes."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from orderproof import gateway, mockex
+from orderproof.fault_injection import Caller, Interrupt, Life
+from orderproof.fault_injection.interrupts import INSIDE_SQLITE
+from orderproof.gateway import State
+from orderproof.models.belief import Belief, BeliefState
+from orderproof.models.history import (
+    Action,
+    Alerted,
+    Believed,
+    Call,
+    Decided,
+    Hung,
+    Interrupted,
+    Killed,
+    Returned,
+)
+from orderproof.models.hosts.base import Host
+from orderproof.models.knowledge import RequestRecord
+from orderproof.models.steps import Scripted
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+RUNAWAY_SECONDS = 2 * 3600  # of its own waiting; such an action is stopped
+
+_BELIEFS: dict[State, BeliefState] = {
+    State.BLOCKED: "failed",
+    State.SUBMITTING: "unknown",
+    State.UNKNOWN: "unknown",
+    State.OPEN: "open",
+    State.PARTIALLY_FILLED: "open",
+    State.FILLED: "filled",
+    State.CANCELED: "canceled",
+    State.REJECTED: "failed",
+    State.NOT_PLACED: "failed",
+}
+
+
+class _LogLine(msgspec.Struct):
+    ts: float
+    seq: int
+    event: str
+    request_id: str | None = None
+
+
+_decode_log_line = msgspec.json.Decoder(_LogLine).decode
+
+
+class Process:
+    host: Host
+
+    def __init__(self, world: "World") -> None:
+        self._world = world
+        self._clock = world.clock
+        self._scheduler = world.scheduler
+        self._ledger = world.ledger
+        self.life: Life | None = None
+        self._log_offset = 0
+        self._unfinished: dict[str, RequestRecord] = {}
+        self._switches_when_observed = 0
+
+    # Running the subject
+
+    def start(self, step: Scripted | None = None, *, reconcile: bool = True) -> None:
+        life = self.life = Life(self._scheduler)
+        self._ledger.born()
+
+        def boot() -> None:
+            assert caller is not None
+            caller.pausable = False  # other callers would have nothing to call yet
+            opening = self.act("open", step, lambda: self.host.boot(life))
+            caller.pausable = True
+            if opening.error is not None:
+                self.kill()
+            elif reconcile and life.alive:
+                self.act("reconcile", step, lambda: self.host.invoke("reconcile"))
+
+        caller = Caller(life, step.interrupts if step else (), None)
+        self._scheduler.run(caller, boot)
+        self._tidy()
+
+    def run(self, step: Scripted | None, work: Callable[[], object]) -> None:
+        """Run `work` as a new caller, on a subject that is started first if it is down."""
+        if self.life is None:
+            self.start()
+            self.observe()
+        if self.life is not None:
+            self._scheduler.run(Caller(self.life, step.interrupts if step else (), None), work)
+            self._tidy()
+
+    def call(self, method: str, step: Scripted | None = None) -> Action | None:
+        """Run one of the subject's methods that takes nothing. Returns the action, if it ended."""
+        ended = []
+        self.run(
+            step, lambda: ended.append(self.act(method, step, lambda: self.host.invoke(method)))
+        )
+        return ended[0] if ended else None
+
+    def unpause(self, caller: Caller) -> None:
+        self._scheduler.unpause(caller)
+        self._tidy()
+
+    def act(
+        self,
+        kind: str,
+        step: Scripted | None,
+        invoke: Callable[[], Any],
+        request: RequestRecord | None = None,
+        terms: mockex.Terms | None = None,
+    ) -> Action:
+        world, caller = self._world, self._scheduler.current
+        assert caller is not None
+        action = Action(self._clock.now, kind, len(world.history), step, request, terms)
+        caller.context = action
+        self.checkpoint(action)
+        if request is not None:
+            action.was_stored = request.returned or request.stored is not None
+            self._ledger.stirred[request.id] = request
+            request.submitting += kind == "submit"
+        world.gate.begun(action)
+        world.emit(action)
+        switches = self._scheduler.switches
+        try:
+            action.result = invoke()
+        except Exception as error:
+            action.error = error
+        if caller.life.alive:
+            self._conclude(action, undisturbed=switches == self._scheduler.switches)
+        return action
+
+    def kill(self, *, power_cut: bool = False) -> None:
+        life, self.life = self.life, None
+        if life is not None:
+            life.alive = False
+        self._count_logged_sends()
+        self.host.stop(power_cut=power_cut)
+        self._log_offset = min(self._log_offset, self.host.log_size())
+        if life is None:
+            return
+        cut_short = self._world.gate.killed()
+        self._ledger.killed(cut_short)
+        self._world.emit(Killed(self._clock.now, power_cut, cut_short))
+        self._scheduler.end(life)
+        self._tidy()
+
+    def forget_everything(self) -> None:
+        self.host.wipe()
+        self._log_offset = 0
+        self._unfinished.clear()
+
+    def close(self) -> None:
+        if self.life is not None:
+            self.life.alive = False
+            self.host.stop(power_cut=False)
+            self._scheduler.end(self.life)
+        self.host.close()
+
+    # What the ports report
+
+    def action(self) -> Action:
+        assert self._scheduler.current is not None, "the subject did I/O when asked for its belief"
+        action: Action = self._scheduler.current.context
+        return action
+
+    def checkpoint(self, action: Action) -> None:
+        action.checkpoint_index = len(self._world.history)
+        action.checkpoint_at = self._clock.now
+
+    def committing(self) -> None:
+        if self._scheduler.current is not None:
+            action = self.action()
+            self._note_grounds(action)
+            self._ledger.committed(action)
+            self.checkpoint(action)
+
+    def sending(self, call: Call) -> None:
+        action = call.action
+        if call.operation.kind == "place":
+            self._count_logged_sends()
+            self._decide(action, None)
+        self._world.emit(call)
+        action.calls.append(call)
+        self._ledger.sent(call)
+
+    def sleep(self, life: Life, seconds: float) -> None:
+        action = self.action()
+        if life.alive:
+            self._ledger.absorb(action)
+        if not seconds >= 0:
+            raise ValueError("sleep length must be non-negative")
+        wake_at = self._clock.now + seconds
+        action.waited_seconds += seconds
+        if action.waited_seconds > RUNAWAY_SECONDS:
+            self._scheduler.abandon(f"it waited for more than {RUNAWAY_SECONDS // 3600} hours")
+        life.cross("sleep")
+        self._clock.advance_to(wake_at)
+        self.checkpoint(action)
+
+    def read_switch(self, on: bool) -> None:
+        self.action().switch_reads.append(on)
+        self._world.gate.switch_was_seen_on |= on
+
+    def alerted(self, alert: gateway.Alert) -> None:
+        self._ledger.alerted.add((alert.kind, alert.client_order_id))
+        self._world.emit(Alerted(self._clock.now, alert))
+
+    def interrupted(self, caller: Caller, interrupt: Interrupt) -> None:
+        action: Action = caller.context
+        self._world.tally.faults[f"{interrupt.effect}_at_{interrupt.at}"] += 1
+        self._world.emit(Interrupted(self._clock.now, interrupt, action))
+        if interrupt.at in INSIDE_SQLITE:
+            self._ledger.journal_troubled()
+        if interrupt.effect == "fail":
+            action.failed_at.add(interrupt.at)
+        elif interrupt.effect != "pause":
+            self.kill(power_cut=interrupt.effect == "power_cut")
+
+    def hung(self, caller: Caller, why: str) -> None:
+        self._world.emit(Hung(self._clock.now, caller.context, why))
+        self.kill()
+
+    # What the subject says
+
+    def observe(self, *, everything: bool = False) -> None:
+        """Read the beliefs that may have changed, unless a paused caller holds the lock."""
+        if self.life is None or self.life.locks_held:
+            return
+        if self._switches_when_observed == self._scheduler.switches and not everything:
+            return
+        self._switches_when_observed = self._scheduler.switches
+        records = self._ledger.requests if everything else self._unfinished | self._ledger.stirred
+        self._ledger.stirred = {}
+        for record in records.values():
+            stored = self.peek("order", record.id)
+            if self.life is None:
+                return
+            self._believe(record, stored)
+
+    def peek(self, method: str, argument: str) -> Any:
+        try:
+            return self.host.invoke(method, argument)
+        except Exception as error:
+            failed = Action(self._clock.now, method, len(self._world.history), error=error)
+            self._world.emit(Returned(self._clock.now, failed))
+            self.kill()
+            return None
+
+    def _believe(self, record: RequestRecord, stored: gateway.Order | None) -> None:
+        if stored is not None and not stored.final:
+            self._unfinished[record.id] = record
+        else:
+            self._unfinished.pop(record.id, None)
+        stored_before, before = record.stored, record.belief
+        record.stored = stored
+        if stored is None:
+            record.belief = None
+        elif stored != stored_before:
+            record.belief = Belief(_BELIEFS[stored.state], stored.filled)
+            record.terms = record.terms or terms_of(stored)
+            record.was_not_placed |= stored.state is State.NOT_PLACED
+            if record.client_id is None:
+                record.client_id = stored.client_order_id
+                self._ledger.names[stored.client_order_id] = record.id
+        if record.log_cut_it_short and record.belief is not None:
+            record.known_unclear |= not record.belief.terminal
+            record.log_cut_it_short = False
+        event = Believed(self._clock.now, record, record.belief, stored, before, stored_before)
+        self._world.emit(event, keep=stored != stored_before)
+
+    def _conclude(self, action: Action, *, undisturbed: bool) -> None:
+        self._ledger.absorb(action)
+        record, result = action.request, action.result
+        if action.kind == "submit" and record is not None:
+            record.submitting -= 1
+            if isinstance(result, gateway.Order):
+                self._note_grounds(action)
+                if action.grounds is not None and action.grounds.first:
+                    blocked = result.state is State.BLOCKED
+                    self._decide(action, (result.reason or "") if blocked else None)
+                record.returned = True
+            elif action.grounds is not None and action.failed_at:
+                record.shaken = True
+                record.log_cut_it_short = action.grounds.first and not action.journal_failed
+        elif action.kind == "cancel" and record is not None:
+            record.cancel_accepted |= action.error is None
+        self._world.gate.returned(action)
+        self._world.emit(Returned(self._clock.now, action))
+        if record is not None:
+            self._ledger.stirred[record.id] = record
+            # After a pause, the order that was returned may be older than one seen since.
+            if undisturbed and isinstance(result, gateway.Order):
+                self._believe(record, result)
+
+    def _note_grounds(self, action: Action) -> None:
+        if action.kind == "submit" and action.grounds is None:
+            world = self._world
+            action.grounds = world.gate.grounds(action, world.limits, self.host.has_switch_file())
+
+    def _decide(self, action: Action, refusal: str | None) -> None:
+        self._note_grounds(action)
+        if action.grounds is not None and not action.decided:
+            action.decided = True
+            self._world.emit(Decided(self._clock.now, action, action.grounds, refusal), keep=False)
+
+    def _count_logged_sends(self) -> None:
+        fresh = self.host.read_log(self._log_offset)
+        self._log_offset += len(fresh)
+        for line in fresh.splitlines():
+            if b'"send"' in line:
+                try:
+                    entry = _decode_log_line(line)
+                except ValueError:
+                    continue
+                record = self._ledger.requests.get(entry.request_id or "")
+                if entry.event == "send" and record is not None:
+                    record.logged_sends += 1
+
+    def _tidy(self) -> None:
+        if self.life is None and self._scheduler.current is None:
+            self.host.clear_the_dead()
+
+
+def terms_of(order: gateway.Order) -> mockex.Terms:
+    return mockex.Terms(order.symbol, order.side, order.quantity, order.limit_price)

@@ -1,0 +1,219 @@
+"""The steps that runs are made of. They are plain data, and every subsequence of a run is a run:
+a step about a request or an order that does not exist does nothing.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+from orderproof.fault_injection.interrupts import MAX_SECONDS, Interrupt
+from orderproof.models.config import AmountText
+from orderproof.models.faults import ANY_CALL, KINDS, Fault
+
+Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,39}\Z")]
+Seconds = Annotated[int, Meta(ge=0, le=MAX_SECONDS)]
+Script = Annotated[Sequence[Fault], Meta(max_length=100)]
+SymbolRole = Literal["main", "other", "forbidden", "probe"]  # each venue spells them its own way
+
+
+def _snake_case(name: str) -> str:
+    return "".join(f"_{letter}" if letter.isupper() else letter for letter in name)[1:].lower()
+
+
+class Step(
+    Struct,
+    frozen=True,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+    tag_field="step",
+    tag=_snake_case,
+):
+    pass
+
+
+class Scripted(Step, frozen=True, kw_only=True):
+    """A step in which the subject runs. Each script meets that step's calls of one kind in turn."""
+
+    place: Script = ()
+    status: Script = ()
+    cancel: Script = ()
+    listing: Script = ()
+    interrupts: Annotated[Sequence[Interrupt], Meta(max_length=100)] = ()
+
+    def __post_init__(self) -> None:
+        for call in ANY_CALL:
+            for fault in getattr(self, call):
+                if call not in KINDS[fault.name].meets:
+                    raise ValueError(f"{fault.name} cannot meet a {call} call")
+
+
+# What the subject's callers do
+
+
+class Submit(Scripted, frozen=True):
+    name: Name
+    side: Literal["buy", "sell"] = "buy"
+    quantity: AmountText = "2"
+    price: AmountText = "100"
+    symbol: SymbolRole = "main"
+
+
+class Repeat(Scripted, frozen=True):
+    """Submit an earlier request again: as it was, with 2 spelled 2.0, or with a term changed."""
+
+    name: Name
+    change: Literal["nothing", "spelling", "symbol", "side", "quantity", "price"] = "nothing"
+
+
+class Malformed(Step, frozen=True):
+    field: Literal["quantity", "limit_price", "side", "symbol", "request_id", "request"]
+    variant: Annotated[int, Meta(ge=0)] = 0  # which of the bad values for that field
+
+
+class Cancel(Scripted, frozen=True):
+    name: Name
+
+
+class Poll(Scripted, frozen=True):
+    pass
+
+
+class Reconcile(Scripted, frozen=True):
+    pass
+
+
+class Halt(Scripted, frozen=True):
+    pass
+
+
+class Resume(Scripted, frozen=True):
+    pass
+
+
+class Unpause(Step, frozen=True):
+    """Let a paused caller go on: the one that began first, or last."""
+
+    which: Literal["first", "last"] = "first"
+
+
+# What the venue does
+
+
+class Fill(Step, frozen=True):
+    """Fill `quantity`, or what is left if that is less. "over" fills past what was ordered."""
+
+    name: Name
+    quantity: AmountText = "1"
+    over: bool = False
+
+
+class End(Step, frozen=True):
+    """The venue ends a working order by itself; "filled" calls it done short of its quantity."""
+
+    name: Name
+    status: Literal["canceled", "expired", "rejected", "filled"] = "canceled"
+
+
+class Push(Scripted, frozen=True):
+    """Push one report, `age` versions old. Nothing is pushed but by this step.
+
+    "short" is a report of the end that lacks the last fill, and "garbled" is not a report at all.
+    """
+
+    name: Name
+    age: Annotated[int, Meta(ge=0)] = 0
+    form: Literal["whole", "short", "garbled"] = "whole"
+
+
+class Contradict(Step, frozen=True):
+    """The venue misreports an order, for `seconds` or, with 0, for good."""
+
+    name: Name
+    how: Literal["vanish", "symbol", "side", "quantity", "price", "order_id"] = "vanish"
+    seconds: Seconds = 0
+
+
+# What time, machines and people do
+
+
+class Wait(Step, frozen=True):
+    seconds: Seconds
+
+
+class Restart(Scripted, frozen=True):
+    """End the subject's life and start another, with a lower position limit if one is given."""
+
+    how: Literal["kill", "power_cut", "close"] = "kill"
+    reconcile: bool = True
+    max_position: AmountText | None = None
+
+
+class Kill(Step, frozen=True):
+    """Kill the subject. The next step that needs it starts it and reconciles."""
+
+
+class Trip(Step, frozen=True):
+    """Someone creates the kill switch file."""
+
+
+class Release(Step, frozen=True):
+    """Someone removes the kill switch file."""
+
+
+class Foreign(Step, frozen=True):
+    """Someone else places orders on the account, under IDs that may look much like ours."""
+
+    count: Annotated[int, Meta(ge=1, le=1000)] = 1
+    ids: Literal["plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"] = "plain"
+
+
+class Orphan(Step, frozen=True):
+    """An order appears with our prefix that the journal never sent."""
+
+    name: Name
+
+
+class LoseJournal(Step, frozen=True):
+    """The subject is killed, and its state folder is gone."""
+
+
+class Misopen(Step, frozen=True):
+    """Someone opens a gateway that must be refused."""
+
+    how: Literal["second_writer", "no_limits", "partial_limits", "other_namespace", "bad_prefix"]
+
+
+AnyStep = (
+    Submit
+    | Repeat
+    | Malformed
+    | Cancel
+    | Poll
+    | Reconcile
+    | Halt
+    | Resume
+    | Unpause
+    | Fill
+    | End
+    | Push
+    | Contradict
+    | Wait
+    | Restart
+    | Kill
+    | Trip
+    | Release
+    | Foreign
+    | Orphan
+    | LoseJournal
+    | Misopen
+)
+STEP_TYPES: tuple[type[Step], ...] = get_args(AnyStep)
+
+
+def verb(step_type: type[Step]) -> str:
+    """The step's name in traces, and as a method of the world."""
+    return str(step_type.__struct_config__.tag)
+
+
+BY_VERB = {verb(step_type): step_type for step_type in STEP_TYPES}

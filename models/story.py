@@ -1,0 +1,182 @@
+"""A run's history in words that a trader can follow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from orderproof import gateway
+from orderproof.models import history
+from orderproof.models.faults import ok
+from orderproof.models.spelling import spell_step
+
+if TYPE_CHECKING:
+    from orderproof.models.world import Breach, World
+
+Lane = Literal["step", "caller", "subject", "wire", "exchange"]
+
+MAX_TEXT_LENGTH = 300
+_CALLS = {"place": "place", "status": "look up", "cancel": "cancel", "listing": "list orders"}
+_BOUNDARIES = {
+    "lock": "before taking a lock",
+    "write": "at a journal write",
+    "sync": "at a journal sync",
+    "append": "at a write to a file",
+    "stat": "checking for a file",
+    "folder": "changing its folder",
+    "sleep": "in a sleep",
+    "send": "before a call leaves",
+    "reply": "before it hears the reply",
+}
+_EFFECTS = {
+    "kill": "is hit",
+    "power_cut": "is hit",
+    "pause": "pauses",
+    "fail": "meets a disk error",
+}
+
+
+class Line(Struct, frozen=True):
+    index: int  # in the history
+    event: history.Event
+    lane: Lane
+    text: str
+
+
+def tell(world: World, breach: Breach | None = None) -> str:
+    """The story up to the breach, or all of it."""
+    told = []
+    for line in lines(world, breach):
+        if line.lane == "step":
+            told.append(f"  {line.text}")
+        else:
+            told.append(f"  {line.event.at:>8g} s  {line.lane:<9} {line.text}")
+    return "\n".join(told)
+
+
+def lines(world: World, breach: Breach | None = None) -> Iterator[Line]:
+    events = world.history[: breach.event_index if breach else None]
+    began = [
+        index
+        for index, event in enumerate(events)
+        if isinstance(event, history.StepTaken | history.Healing)
+    ]
+    # Every run begins with the same opening, which is of interest only if it is where things broke.
+    for index in range(began[0] if began else 0, len(events)):
+        if described := describe(events[index]):
+            yield Line(index, events[index], described[0], printable(described[1]))
+
+
+def printable(text: str) -> str:
+    """Text from a subject or a venue must not steer the terminal that shows it."""
+    clipped = text if len(text) <= MAX_TEXT_LENGTH else text[:MAX_TEXT_LENGTH] + "..."
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in clipped)
+
+
+def describe(event: history.Event) -> tuple[Lane, str] | None:
+    match event:
+        case history.StepTaken(step=step):
+            return "step", spell_step(step)
+        case history.Healing():
+            return "step", "world.heal()"
+        case history.Action(terms=terms):
+            return "caller", _named(event) + (f": {terms}" if terms else "")
+        case history.Returned(action=action):
+            outcome = _outcome(action)
+            return ("caller", f"{_named(action)} {outcome}") if outcome else None
+        case history.Call():
+            return "wire", _call(event)
+        case history.Answered(call=call):
+            return "wire", f"<- {_reply(call)}"
+        case history.Pushed(report=report):
+            return (
+                "wire",
+                f"<- push: order {report.order_id} {report.status}, {report.filled:f} filled",
+            )
+        case history.Changed():
+            return "exchange", _change(event)
+        case history.Believed():
+            belief = _belief(event)
+            return ("subject", belief) if belief else None
+        case history.Interrupted(interrupt=interrupt, action=action):
+            effect = _EFFECTS[interrupt.effect]
+            return "subject", f"{_named(action)} {effect} {_BOUNDARIES[interrupt.at]}"
+        case history.Killed(power_cut=power_cut):
+            return "subject", "the power is cut" if power_cut else "the process dies"
+        case history.Alerted(alert=alert):
+            return "subject", f"alert ({alert.kind}): {alert.message}"
+        case history.Hung(action=action, why=why):
+            return "subject", f"{_named(action)} hangs: {why}"
+        case history.Misused(what=what, error=error):
+            return "caller", f"{what}: {type(error).__name__ if error else 'accepted'}"
+    return None
+
+
+def summarize(order: gateway.Order) -> str:
+    reason = f" ({order.reason})" if order.reason else ""
+    filled = f", {order.filled:f} filled" if order.filled else ""
+    return f"{order.state}{reason}{filled}"
+
+
+def summarize_belief(believed: history.Believed) -> str:
+    return summarize(believed.stored) if believed.stored else "no record"
+
+
+def _named(action: history.Action) -> str:
+    return f"{action.kind} {action.request.id!r}" if action.request else action.kind
+
+
+def _outcome(action: history.Action) -> str | None:
+    result = action.result
+    if action.error is not None:
+        return f"raises {type(action.error).__name__}: {action.error}"
+    if isinstance(result, gateway.Order):
+        return f"returns {summarize(result)}"
+    if isinstance(result, gateway.Reconciliation):
+        return "is clean" if result.clean else f"is not clean: {'; '.join(result.problems)}"
+    return None
+
+
+def _call(call: history.Call) -> str:
+    operation = call.operation
+    about = f" {call.request.id!r}" if call.request else ""
+    if not about and operation.order_id:
+        about = f" order {operation.order_id}"
+    fault = "" if call.fault is ok else f"   [fault: {call.fault.story}]"
+    return f"-> {_CALLS.get(operation.kind, operation.kind)}{about}{fault}"
+
+
+def _reply(call: history.Call) -> str:
+    if call.reply is None:
+        return "no reply" if call.connected else "no connection"
+    status, answer = call.reply[0], call.answer
+    if call.outcome == "found" and call.operation.kind == "listing":
+        return f"{status}, {len(call.reports)} working"
+    if call.reports:
+        report = call.reports[0]
+        return f"{status}, order {report.order_id} {report.status}, {report.filled:f} filled"
+    if answer is None or answer.verdict in ("order", "page") or status == 200:
+        return f"{status}, unreadable" if status == 200 else str(status)
+    wait = f", wait {call.wait_until - call.at:g} s" if call.wait_until else ""
+    return f"{status}, {answer.verdict.replace('_', ' ')}{wait}"
+
+
+def _change(change: history.Changed) -> str:
+    order, report = change.order, change.report
+    if report is order.versions[0]:
+        owner = f"for {change.owner!r}" if change.owner else "for someone else"
+        return f"order {order.id} is created {owner}: {order.terms}"
+    return (
+        f"order {order.id} is {report.status}, {report.filled:f} of {order.terms.quantity:f} filled"
+    )
+
+
+def _belief(believed: history.Believed) -> str | None:
+    name, stored, before = repr(believed.request.id), believed.stored, believed.stored_before
+    if stored is None:
+        return f"has no record of {name}"
+    if before is not None and summarize(before) == summarize(stored):
+        return None
+    return f"believes {name} is {summarize(stored)}"

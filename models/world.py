@@ -1,0 +1,222 @@
+"""One deterministic world: a subject, an exchange, and all that can go wrong between them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Concatenate, ParamSpec, Self
+
+import msgspec
+
+from orderproof import gateway, mockex
+from orderproof.fault_injection import Caller, Interrupt, Scheduler, VirtualClock, watchdog
+from orderproof.models import healing, steps, story
+from orderproof.models.belief import Belief
+from orderproof.models.checking import listeners_for
+from orderproof.models.config import Config
+from orderproof.models.errors import CannotJudge, Violation
+from orderproof.models.gate import Gate
+from orderproof.models.history import Changed, Event, StepDone, StepTaken
+from orderproof.models.hosts import make_host
+from orderproof.models.knowledge import RequestRecord
+from orderproof.models.ledger import Ledger
+from orderproof.models.process import Process
+from orderproof.models.stage import Stage
+from orderproof.models.subject import Subject
+from orderproof.models.tally import Tally
+from orderproof.models.wire import Wire
+
+_Arguments = ParamSpec("_Arguments")
+_OUR_GATEWAY = Subject()
+_DEFAULTS = Config()
+
+
+class Breach(msgspec.Struct, frozen=True):
+    """The first time in a run that one invariant was broken."""
+
+    invariant: str
+    message: str
+    steps_taken: int
+    event_index: int  # the length of the history by then
+
+
+def _verb(
+    make: Callable[_Arguments, steps.Step],
+) -> Callable[Concatenate["World", _Arguments], None]:
+    def take(world: "World", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        world.take(_checked(make(*args, **kwargs)))
+        world.raise_if_broken()
+
+    take.__doc__ = make.__doc__
+    return take
+
+
+def _checked(value: Any) -> Any:
+    """Hold what was written by hand to the rules of a trace, so that a typo cannot pass."""
+    return msgspec.convert(msgspec.to_builtins(value), type(value))
+
+
+class World:
+    """It begins with the subject open and reconciled. Each step method raises `Violation`."""
+
+    submit = _verb(steps.Submit)
+    repeat = _verb(steps.Repeat)
+    malformed = _verb(steps.Malformed)
+    cancel = _verb(steps.Cancel)
+    poll = _verb(steps.Poll)
+    reconcile = _verb(steps.Reconcile)
+    halt = _verb(steps.Halt)
+    resume = _verb(steps.Resume)
+    unpause = _verb(steps.Unpause)
+    fill = _verb(steps.Fill)
+    end = _verb(steps.End)
+    push = _verb(steps.Push)
+    contradict = _verb(steps.Contradict)
+    wait = _verb(steps.Wait)
+    restart = _verb(steps.Restart)
+    kill = _verb(steps.Kill)
+    trip = _verb(steps.Trip)
+    release = _verb(steps.Release)
+    foreign = _verb(steps.Foreign)
+    orphan = _verb(steps.Orphan)
+    lose_journal = _verb(steps.LoseJournal)
+    misopen = _verb(steps.Misopen)
+
+    def __init__(
+        self,
+        subject: Subject = _OUR_GATEWAY,
+        config: Config = _DEFAULTS,
+        *,
+        real: bool = False,
+        tally: Tally | None = None,
+    ) -> None:
+        if not __debug__:
+            raise CannotJudge("invariants are assert statements, which python -O switches off")
+        self.subject = subject
+        self.config = config
+        self.tally = tally or Tally()
+        self.steps: list[steps.Step] = []
+        self.history: list[Event] = []
+        self.breaches: dict[str, Breach] = {}
+        self.hangs = 0
+        self.clock = VirtualClock()
+        self.dialect = mockex.DIALECTS[subject.venue]
+        self.exchange = mockex.Exchange(
+            self.clock.elapsed,
+            self.dialect.symbols,
+            page_size=config.page_size,
+            on_change=self._changed,
+        )
+        self.scheduler = Scheduler(self.clock, self)
+        self.ledger = Ledger(self.clock, self.history, subject.settle_seconds)
+        self.gate: Gate = Gate(self.ledger, self.history)
+        self.wire: Wire = Wire(self)
+        self.process: Process = Process(self)
+        self.stage = Stage(self)
+        self.limits = self.stage.limits(config.max_position)
+        self._listeners = listeners_for(subject)
+        self._unjudged: CannotJudge | None = None
+        self.process.host = make_host(self, real=real)
+        self.tally.runs += 1
+        try:
+            watchdog.watch(None if real else self.scheduler)
+            self.process.start()
+        except BaseException:
+            self.close()
+            raise
+
+    # What an invariant may read, beside `exchange`, `history` and `config`
+
+    @property
+    def now(self) -> float:
+        """Seconds since the run began."""
+        return self.clock.now
+
+    @property
+    def requests(self) -> Mapping[str, RequestRecord]:
+        return self.ledger.requests
+
+    def belief(self, request_id: str) -> Belief | None:
+        """What the subject last said of a request."""
+        record = self.requests.get(request_id)
+        return record.belief if record else None
+
+    def order(self, request_id: str) -> gateway.Order | None:
+        """The same in full, from a gateway."""
+        record = self.requests.get(request_id)
+        return record.stored if record else None
+
+    # Running
+
+    def take(self, step: steps.Step) -> None:
+        """Take a step, and note in `breaches` what it breaks."""
+        self.process.host.check_possible(step)
+        self.steps.append(step)
+        self.tally.steps += 1
+        self.history.append(StepTaken(self.clock.now, step))
+        self.stage.perform(step)
+        self.finish_step()
+
+    def finish_step(self) -> None:
+        self.process.observe()
+        if self.subject.invariants:
+            self.emit(StepDone(self.clock.now), keep=False)
+        if self._unjudged is not None:
+            raise self._unjudged
+
+    def heal(self) -> None:
+        """End the run: stop the faults, let time pass, and check that all comes right."""
+        healing.heal(self)
+        self.raise_if_broken()
+
+    def raise_if_broken(self) -> None:
+        __tracebackhide__ = True
+        for breach in self.breaches.values():
+            raise Violation(breach.invariant, breach.message, story.tell(self, breach))
+
+    def emit(self, event: Event, *, keep: bool = True) -> None:
+        if keep:
+            self.history.append(event)
+        checks, situations = self._listeners[type(event)]
+        for check in checks:
+            try:
+                check.function(self, event)
+            except AssertionError as error:
+                if check.name not in self.breaches:
+                    self.breaches[check.name] = Breach(
+                        check.name, str(error), len(self.steps), len(self.history)
+                    )
+            except Exception as error:
+                # Raised from here it would pass through the subject, which might swallow it.
+                self._unjudged = CannotJudge(f"the invariant {check.name} raised {error!r}")
+                self._unjudged.__cause__ = error
+        for name, happened in situations:
+            if happened(self, event):
+                self.tally.situations[name] += 1
+
+    def would_hold(self, event: Event) -> bool:
+        try:
+            for check in self._listeners[type(event)][0]:
+                check.function(self, event)
+        except AssertionError:
+            return False
+        return True
+
+    def interrupted(self, caller: Caller, interrupt: Interrupt) -> None:
+        self.process.interrupted(caller, interrupt)
+
+    def hung(self, caller: Caller, why: str) -> None:
+        self.hangs += 1
+        self.process.hung(caller, why)
+
+    def close(self) -> None:
+        self.process.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _changed(self, order: mockex.Order) -> None:
+        owner = self.ledger.names.get(order.client_id)
+        if owner is not None and len(order.versions) == 1:
+            self.ledger.orders_of.setdefault(owner, []).append(order)
+        self.emit(Changed(self.clock.now, order, order.versions[-1], owner, self.wire.serving))

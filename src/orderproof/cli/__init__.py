@@ -1,0 +1,169 @@
+"""The command line. Each command loads its machinery only when it runs, so `--help` is quick."""
+
+import os
+import signal
+import sys
+import traceback
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from orderproof.cli.status import CANNOT_JUDGE, INTERRUPTED
+
+app = typer.Typer(
+    help="Find the failures that make trading code place an order twice, lose a fill or trade "
+    "blind.\n\nExit status: 0 everything held, 1 a violation, 2 could not judge.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Engine(StrEnum):
+    swarm = "swarm"
+    hypothesis = "hypothesis"
+
+
+Target = Annotated[
+    str | None,
+    Argument(
+        metavar="[FILE.py:Name]",
+        help="A suite or a Gateway subclass to test. Default: the gateway as shipped.",
+    ),
+]
+TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace that a search wrote.")]
+Venue = Annotated[str | None, Option(metavar="V", help="The venue. Default: reference.")]
+EngineOption = Annotated[Engine, Option(help="How runs are generated.")]
+Real = Annotated[
+    bool, Option("--real", help="Use a child process, loopback HTTP, files on disk and SIGKILL.")
+]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="Default: a fresh one, printed.")]
+Jobs = Annotated[
+    int | None, Option(min=1, max=1024, metavar="N", help="Processes. Default: one for each core.")
+]
+JsonFile = Annotated[
+    Path | None, Option("--json", metavar="FILE", dir_okay=False, help="Write the result as JSON.")
+]
+
+
+@app.command()
+def fuzz(
+    target: Target = None,
+    venue: Venue = None,
+    engine: EngineOption = Engine.swarm,
+    real: Real = False,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="Search for this long. Default: 20.")
+    ] = None,
+    runs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Search this many runs instead.")
+    ] = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    json_file: JsonFile = None,
+) -> None:
+    """Search generated failure sequences, and shrink those that break an invariant."""
+    from orderproof.cli.fuzz import run
+
+    raise typer.Exit(run(target, venue, engine.value, real, seconds, runs, seed, jobs, json_file))
+
+
+@app.command()
+def explore(
+    target: Target = None,
+    venue: Venue = None,
+    orders: Annotated[int, Option(min=1, max=4, metavar="N", help="Requests in a run.")] = 1,
+    faults: Annotated[int, Option(min=0, max=8, metavar="N", help="Faults in a run.")] = 2,
+    kills: Annotated[int, Option(min=0, max=4, metavar="N", help="Kills and power cuts.")] = 1,
+    preemptions: Annotated[int, Option(min=0, max=2, metavar="N", help="Paused callers.")] = 0,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="Give up after this long, with exit status 2.")
+    ] = None,
+    json_file: JsonFile = None,
+) -> None:
+    """Check every sequence within the bounds, fewest faults first."""
+    from orderproof.cli.explore import run
+
+    bounds = (orders, faults, kills, preemptions)
+    raise typer.Exit(run(target, venue, bounds, seconds, json_file))
+
+
+@app.command()
+def replay(
+    trace: TraceFile,
+    target: Target = None,
+    real: Real = False,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", dir_okay=False, help="Write the timeline.")
+    ] = None,
+) -> None:
+    """Play a trace again, and print its story and verdict."""
+    from orderproof.cli.traces import replay
+
+    raise typer.Exit(replay(trace, target, real, html))
+
+
+@app.command()
+def save(
+    trace: TraceFile,
+    target: Target = None,
+    to: Annotated[
+        Path | None,
+        Option(metavar="FILE.py", help="Default: a new file in stateful_tests/regressions/."),
+    ] = None,
+) -> None:
+    """Shrink a trace, and write it as a pytest test. Overwrites nothing."""
+    from orderproof.cli.traces import save
+
+    raise typer.Exit(save(trace, target, to))
+
+
+@app.command()
+def demo(
+    name: Annotated[str | None, Argument(help="One case, such as timeout. Default: all.")] = None,
+    raw: Annotated[bool, Option("--raw", help="Print the gateway's JSON log lines.")] = False,
+) -> None:
+    """Narrate ten cases, from a plain order to a crash after the send."""
+    from orderproof.cli.demo import run
+
+    raise typer.Exit(run(name, raw))
+
+
+@app.command()
+def serve(
+    venue: Venue = None,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8400,
+) -> None:
+    """Run the mock exchange alone, on loopback, until Ctrl-C."""
+    from orderproof.cli.serve import run
+
+    raise typer.Exit(run(venue or "reference", port))
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="orderproof", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = CANNOT_JUDGE
+    except Exception as error:
+        print(f"orderproof: {_explain(error)}", file=sys.stderr)
+        status = CANNOT_JUDGE  # never 1, which says that a violation was found
+    sys.exit(status)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, typer.TyperException):
+        return error.format_message()
+    from orderproof.models import CannotJudge
+
+    if isinstance(error, CannotJudge | OSError):
+        return str(error)
+    return "internal error\n" + "".join(traceback.format_exception(error))

@@ -1,0 +1,34 @@
+"""`orderproof demo`"""
+
+import json
+
+from orderproof.cli.status import HELD, VIOLATED
+from orderproof.models import CannotJudge, Violation, World, story
+from orderproof.models.cases import CASES, Case
+
+
+def run(name: str | None, raw: bool) -> int:
+    if name is not None and name not in CASES:
+        raise CannotJudge(f"there is no case {name!r}; choose from {', '.join(CASES)}")
+    try:
+        for each in [name] if name else CASES:
+            print(_play(each, CASES[each], raw))
+    except Violation as violation:
+        print(f"VIOLATION {violation}")
+        return VIOLATED
+    return HELD
+
+
+def _play(name: str, case: Case, raw: bool) -> str:
+    with World(config=case.run.config) as world:
+        for step in case.run.steps:
+            world.take(step)
+        told, log = story.tell(world), world.process.host.read_log(0)
+        orders, calls = len(world.exchange.orders), world.tally.exchange_calls
+        world.heal()
+    if raw:
+        return "\n".join(
+            json.dumps({**json.loads(line), "case": name}) for line in log.splitlines()
+        )
+    counts = f"Orders at the exchange: {orders}. Calls: {calls - 1}."  # less the opening's own
+    return f"== {name}\n{case.lesson}\n\n{told}\n\n{counts} Every invariant held.\n"

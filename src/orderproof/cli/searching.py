@@ -1,0 +1,49 @@
+"""What the commands that search have in common."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from orderproof.models import CannotJudge, Subject, load_subject
+from orderproof.models.failures import Failure
+from orderproof.models.tally import Tally
+from orderproof.reports import summary
+from orderproof.reports.failure import Filed, describe_filed, file_failure
+
+
+def choose_subject(target: str | None, venue: str | None) -> Subject:
+    subject = load_subject(target) if target is not None else Subject()
+    return replace(subject, venue=venue) if venue is not None else subject
+
+
+def check_seconds(seconds: float | None) -> None:
+    if seconds is not None and not (seconds > 0 and math.isfinite(seconds)):
+        raise CannotJudge("--seconds must be a number above 0")
+
+
+@contextmanager
+def no_stale_verdict(json_file: Path | None, seed: int | None) -> Iterator[None]:
+    """Until a search ends, its JSON says "error", so an earlier "passed" cannot be taken for it."""
+    blank = summary.search_json(Tally(), [], seed, 0.0, ["everything"]) | {"verdict": "error"}
+    summary.write_json(json_file, blank | {"error": "the search did not finish"})
+    try:
+        yield
+    except CannotJudge as error:
+        summary.write_json(json_file, blank | {"error": str(error)})
+        raise
+
+
+def report_failures(subject: Subject, failures: list[Failure], target: str | None) -> list[Filed]:
+    filed = []
+    for failure in failures:
+        filed.append(file_failure(subject, failure))
+        print(f"\n{describe_filed(filed[-1], target)}", flush=True)
+    return filed
+
+
+def verdict_line(filed: list[Filed]) -> str:
+    if not filed:
+        return "PASSED: every invariant held."
+    return f"FAILED: {', '.join(each.failure.invariant for each in filed)}"

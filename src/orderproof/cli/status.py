@@ -1,0 +1,6 @@
+"""Exit statuses."""
+
+HELD = 0
+VIOLATED = 1
+CANNOT_JUDGE = 2
+INTERRUPTED = 130

@@ -1,0 +1,85 @@
+"""`orderproof replay` and `orderproof save`"""
+
+import os
+import shlex
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from orderproof.cli.status import HELD, VIOLATED
+from orderproof.models import CannotJudge, Subject, World, load_subject, story, traces
+from orderproof.models.failures import Failure, failures_of, shrunk
+from orderproof.models.invariants import MEANINGS
+from orderproof.models.running import play
+from orderproof.reports import regression, timeline
+from orderproof.reports.failure import describe
+
+REGRESSIONS = Path("stateful_tests/regressions")
+
+
+def replay(path: Path, target: str | None, real: bool, html: Path | None) -> int:
+    trace = traces.read(path)
+    world, failure = _play(_subject_for(trace, target), trace, real or trace.real)
+    if failure is None:
+        print(story.tell(world), "PASSED: every invariant held.", sep="\n\n")
+    else:
+        print(describe(failure), f"FAILED: {', '.join(world.breaches)}", sep="\n\n")
+    if html is not None:
+        if html.exists() and html.samefile(path):
+            raise CannotJudge(f"--html would overwrite the trace {path}")
+        html.parent.mkdir(parents=True, exist_ok=True)
+        breach = world.breaches[failure.invariant] if failure else None
+        html.write_text(timeline.render(world, breach), encoding="utf-8")
+    return VIOLATED if failure else HELD
+
+
+def save(path: Path, target: str | None, to: Path | None) -> int:
+    if to is not None and to.suffix != ".py":
+        raise CannotJudge(f"--to must name a .py file, not {to}")
+    trace = traces.read(path)
+    subject = _subject_for(trace, target)
+    _, failure = _play(subject, trace, trace.real)
+    if failure is None:
+        raise CannotJudge(f"{path} breaks no invariant now, so a test of it would prove nothing")
+    failure, _ = shrunk(subject, failure)
+    to = to or _free_path(regression.test_name(failure))
+    text = regression.source(subject, failure, target and _seen_from(to.parent, target))
+    to.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with to.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise CannotJudge(f"{to} exists, and nothing is overwritten; choose another --to") from None
+    print(f"{text}\nSaved. It fails until the bug is fixed:  pytest {shlex.quote(str(to))}")
+    return HELD
+
+
+def _subject_for(trace: traces.Trace, target: str | None) -> Subject:
+    """Refuses any under which a pass would say nothing about the traced failure."""
+    if target is not None:
+        subject = replace(load_subject(target), venue=trace.venue)
+    elif trace.subject is not None:
+        name = story.printable(trace.subject)
+        raise CannotJudge(f"this trace is of {name}; add its FILE.py:Name after the trace")
+    else:
+        subject = Subject(venue=trace.venue, settle_seconds=trace.settle_seconds)
+    if trace.invariant not in {*MEANINGS, *(check.name for check in subject.invariants)}:
+        name = story.printable(trace.invariant)
+        raise CannotJudge(f"this trace broke {name}; add the FILE.py:Name of a suite that has it")
+    return subject
+
+
+def _play(subject: Subject, trace: traces.Trace, real: bool) -> tuple[World, Failure | None]:
+    world = play(subject, trace.run, real=real, until=trace.invariant)
+    failures = {failure.invariant: failure for failure in failures_of(world, real=real)}
+    return world, failures.get(trace.invariant) or next(iter(failures.values()), None)
+
+
+def _free_path(stem: str) -> Path:
+    paths = (REGRESSIONS / f"{stem}{f'_{n}' if n > 1 else ''}.py" for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _seen_from(folder: Path, target: str) -> str:
+    file, _, name = target.rpartition(":")
+    return f"{Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix()}:{name}"

@@ -1,0 +1,170 @@
+"""The pytest plugin: budgets and seeds for `suite()`, and one summary over all workers.
+
+pytest loads this in every project that has orderproof installed, so the harness is imported only
+by the tests that use it.
+"""
+
+import argparse
+import math
+import os
+import secrets
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from orderproof.models import Subject, World
+    from orderproof.models.search import Engine
+    from orderproof.models.tally import Tally
+
+# The runs of one suite, by test. `--fuzz-runs` scales them, and keeps their proportions.
+DEFAULT_RUNS = {"test_swarm": 9000, "test_model": 900, "test_real_processes": 40}
+SHRINK_ALLOWANCE_SECONDS = 900
+_FIXTURE = "orderproof_search"
+_TALLY = "orderproof_tally"
+_SEED = pytest.StashKey[int]()
+_FUZZ_TESTS = pytest.StashKey[int]()
+
+
+def _above_zero(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < kind(text) < math.inf:
+            raise argparse.ArgumentTypeError("must be above 0")
+        return kind(text)
+
+    return number
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("orderproof").addoption
+    add("--fuzz-seconds", type=_above_zero(float), metavar="S", help="fuzz for about this long")
+    add("--fuzz-runs", type=_above_zero(int), metavar="N", help="fuzz about N runs of each suite")
+    add("--fuzz-seed", type=int, metavar="N", help="default: a fresh seed, which is printed")
+    parser.addini(
+        "fuzz_require_reach",
+        "fail a full-size run in which a fault never fired or a situation was never reached",
+        type="bool",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.fuzz_seconds and config.option.fuzz_runs:
+        raise pytest.UsageError("give --fuzz-seconds or --fuzz-runs, not both")
+    if hasattr(config, "workerinput"):
+        config.stash[_SEED] = config.workerinput["fuzz_seed"]
+        return
+    given = config.option.fuzz_seed
+    config.stash[_SEED] = secrets.randbelow(2**32) if given is None else given
+    config.pluginmanager.register(_Summary(config))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    node.workerinput["fuzz_seed"] = node.config.stash[_SEED]
+
+
+def pytest_report_header(config: pytest.Config) -> str:
+    return f"orderproof: --fuzz-seed {config.stash[_SEED]}"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    fuzzing = [item for item in items if _FIXTURE in getattr(item, "fixturenames", ())]
+    config.stash[_FUZZ_TESTS] = len(fuzzing)
+    # The outer guard only. It must not fire within the budget, where Hypothesis would swallow it.
+    budget = config.option.fuzz_seconds or (config.option.fuzz_runs or 0) / 10
+    for item in fuzzing:
+        item.add_marker(pytest.mark.timeout(budget + SHRINK_ALLOWANCE_SECONDS))
+
+
+@pytest.fixture
+def world() -> Iterator["World"]:
+    """A world around the gateway as shipped. End the test with `world.heal()`."""
+    from orderproof.models import World
+
+    with World() as world:
+        yield world
+
+
+@pytest.fixture
+def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Runs one shard of a suite."""
+    from orderproof.models import Subject
+    from orderproof.models.domains import FOCUSES
+    from orderproof.models.search import Plan, search
+    from orderproof.reports.failure import FOLDER, describe_filed, file_failure
+
+    config, node = request.config, request.node
+    folder = config.rootpath / FOLDER
+
+    def run(subject: "Subject", engine: "Engine", shard: int, shards: int, **more: Any) -> None:
+        runs, seconds = _budget(config, node.originalname)
+        if runs is not None and "model" in more:
+            runs = -(-runs // len(FOCUSES))
+        database = str(folder / "examples") if config.option.fuzz_seed is None else None
+        seed = config.stash[_SEED]
+        plan = Plan(
+            engine, seed, runs, seconds, shard=shard, shards=shards, database=database, **more
+        )
+        result = search(subject, plan)
+        node.user_properties.append((_TALLY, {k: _plain(v) for k, v in vars(result.tally).items()}))
+        if result.found:
+            ours = subject == Subject(venue=subject.venue)
+            target = None if ours else f"{os.path.relpath(node.path)}:{node.parent.name}"
+            filed = [file_failure(subject, failure, folder) for failure in result.failures]
+            pytest.fail("\n\n".join(describe_filed(each, target) for each in filed), pytrace=False)
+
+    return run
+
+
+def _plain(value: object) -> object:
+    return dict(value) if isinstance(value, Counter) else value
+
+
+def _budget(config: pytest.Config, test: str) -> tuple[int | None, float]:
+    """The runs of all a test's shards together, or else the seconds of each."""
+    if seconds := config.option.fuzz_seconds:
+        workers = getattr(config, "workerinput", {}).get("workercount", 1)
+        return None, seconds / math.ceil(config.stash[_FUZZ_TESTS] / workers)
+    usual = sum(DEFAULT_RUNS.values())
+    return math.ceil(DEFAULT_RUNS[test] * (config.option.fuzz_runs or usual) / usual), 0.0
+
+
+class _Summary:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._tally: Tally | None = None
+        self._fell_short = False
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        for name, value in report.user_properties:
+            if name == _TALLY and report.when == "call" and isinstance(value, dict):
+                from orderproof.models.tally import Tally
+
+                self._tally = self._tally or Tally()
+                self._tally.add(Tally(**value))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._tally is None or not self._config.getini("fuzz_require_reach"):
+            return
+        from orderproof.models import census
+
+        full_size = self._tally.runs >= DEFAULT_RUNS["test_swarm"]
+        self._fell_short = full_size and bool(census.not_checked(self._tally))
+        if self._fell_short and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._tally is None:
+            return
+        from orderproof.reports import summary
+
+        terminalreporter.section("orderproof")
+        seed = self._config.stash[_SEED]
+        terminalreporter.line(f"{summary.totals(self._tally)}, from --fuzz-seed {seed}")
+        for line in summary.coverage(self._tally, in_full=True):
+            terminalreporter.line(line)
+        if self._fell_short:
+            terminalreporter.line("FAILED: a pass counts only if all of those happened", red=True)

@@ -1,0 +1,1 @@
+"""What a search leaves for people: text, timelines, JSON and regression tests."""

@@ -1,0 +1,15 @@
+"""The templates. Whatever goes into one is escaped, so text from a subject or a venue stays text."""
+
+import jinja2
+
+_environment = jinja2.Environment(
+    loader=jinja2.PackageLoader("orderproof"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render_page(name: str, **values: object) -> str:
+    return _environment.get_template(name).render(**values)

@@ -1,0 +1,74 @@
+"""What a search covered, in words and as JSON."""
+
+import json
+import textwrap
+from collections import Counter
+from pathlib import Path
+
+from orderproof.models import census
+from orderproof.models.reach import SITUATIONS
+from orderproof.models.tally import Tally
+from orderproof.reports.failure import Filed
+
+_WIDTH = 100
+
+
+def totals(tally: Tally) -> str:
+    return f"{tally.runs:,} runs, {tally.steps:,} steps, {tally.exchange_calls:,} exchange calls"
+
+
+def coverage(tally: Tally, *, in_full: bool) -> list[str]:
+    unfired, unreached = census.never_fired(tally), census.never_reached(tally)
+    kinds, situations = len(census.FAULT_NAMES), len(SITUATIONS)
+    lines = [f"Faults fired: {tally.faults.total():,}, of {kinds - len(unfired)} kinds in {kinds}"]
+    lines += _counts(tally.faults) if in_full else []
+    lines.append(f"Situations reached: {situations - len(unreached)} of {situations}")
+    lines += _counts(tally.situations) if in_full else []
+    if unfired:
+        lines += ["Not checked, as these faults never fired:", *_wrapped(unfired)]
+    if unreached:
+        lines += ["Not checked, as these situations were never reached:", *_wrapped(unreached)]
+    return lines
+
+
+def search_json(
+    tally: Tally, filed: list[Filed], seed: int | None, seconds: float, not_checked: list[str]
+) -> dict[str, object]:
+    return {
+        "verdict": "failed" if filed else "passed",
+        "seed": seed,
+        "runs": tally.runs,
+        "steps": tally.steps,
+        "exchange_calls": tally.exchange_calls,
+        "search_seconds": round(seconds, 3),
+        "faults": dict(sorted(tally.faults.items())),
+        "situations": dict(sorted(tally.situations.items())),
+        "not_checked": not_checked,
+        "violations": [
+            {
+                "invariant": each.failure.invariant,
+                "message": each.failure.message,
+                "steps": len(each.failure.run.steps),
+                "trace": str(each.trace.absolute()),
+                "timeline": each.timeline and str(each.timeline.absolute()),
+                "replays": each.failure.replays,
+            }
+            for each in filed
+        ],
+    }
+
+
+def write_json(path: Path | None, content: dict[str, object]) -> None:
+    if path is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def _counts(counts: Counter[str]) -> list[str]:
+    return _wrapped([f"{name} {count:,}" for name, count in sorted(counts.items())])
+
+
+def _wrapped(items: list[str]) -> list[str]:
+    glued = "; ".join(item.replace(" ", "\0") for item in items)  # break between items only
+    lines = textwrap.wrap(glued, _WIDTH, initial_indent="  ", subsequent_indent="  ")
+    return [line.replace("\0", " ") for line in lines]
