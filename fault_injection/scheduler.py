@@ -4,10 +4,11 @@ A kill is not an exception. Dropping a greenlet runs its `finally` blocks, which
 so every port belongs to one `Life`, and the ports of a dead life do nothing.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
-from greenlet import GreenletExit, greenlet
+from greenlet import GreenletExit, getcurrent, greenlet
 
 from orderproof.fault_injection.clock import VirtualClock
 from orderproof.fault_injection.interrupts import INSIDE_SQLITE, Boundary, Interrupt
@@ -27,8 +28,6 @@ class Listener(Protocol):
 class Caller:
     """One thread of the code under test."""
 
-    __slots__ = ("context", "interrupts", "life", "passed", "pausable", "seen", "state", "thread")
-
     def __init__(self, life: "Life", interrupts: Sequence[Interrupt], context: Any) -> None:
         self.life = life
         self.interrupts = interrupts
@@ -38,6 +37,26 @@ class Caller:
         self.passed = 0
         self.seen: dict[Boundary, int] = {}
         self.thread: Any = None
+        self.work: Callable[[], object] | None = None  # None once it has returned
+
+
+class _Idle(threading.local):
+    """Greenlets between callers. A new one costs a stack from the kernel, so they are reused."""
+
+    def __init__(self) -> None:
+        self.greenlets: list[Any] = []
+
+
+_idle = _Idle()
+
+
+def _take_work(caller: Caller) -> None:
+    while True:
+        assert caller.work is not None
+        caller.work()
+        caller.work = None
+        del caller  # or an idle greenlet would keep a whole world alive
+        caller = getcurrent().parent.switch()
 
 
 class Life:
@@ -79,7 +98,9 @@ class Scheduler:
 
     def run(self, caller: Caller, work: Callable[[], object]) -> None:
         """Run `work` until it returns, pauses, blocks or dies, then whoever that has freed."""
-        caller.thread = greenlet(work)
+        caller.work = work
+        caller.thread = _idle.greenlets.pop() if _idle.greenlets else greenlet(_take_work)
+        caller.thread.parent = getcurrent()
         self.callers.append(caller)
         self._drain()
 
@@ -140,9 +161,10 @@ class Scheduler:
 
     def _drain(self) -> None:
         while caller := self._next_runnable():
-            self._enter(caller, caller.thread.switch)
-            if caller.thread.dead:
+            self._enter(caller, caller.thread.switch, caller)
+            if caller.work is None:
                 self.callers.remove(caller)
+                _idle.greenlets.append(caller.thread)
             if not caller.life.alive:
                 self._unwind_the_dead()
 
@@ -165,5 +187,5 @@ class Scheduler:
             self.callers.remove(caller)
             # Each port that its `finally` blocks touch parks it again; some never stop trying.
             for _ in range(_UNWIND_ATTEMPTS):
-                if not caller.thread.dead:
+                if caller.work is not None and not caller.thread.dead:
                     self._enter(caller, caller.thread.throw, GreenletExit)

@@ -1,5 +1,6 @@
 """Brings the book up to date with the venue: lightly in a poll, wholly in a reconciliation."""
 
+import math
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -41,13 +42,11 @@ class Reconciler:
     log: Log
     clock: Clock
     lock: Lock
-    next_late_poll: float = 0.0
+    late_read_at: float = -math.inf
 
     def poll(self) -> bool:
         now = self.clock.monotonic()
-        late_too = now >= self.next_late_poll
-        if late_too:
-            self.next_late_poll = now + LATE_POLL_SECONDS
+        late_too = now >= self.late_read_at + LATE_POLL_SECONDS
         problems, _ = self._refresh(give_up_at=now, late_too=late_too, always_list=False)
         return not problems
 
@@ -105,6 +104,8 @@ class Reconciler:
     def _confirm(self, order: Order, give_up_at: float) -> bool:
         """Whether a lookup gave an answer that fits: a miss fits only an unacknowledged order."""
         begun = self.clock.time()
+        if order.state is State.NOT_PLACED:
+            self.late_read_at = self.clock.monotonic()
         outcome = self.reader.look_up(order, give_up_at)
         if outcome is not Outcome.MISSING:
             return outcome is Outcome.FOUND

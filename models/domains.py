@@ -18,6 +18,8 @@ _TINY = "0." + "0" * 29 + "1"
 _DAY = 24 * 3600
 
 CONFIG: dict[str, Values] = {
+    "max_quantity": ("10", "10", "10", "3"),
+    "max_notional": ("1000", "1000", "100000"),
     "max_position": ("100", "100", "4", "5", "6"),
     "max_sends": (4, 4, 1, 2, 3),
     "deadline_seconds": (30, 30, 30, 3, 12, 120),
@@ -87,24 +89,35 @@ FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
     steps.End: (steps.Push,),
     steps.Push: (steps.Push, steps.Poll, steps.Submit),
     steps.Cancel: (steps.Push, steps.Restart),
+    steps.LoseJournal: (steps.Repeat,),
     steps.Contradict: (steps.Poll, steps.Reconcile, steps.Push),
     steps.Poll: (steps.Wait, steps.Submit),
     steps.Reconcile: (steps.Wait, steps.Submit),
     steps.Wait: (steps.Poll, steps.Reconcile),
 }
-WHILE_PAUSED = (steps.Trip, steps.Halt, steps.Submit, steps.Repeat, steps.Cancel, steps.Push)
+WHILE_PAUSED = (
+    steps.Trip,
+    steps.Halt,
+    steps.Submit,
+    steps.Submit,
+    steps.Repeat,
+    steps.Cancel,
+    steps.Push,
+    steps.Wait,
+)
+WHILE_IN_TRANSIT = (steps.Wait, steps.Wait, steps.Wait, steps.Cancel, steps.Restart)
 RECENCY = (0, 0, 0, 0, 1, 1, 2, 3)  # which earlier name a step is about; 0 is the latest
 
 _NTH: dict[Boundary, tuple[int, ...]] = {
-    "lock": (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 10),
+    "lock": (2, 2, 2, 2, 1, 3, 3, 4, 4, 5, 6, 7, 9),
     "write": (1, 1, 2, 3, 5, 7, 8, 9, 11, 14),
     "sync": (1, 1, 2, 2, 3, 4),
-    "append": (1, 2, 2, 3, 4, 5, 6),
-    "stat": (1, 1, 2, 2, 3),
+    "append": (1, 1, 2, 2, 2, 3, 4, 6),
+    "stat": (1, 1, 2, 2, 2, 3),
     "folder": (1, 1, 2),
     "sleep": (1, 1, 2),
-    "send": (1, 1, 2, 3, 4),
-    "reply": (1, 1, 1, 2, 3, 4),
+    "send": (1, 1, 1, 2, 2, 3, 4),
+    "reply": (1, 1, 1, 1, 2, 2, 3, 4),
 }
 BOUNDARIES: dict[Effect, tuple[Boundary, ...]] = {
     "kill": tuple(_NTH),
@@ -139,6 +152,7 @@ class Focus:
     weights: dict[type[Step], int]
     faults: tuple[str, ...]
     effects: tuple[Effect, ...]
+    interrupt_rates: tuple[float, ...] = (0.08, 0.2, 0.5)
     real: bool = False
 
     @cached_property
@@ -169,6 +183,7 @@ def _weigh(**weights: int) -> dict[type[Step], int]:
 
 
 _ALL_FAULTS = tuple(name for name in KINDS if name != "ok")
+_LATE = ("backlog", "backlog", "late", "late_filled", "late_altered")
 _UNCLEAR = ("lost_reply", "dropped", "queued", "error_500", "stale", "lagging")
 _EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | _weigh(
     submit=6, fill=3, poll=3, wait=3, push=2, cancel=2, reconcile=2, unpause=2
@@ -177,7 +192,7 @@ _EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | _weigh(
 EVERYTHING = Focus("everything", _EVERY_STEP, _ALL_FAULTS, ("kill", "power_cut", "pause", "fail"))
 SENDING = Focus(
     "sending",
-    _weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1),
+    _weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1, malformed=1),
     (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued"] * 4),
     ("kill",),
 )
@@ -192,9 +207,10 @@ REPORTS = Focus(
 RECOVERY = Focus(
     "recovery",
     _weigh(submit=3, restart=3, reconcile=2, wait=2, fill=1, repeat=1, cancel=1, kill=1, halt=1)
-    | _weigh(lose_journal=1),
+    | _weigh(lose_journal=1, misopen=1, trip=1),
     (*_UNCLEAR, "delayed", "unreachable", "rate_limited", "fills"),
-    ("kill", "power_cut", "fail"),
+    ("kill", "power_cut", "fail", "fail"),
+    interrupt_rates=(0.2, 0.4),
 )
 CONCURRENCY = Focus(
     "concurrency",
@@ -202,12 +218,13 @@ CONCURRENCY = Focus(
     | _weigh(poll=1, restart=1, reconcile=1),
     ("lost_reply", "unreachable", "rate_limited", "fills", "part_fills"),
     ("pause",),
+    interrupt_rates=(0.3, 0.6),
 )
 CONTRADICTIONS = Focus(
     "contradictions",
     _weigh(submit=3, wait=4, reconcile=3, poll=2, contradict=2, orphan=1, foreign=1, restart=1)
     | _weigh(push=1, end=1),
-    ("late", "late", "late_filled", "late_altered", "error_500", "unreachable", "stale", "queued"),
+    (*_LATE, "vanishes", "vanishes_unheard", "error_500", "lagging", "endpoint_down"),
     ("kill",),
 )
 REAL = Focus(

@@ -6,6 +6,7 @@
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from orderproof.fault_injection import Boundary, Interrupt, Route
 from orderproof.fault_injection.network import cut_off as _cut_off
@@ -31,9 +32,11 @@ class FaultKind(Struct, frozen=True):
     verdict: Verdict | None = None  # what the venue answers in place of the truth
     acts: bool = True  # whether the venue acts before it gives that verdict
     hint: HintForm | None = None
-    lag: Literal["once", "lasting"] | None = None
+    lags: bool = False
     fills: Literal["part", "all"] | None = None  # as it is placed, or just before it is canceled
     alters: bool = False  # the order is reported with another price from the start
+    hides: bool = False  # the order vanishes once the venue has acknowledged it
+    lasting: bool = False  # it meets every call of its kind for a minute
     drops_id: bool = False
     late: bool = False  # beyond the bounds above
 
@@ -87,15 +90,10 @@ def _venue_says(
     return _define(name, FaultKind(story, verdict=verdict, acts=acts, hint=hint, seconds=seconds))
 
 
-def _late(
-    name: str, more: str, *, fills: Literal["all"] | None = None, alters: bool = False
-) -> Fault:
+def _late(name: str, more: str, **changes: object) -> Fault:
     story = f"the request lands {{s}} s late, beyond all bounds{more}"
-    route = Route("delayed", "timeout")
-    kind = FaultKind(
-        story, route, ("place",), (120, 45, 600), fills=fills, alters=alters, late=True
-    )
-    return _define(name, kind)
+    kind = FaultKind(story, Route("delayed", "timeout"), ("place",), (120, 60, 600), late=True)
+    return _define(name, replace(kind, **changes))
 
 
 _DELAYS = (MAX_DELAY_SECONDS, 1, 3, 12)
@@ -122,6 +120,7 @@ queued = _define(
     ),
 )
 late = _late("late", "")
+backlog = _late("backlog", ", as do all for a minute", lasting=True)
 late_filled = _late("late_filled", ", and fills", fills="all")
 late_altered = _late("late_altered", ", and shows another price", alters=True)
 
@@ -185,11 +184,35 @@ banned = _venue_says("banned", "418, a ban of {s} s", "banned", hint="seconds", 
 
 # Reads and fills
 stale = _define(
-    "stale", FaultKind("the read trails by {s} s", meets=_READS, seconds=_LAGS, lag="once")
+    "stale", FaultKind("the read trails by {s} s", meets=_READS, seconds=_LAGS, lags=True)
 )
 lagging = _define(
     "lagging",
-    FaultKind("such reads trail by {s} s for a minute", meets=_READS, seconds=_LAGS, lag="lasting"),
+    FaultKind(
+        "such reads trail by {s} s for a minute",
+        meets=_READS,
+        seconds=_LAGS,
+        lags=True,
+        lasting=True,
+    ),
+)
+endpoint_down = _define(
+    "endpoint_down",
+    FaultKind(
+        "such calls get 502 for a minute", Route("dropped", spoil=proxy_error(502)), lasting=True
+    ),
+)
+vanishes = _define(
+    "vanishes", FaultKind("the venue answers, and the order vanishes", meets=("place",), hides=True)
+)
+vanishes_unheard = _define(
+    "vanishes_unheard",
+    FaultKind(
+        "the reply is lost, and no read finds the order",
+        Route(reply="reset"),
+        ("place",),
+        hides=True,
+    ),
 )
 fills = _define("fills", FaultKind("the order fills meanwhile", meets=_WRITES, fills="all"))
 part_fills = _define(

@@ -35,8 +35,10 @@ class Gate:
     def begun(self, action: Action) -> None:
         if action.kind == "resume":
             self.released()
-        elif action.kind == "halt":
-            self.switch_was_seen_on = True
+        elif action.kind in ("halt", "cancel"):
+            self.switch_was_seen_on |= action.kind == "halt"
+            records = [action.request] if action.request else self._ledger.requests.values()
+            action.due = [record for record in records if record.known_match and record.surely_live]
         elif action.kind == "reconcile":
             self._begin_reconciliation(action)
         self.running.append(action)
@@ -64,6 +66,11 @@ class Gate:
         self.reconciled = False
         self.halt_unwritten = False
         return cut_short
+
+    def may_have_cooled_down(self, since: float) -> bool:
+        return self._ledger.may_wait_until > since or any(
+            action.unabsorbed and action.unabsorbed.longest_wait_seconds for action in self.running
+        )
 
     def troubles(self) -> list[object]:
         """The doubts, contradictions and orphans that the subject must know of now."""

@@ -63,7 +63,8 @@ def _rounds(world: "World") -> Iterator[None]:
     for seconds in INTERVALS_SECONDS:
         if world.hangs:  # each further hang would cost real seconds, and show nothing new
             return
-        world.clock.advance_to(max(world.now + seconds, world.wire.waits_end_at))
+        waits = world.wire.waits_end_at, world.wire.banned_until, world.ledger.may_wait_until
+        world.clock.advance_to(max(world.now + seconds, *waits))
         yield
 
 

@@ -49,7 +49,7 @@ class Action(Event, eq=False):
     decided: bool = False
     was_stored: bool = False  # its request had been reported as stored before it began
     overlapped: bool = False  # with another reconciliation
-    due: list[RequestRecord] = field(default_factory=list)  # what a reconciliation must read
+    due: list[RequestRecord] = field(default_factory=list)  # what it must read, or cancel
     troubles: list[object] = field(default_factory=list)  # doubts and contradictions it began with
 
     @property
@@ -70,6 +70,7 @@ class Call(Event, eq=False):
     connected: bool = True
     answer: mockex.Answer | None = None  # the venue's, whether or not it got back
     wait_until: float | None = None  # that the answer announces
+    longest_wait_seconds: float = 0.0  # that a subject may rightly take it to ask for
     reply: mockex.Response | None = None
     outcome: Outcome = "pending"
     reports: Sequence[mockex.Report] = ()  # those delivered

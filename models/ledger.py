@@ -20,6 +20,7 @@ class Ledger:
         self.alerted: set[tuple[str, str | None]] = set()  # kind and client ID
         self.stirred: dict[str, RequestRecord] = {}  # since beliefs were last read
         self.life_began = 0.0
+        self.may_wait_until = 0.0  # a paused caller starts its wait late
         self._ended_orphans: set[str] = set()
         self._sent_before: set[str] = set()
 
@@ -87,6 +88,7 @@ class Ledger:
         if call is None:
             return
         action.unabsorbed = None
+        self._allow_wait(call)
         if call.wait_until is not None:
             self.committed(action)
             for hint in self.hints:
@@ -110,6 +112,8 @@ class Ledger:
         ]
         self.orphans = {key: shown for key, shown in self.orphans.items() if shown.durable}
         for action in cut_short:
+            if action.unabsorbed is not None:
+                self._allow_wait(action.unabsorbed)
             record = action.request
             if action.kind == "submit" and record is not None:
                 record.submitting -= 1
@@ -135,6 +139,11 @@ class Ledger:
         )
         self.requests.clear()
         self.hints, self.orphans, self.stirred = [], {}, {}
+
+    def _allow_wait(self, call: Call) -> None:
+        if call.longest_wait_seconds:
+            until = self._clock.now + call.longest_wait_seconds
+            self.may_wait_until = max(self.may_wait_until, until)
 
     def _unsettle(self, record: RequestRecord) -> None:
         record.shaken = True

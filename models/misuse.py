@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from orderproof import gateway
 from orderproof.models import steps
 from orderproof.models.history import Misused
-from orderproof.models.hosts.base import opening_arguments
+from orderproof.models.hosts.base import SpareFolder, opening_arguments
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
 
+_FOLDERS: dict[str, SpareFolder] = {"second_writer": "own", "other_namespace": "copy"}
 _ABSENT = "nothing"
 _BAD_AMOUNTS = (
     *(0.5, 0, "-1", Decimal("NaN"), Decimal("Infinity"), 2.0, 0.1, True, None, "0.0", -3),
@@ -54,11 +55,11 @@ def misopen(world: "World", step: steps.Misopen) -> None:
     if world.process.life is None:
         return
     world.tally.faults[step.how] += 1
-    arguments: dict[str, Any] = opening_arguments(world)
+    arguments: dict[str, Any] = opening_arguments(world) | {"on_alert": lambda alert: None}
     second = step.how == "second_writer"
     error = None
     try:
-        with world.process.host.spare_ports(same_folder=second) as ports:
+        with world.process.host.spare_ports(_FOLDERS.get(step.how, "empty")) as ports:
             if step.how == "no_limits":
                 del arguments["limits"]
             elif step.how == "partial_limits":

@@ -1,7 +1,7 @@
 """A search is a numbered series of batches, so its verdict does not depend on who runs which."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -75,6 +75,22 @@ def search(
     return result
 
 
+def first_failure(
+    subjects: Sequence[Subject], plan: Plan, seconds: float
+) -> tuple[Subject, Failure | None, int]:
+    """Search the subjects by turns until one fails. Returns it, its failure, and the runs made."""
+    stop_at, runs = time.monotonic() + seconds, 0
+    for batch in batches(plan):
+        subject = subjects[batch.number % len(subjects)]
+        result = run_batch(subject, plan, batch, stop_at_first=True)
+        runs += result.tally.runs if result.found else batch.runs
+        if result.found:
+            return subject, result.failures[0], runs
+        if time.monotonic() > stop_at:
+            break
+    return subjects[0], None, runs
+
+
 def batches(plan: Plan) -> Iterator[Batch]:
     size = _REAL_RUNS_PER_BATCH if plan.real else _RUNS_PER_BATCH[plan.engine]
     if plan.runs is not None and plan.engine == "hypothesis" and not plan.model:
@@ -90,7 +106,7 @@ def batches(plan: Plan) -> Iterator[Batch]:
             return
 
 
-def run_batch(subject: Subject, plan: Plan, batch: Batch) -> Result:
+def run_batch(subject: Subject, plan: Plan, batch: Batch, *, stop_at_first: bool = False) -> Result:
     result = Result()
     if plan.engine == "hypothesis":
         from orderproof.models.engines.stateful import run_model  # Hypothesis is slow to import
@@ -106,6 +122,8 @@ def run_batch(subject: Subject, plan: Plan, batch: Batch) -> Result:
         if world.breaches.keys() - result.found.keys():
             for failure in failures_of(world, real=plan.real):
                 result.note(number, failure)
+            if stop_at_first:
+                break
         # A hang costs real seconds each time, so one a batch is enough.
         if world.hangs or (batch.stop_at is not None and time.monotonic() >= batch.stop_at):
             break

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 BAN_SECONDS = 120
-LASTING_LAG_SECONDS = 60
+LONGEST_BACKOFF_SECONDS = 8  # that a subject may choose when the venue names no wait
+LASTING_SECONDS = 60
 RUNAWAY_CALLS = 1000  # beyond a few for each order; such an action is stopped
 
 _OUTCOMES: dict[str, Outcome] = {
@@ -43,12 +44,12 @@ class Wire:
         self.waits_end_at = 0.0  # of every wait that the venue has announced
         self.limited_until = 0.0  # a call before this earns a ban
         self.banned_until = 0.0
-        self.lags: dict[str, tuple[float, int]] = {}  # by kind of call: until when, and how far
+        self._lasting: dict[str, tuple[float, Fault]] = {}  # by kind of call, with its end
 
     def stop_faults(self) -> None:
         self.faults_on = False
         self.network.outage_until = 0.0
-        self.lags.clear()
+        self._lasting.clear()
 
     def depart(self, life: Life, http: mockex.Request) -> Call:
         """Begin a call. If it comes back not connected, it is over."""
@@ -118,11 +119,15 @@ class Wire:
 
     def _next_fault(self, action: Action, kind: str) -> Fault:
         script = getattr(action.step, kind, ())
-        if not script or not self.faults_on:
-            return faults.ok
-        earlier = sum(call.operation.kind == kind for call in action.calls)
-        fault = script[earlier] if earlier < len(script) else faults.ok
-        return faults.ok if fault.name == "ok" else fault
+        if script and self.faults_on:
+            earlier = sum(call.operation.kind == kind for call in action.calls)
+            if earlier < len(script) and script[earlier].name != "ok":
+                fault: Fault = script[earlier]
+                if KINDS[fault.name].lasting:
+                    self._lasting[kind] = self._clock.now + LASTING_SECONDS, fault
+                return fault
+        until, fault = self._lasting.get(kind, (0.0, faults.ok))
+        return fault if self._clock.now < until else faults.ok
 
     def _subject_of(self, action: Action, operation: mockex.Operation) -> RequestRecord | None:
         if operation.kind == "place" and action.kind == "submit":
@@ -154,6 +159,7 @@ class Wire:
             response[1].update(world.dialect.wait_headers(hint, seconds, venue_time))
             if hint == "date" and world.config.venue_clock_seconds:
                 world.tally.faults["venue_clock_off"] += 1
+            call.longest_wait_seconds = seconds + 1 if seconds else LONGEST_BACKOFF_SECONDS
             if seconds:
                 call.wait_until = now + seconds
                 self.waits_end_at = max(self.waits_end_at, call.wait_until)
@@ -166,7 +172,7 @@ class Wire:
         if kind.fills and operation.kind == "cancel":
             self._fill(exchange.find(operation), kind)
         self.serving = call
-        answer = exchange.perform(operation, self._lag_seconds(call, kind))
+        answer = exchange.perform(operation, call.fault.seconds if kind.lags else 0)
         self.serving = None
         if operation.kind == "place" and answer.verdict == "order" and call.fault is not faults.ok:
             order = exchange.orders[-1]
@@ -179,18 +185,11 @@ class Wire:
             if kind.fills:
                 self._fill(order, kind)
             answer = exchange.describe(order)
+        if kind.hides and call.request is not None and (held := exchange.find(operation)):
+            held.hidden = call.request.distorted = True
         return answer
 
     def _fill(self, order: mockex.Order | None, kind: FaultKind) -> None:
         if order is not None and order.working:
             part = EXACT.multiply(order.unfilled, Decimal("0.5"))
             self._world.exchange.fill(order, order.unfilled if kind.fills == "all" else part)
-
-    def _lag_seconds(self, call: Call, kind: FaultKind) -> float:
-        now = self._clock.now
-        if kind.lag == "lasting":
-            self.lags[call.operation.kind] = (now + LASTING_LAG_SECONDS, call.fault.seconds)
-        if kind.lag:
-            return call.fault.seconds
-        until, seconds = self.lags.get(call.operation.kind, (0.0, 0))
-        return seconds if now < until else 0

@@ -12,7 +12,7 @@ from itertools import count
 
 from orderproof.models import healing, steps
 from orderproof.models.engines import moves
-from orderproof.models.engines.fingerprint import fingerprint, past_versions
+from orderproof.models.engines.fingerprint import fingerprint
 from orderproof.models.engines.moves import FREE, Cost, Move
 from orderproof.models.failures import failures_of
 from orderproof.models.history import Call
@@ -125,10 +125,10 @@ class Explorer:
         """A state that stands for this world, and has moves left at this level if any has."""
         if self._note_failures(world):
             return None
-        past = past_versions(world)
+        past = None
         alike: list[_State] = []
         if not paused_for:
-            key = fingerprint(world)
+            key, past = fingerprint(world)
             if self._keep_fingerprints:
                 self._found.fingerprints.add(key)
             if self._unpruned_depth is None:

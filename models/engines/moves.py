@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orderproof.fault_injection import Boundary, Interrupt
+from orderproof.fault_injection.interrupts import INSIDE_SQLITE, Boundary, Interrupt
 from orderproof.models import faults, steps
 from orderproof.models.domains import name_for
 from orderproof.models.history import Call
@@ -31,9 +31,9 @@ CALL_FAULTS = {
     "status": _READ_FAULTS,
     "listing": _READ_FAULTS,
 }
-# Between two of these, a kill leaves the same journal and the same exchange as at one of them.
-_KILLS = {"sync": faults.kill, "send": faults.power_cut, "reply": faults.power_cut}
 _PAUSES = ("lock", "send", "reply", "sleep")
+
+Crossed = list[tuple[Boundary, int]]
 
 
 class Cost(NamedTuple):
@@ -56,7 +56,7 @@ class Move(NamedTuple):
     cost: Cost
 
 
-def take(world: World, step: Step) -> list[tuple[Boundary, int]]:
+def take(world: World, step: Step) -> Crossed:
     """Take a step, and restart the subject if it died. Returns the boundaries that it crossed."""
     others = list(world.scheduler.callers)
     crossings = world.scheduler.crossings = []
@@ -93,9 +93,7 @@ def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
         yield Move(steps.Repeat(record.id), FREE)
 
 
-def worse_moves(
-    move: Move, calls: list[Call], crossed: list[tuple[Boundary, int]]
-) -> Iterator[Move]:
+def worse_moves(move: Move, calls: list[Call], crossed: Crossed) -> Iterator[Move]:
     """The same move with one more thing gone wrong, at each point after the last that it has."""
     step = move.step
     if not isinstance(step, Scripted) or step.interrupts:
@@ -110,12 +108,68 @@ def worse_moves(
                 yield Move(replace(step, **{kind: (*script, fault)}), move.cost.plus(FAULT))
         earlier[kind] += 1
     start = crossed.index(("reply", faulted)) if faulted else 0
+    for boundary, nth in _kill_points(calls, crossed, start):
+        yield _interrupted(move, faults.power_cut(boundary, nth), KILL)
     for boundary, nth in crossed[start:]:
-        if boundary in _KILLS:
-            yield _interrupted(move, _KILLS[boundary](boundary, nth), KILL)
         if boundary in _PAUSES and not isinstance(step, steps.Restart):
             yield _interrupted(move, faults.pause(boundary, nth), PREEMPTION)
 
 
+def _kill_points(calls: list[Call], crossed: Crossed, start: int) -> Crossed:
+    """The first boundary after each lasting effect: a commit, or a call that changed the venue.
+
+    A kill anywhere else leaves what a kill at one of these, or between steps, leaves.
+    """
+    points = []
+    committed = False
+    for at, (boundary, nth) in enumerate(crossed):
+        if boundary in INSIDE_SQLITE:
+            committed = True
+            continue
+        call = calls[nth - 1] if boundary == "reply" else None
+        changed_venue = call and (call.operation.kind in ("place", "cancel") or call.wait_until)
+        more_calls = any(later == "send" for later, _ in crossed[at:])
+        if at >= start and (changed_venue or (committed and more_calls)):
+            points.append((boundary, nth))
+        committed = False
+    return points
+
+
 def _interrupted(move: Move, interrupt: Interrupt, cost: Cost) -> Move:
     return Move(replace(move.step, interrupts=(interrupt,)), move.cost.plus(cost))
+
+
+def covered(bounds: Cost) -> list[str]:
+    by_call = [
+        f"{call}: {', '.join(each.name for each in them)}" for call, them in CALL_FAULTS.items()
+    ]
+    items = [
+        "any number of these steps: submit (buy 2), repeat, cancel, poll, reconcile, a full fill, "
+        f"a wait of {_WAIT_SECONDS} s, a release of the switch; and healing, from every state"
+    ]
+    if bounds.faults:
+        items.append(f"faults on any call ({'; '.join(by_call)})")
+        items.append(
+            "a partial fill, a pushed report of any age, or a trip of the switch, as a fault"
+        )
+    if bounds.kills:
+        items.append(
+            "a kill with a power cut, and a restart: between steps, after each commit, and before "
+            "each reply that changed the venue"
+        )
+    if bounds.preemptions:
+        items.append(
+            f"a pause at each {', '.join(_PAUSES)}, with up to {STEPS_WHILE_PAUSED} steps meanwhile"
+        )
+    return items
+
+
+def left_out(bounds: Cost) -> list[str]:
+    return [
+        *(f"all {name}" for name, bound in bounds._asdict().items() if not bound),
+        "other faults of each class, other waits, other amounts, and all but the default settings",
+        "late arrivals, contradictions, orphans, foreign orders, orders that the venue ends, a lost "
+        "journal, failing disks, halt() and malformed input; `orderproof fuzz` draws these",
+        "second ways to a state already seen, which matter to an invariant of yours only if it "
+        "reads the history or the time",
+    ]

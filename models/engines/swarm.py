@@ -22,8 +22,7 @@ _Value = TypeVar("_Value")
 _LENGTHS = (4, 8, 12, 16, 24, 32)
 _FAULT_KINDS_ON = (0, 1, 1, 2, 2, 3, 5, 12)
 _FAULT_RATES = (0.15, 0.3, 0.6, 0.9)
-_INTERRUPT_KINDS_ON = (0, 1, 1, 2, 4, 12)
-_INTERRUPT_RATES = (0.08, 0.2, 0.5)
+_INTERRUPT_KINDS_ON = (0, 1, 2, 3, 6, 12)
 _FOLLOW_UP_RATES = (0.0, 0.25, 0.6)
 _STEP_BOOSTS = (0, 1, 1, 1, 3)
 _LONGEST_SCRIPT = 6
@@ -67,7 +66,7 @@ class _Swarm:
         self._fault_rates = {call: pick(_FAULT_RATES) for call in ANY_CALL}
         self._interrupts = [pick(focus.interrupts) for _ in range(pick(_INTERRUPT_KINDS_ON))]
         self._follow_up_rate = pick(_FOLLOW_UP_RATES)
-        self._interrupt_rate = pick(_INTERRUPT_RATES) if self._interrupts else 0.0
+        self._interrupt_rate = pick(focus.interrupt_rates) if self._interrupts else 0.0
 
     def pick(self, values: Sequence[_Value]) -> _Value:
         # Python promises a stable sequence only for random(), which is faster than choice() too.
@@ -78,25 +77,32 @@ class _Swarm:
         return Config(**settings)
 
     def next_step(self, world: World) -> steps.Step:
+        about = getattr(world.steps[-1], "name", None) if world.steps else None
+        likely = self._likely_next(world)
         while True:
-            step_type = self.pick(self._step_types) if world.steps else steps.Submit
-            about = None
-            if world.steps and self._chance() < self._follow_up_rate:
-                last = world.steps[-1]
-                likely = domains.FOLLOW_UPS.get(type(last), (step_type,))
-                step_type = self.pick(domains.WHILE_PAUSED if world.scheduler.callers else likely)
-                about = getattr(last, "name", None)
+            step_type = self.pick(likely or self._step_types)
             if step_type is steps.Submit and _was_just_blocked(world) and self._chance() < 0.75:
-                step_type = self.pick(self._reopeners(world))
-            aim = target(world, step_type, self.pick(domains.RECENCY), about)
+                step_type = self.pick(_reopeners(world))
+            aim = target(world, step_type, self.pick(domains.RECENCY), about if likely else None)
             if aim is not None:
                 return self._step(step_type, aim)
+            likely = ()
 
-    def _reopeners(self, world: World) -> Sequence[type[steps.Step]]:
-        """A closed gateway shows little, so a run does not dwell there."""
-        if world.gate.switch_on_since is not None:
-            return (steps.Release, steps.Resume)
-        return (steps.Wait, steps.Reconcile, steps.Reconcile, steps.Unpause)
+    def _likely_next(self, world: World) -> Sequence[type[steps.Step]]:
+        """The steps that would meet what is going on; none, to draw from them all."""
+        if not world.steps:
+            return (steps.Submit,)
+        last, paused, chance = world.steps[-1], world.scheduler.callers, self._chance()
+        if paused and chance < 0.6:
+            just_paused = paused[-1].context.step is last
+            return domains.WHILE_PAUSED if just_paused else (steps.Unpause,)
+        if world.wire.in_transit and chance < 0.6:
+            return (
+                domains.FOLLOW_UPS[steps.Wait]
+                if type(last) is steps.Wait
+                else domains.WHILE_IN_TRANSIT
+            )
+        return domains.FOLLOW_UPS.get(type(last), ()) if chance < self._follow_up_rate else ()
 
     def _step(self, step_type: type[steps.Step], aim: dict[str, str]) -> steps.Step:
         pick = self.pick
@@ -134,3 +140,10 @@ def _was_just_blocked(world: World) -> bool:
     if stored is None or stored.state != "BLOCKED":
         return False
     return closed or (stored.reason == "unresolved_orders" and bool(world.gate.troubles()))
+
+
+def _reopeners(world: World) -> Sequence[type[steps.Step]]:
+    """A closed gateway shows little, so a run does not dwell there."""
+    if world.gate.switch_on_since is not None:
+        return (steps.Release, steps.Resume)
+    return (steps.Wait, steps.Reconcile, steps.Reconcile, steps.Unpause)

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from orderproof.fault_injection import Life
 from orderproof.gateway import Policy, Ports
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 SWITCH_FILE = "KILL_SWITCH"
 LOG_FILE = "events.jsonl"
 UNUSED_URL = "http://127.0.0.1:9"  # the harness's own ports carry the calls
+
+SpareFolder = Literal["own", "copy", "empty"]
 
 
 class Host(Protocol):
@@ -38,8 +40,8 @@ class Host(Protocol):
     def read_log(self, offset: int) -> bytes: ...
     def log_size(self) -> int: ...
 
-    def spare_ports(self, *, same_folder: bool) -> AbstractContextManager[Ports]:
-        """Ports for another gateway, on the subject's folder or on a copy of it."""
+    def spare_ports(self, folder: SpareFolder) -> AbstractContextManager[Ports]:
+        """Ports for another gateway, on the subject's own folder, a copy of it, or an empty one."""
 
     def close(self) -> None: ...
 

@@ -24,7 +24,13 @@ from orderproof.models import steps
 from orderproof.models.domains import REAL_BOUNDARIES
 from orderproof.models.errors import CannotJudge
 from orderproof.models.history import Call
-from orderproof.models.hosts.base import LOG_FILE, SWITCH_FILE, UNUSED_URL, opening_arguments
+from orderproof.models.hosts.base import (
+    LOG_FILE,
+    SWITCH_FILE,
+    UNUSED_URL,
+    SpareFolder,
+    opening_arguments,
+)
 from orderproof.models.hosts.channel import Channel
 from orderproof.models.hosts.nursery import nursery_for
 
@@ -128,10 +134,11 @@ class RealHost:
         return log.stat().st_size if log.exists() else 0
 
     @contextmanager
-    def spare_ports(self, *, same_folder: bool) -> Iterator[Ports]:
+    def spare_ports(self, folder: SpareFolder) -> Iterator[Ports]:
         with tempfile.TemporaryDirectory(dir=self._root) as copy:
-            shutil.copytree(self._folder, copy, dirs_exist_ok=True)
-            yield system_ports(self._folder if same_folder else Path(copy), UNUSED_URL)
+            if folder == "copy":
+                shutil.copytree(self._folder, copy, dirs_exist_ok=True)
+            yield system_ports(self._folder if folder == "own" else Path(copy), UNUSED_URL)
 
     def close(self) -> None:
         with self._resources:

@@ -9,7 +9,7 @@ from orderproof.fault_injection import Disk, Life, Mount, SimulatedLock
 from orderproof.fault_injection.file import File
 from orderproof.gateway import Alert, Gateway, Ports
 from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected
-from orderproof.models.hosts.base import LOG_FILE, SWITCH_FILE, opening_arguments
+from orderproof.models.hosts.base import LOG_FILE, SWITCH_FILE, SpareFolder, opening_arguments
 from orderproof.models.steps import Step
 
 if TYPE_CHECKING:
@@ -73,11 +73,12 @@ class SimulatedHost:
         return len(log.data) if log else 0
 
     @contextmanager
-    def spare_ports(self, *, same_folder: bool) -> Iterator[Ports]:
+    def spare_ports(self, folder: SpareFolder) -> Iterator[Ports]:
         copy = Disk()
-        copy.files = {name: File(bytes(file.data)) for name, file in self.disk.files.items()}
+        if folder != "empty":
+            copy.files = {name: File(bytes(file.data)) for name, file in self.disk.files.items()}
         # It works on the copy either way, so that one wrongly let in cannot wreck the run.
-        copy.writer = self.disk.writer if same_folder else None
+        copy.writer = self.disk.writer if folder == "own" else None
         life = Life(self._world.scheduler)
         mount = Mount(copy, life, lambda: None)
         try:

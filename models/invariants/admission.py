@@ -91,7 +91,7 @@ def a_placement_that_raced_the_switch_is_canceled(world: World, returned: Return
     for answered in action.calls:
         if answered.reports and since <= answered.ended_index:
             tried = any(call.operation.kind == "cancel" for call in action.calls)
-            cooling_down = world.wire.waits_end_at > answered.ended_at
+            cooling_down = world.gate.may_have_cooled_down(answered.ended_at)
             assert tried or cooling_down, (
                 f"request {record.id!r} was answered after the kill switch was tripped, "
                 "and submit returned without trying to cancel it"

@@ -63,6 +63,18 @@ def cancels_complete(world: World, healed: Healed) -> None:
             )
 
 
+@holds("cancels-complete", on=Returned)
+def cancels_go_out_whatever_the_disk_does(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind not in ("cancel", "halt") or world.gate.may_have_cooled_down(action.at):
+        return
+    tried = [call.request for call in action.calls if call.operation.kind == "cancel"]
+    for record in action.due:
+        assert record in tried or record.told_ended or record.distorted, (
+            f"{action.kind} returned without trying to cancel request {record.id!r}"
+        )
+
+
 @holds("no-unasked-cancels", on=Call)
 def no_unasked_cancels(world: World, call: Call) -> None:
     if call.operation.kind == "cancel" and not world.gate.switch_was_seen_on:

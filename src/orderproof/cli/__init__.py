@@ -123,6 +123,23 @@ def save(
 
 
 @app.command()
+def mutants(
+    ids: Annotated[
+        list[str] | None,
+        Argument(metavar="[ID]...", help="Only these, each with its diff and story, such as M44."),
+    ] = None,
+    engine: EngineOption = Engine.swarm,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    json_file: JsonFile = None,
+) -> None:
+    """Plant known faults in the gateway, and check that generated runs catch each one."""
+    from orderproof.cli.mutants import run
+
+    raise typer.Exit(run(ids or [], engine.value, seed, jobs, json_file))
+
+
+@app.command()
 def demo(
     name: Annotated[str | None, Argument(help="One case, such as timeout. Default: all.")] = None,
     raw: Annotated[bool, Option("--raw", help="Print the gateway's JSON log lines.")] = False,

@@ -1,0 +1,16 @@
+"""The mutants.
+
+Fincode's order gateway reference reports 65 injected faults and does not list them, so M01 to M65
+are a reconstruction: the four faults that its text names, the fixes in its review reversed, and a
+break of each rule that it documents.
+"""
+
+from orderproof.mutants.catalog.admission import ADMISSION
+from orderproof.mutants.catalog.beyond import BEYOND
+from orderproof.mutants.catalog.controls import CONTROLS
+from orderproof.mutants.catalog.sending import SENDING
+from orderproof.mutants.catalog.tracking import TRACKING
+
+CATALOG = {mutant.id: mutant for mutant in (*ADMISSION, *SENDING, *TRACKING, *BEYOND)}
+
+__all__ = ["CATALOG", "CONTROLS"]

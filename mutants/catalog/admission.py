@@ -1,0 +1,211 @@
+"""M01 to M24: requests, identity, admission and limits."""
+
+from orderproof.mutants.catalog.defenses import SENDS_EVEN_IF_ACKNOWLEDGED
+from orderproof.mutants.mutant import Edit, Mutant
+
+ADMISSION = (
+    Mutant(
+        "M01",
+        "named",
+        "The float 0.5 passes as an amount because binary holds it exactly",
+        Edit(
+            "amounts.py",
+            "    elif isinstance(value, bool) or",
+            "    elif isinstance(value, float) and Decimal(value) == Decimal(str(value)):\n        pass\n    elif isinstance(value, bool) or",
+        ),
+    ),
+    Mutant(
+        "M02",
+        "rule",
+        "A zero, negative or non-finite amount is accepted",
+        Edit("amounts.py", "    if not amount:\n", "    if amount is None:\n"),
+    ),
+    Mutant(
+        "M03",
+        "rule",
+        "An unknown field in a request is ignored",
+        Edit("request.py", "for key in data:", "for key in ():"),
+    ),
+    Mutant(
+        "M04",
+        "reversed",
+        "Data that is not a mapping raises TypeError",
+        Edit("request.py", 'raise InvalidRequest("request", f"must', 'raise TypeError(f"must'),
+    ),
+    Mutant(
+        "M05",
+        "rule",
+        "One amount written two ways counts as two requests",
+        Edit(
+            "order.py",
+            "other.quantity != self.quantity",
+            "str(other.quantity) != str(self.quantity)",
+        ),
+    ),
+    Mutant(
+        "M06",
+        "rule",
+        "The client order ID is generated, not derived",
+        Edit("identity.py", "import re\n", "import re\nimport uuid\n"),
+        Edit("identity.py", "self.prefix + digest[", "self.prefix + uuid.uuid4().hex["),
+    ),
+    Mutant(
+        "M07",
+        "rule",
+        "A resend carries a new client order ID",
+        Edit(
+            "sending.py",
+            "self.venue.place(order)",
+            "self.venue.place(replace(order, client_order_id=order.client_order_id + '0' * (order.sends - 1)))",
+        ),
+    ),
+    Mutant(
+        "M08",
+        "rule",
+        "A repeated request is sent again",
+        Edit(
+            "admission.py",
+            "            if self._is_repeat(request):\n                return None",
+            "            if self._is_repeat(request):\n                return self._book.unfinished.get(request.request_id)",
+        ),
+        SENDS_EVEN_IF_ACKNOWLEDGED,
+    ),
+    Mutant(
+        "M09",
+        "rule",
+        "The same request ID with other content replays the first",
+        Edit("admission.py", "field := stored.difference(request)", "field := None"),
+    ),
+    Mutant(
+        "M10",
+        "rule",
+        "A refusal is not stored, so its repeat is judged afresh",
+        Edit(
+            "admission.py",
+            "if stored is None:",
+            "if stored is None or stored.state is State.BLOCKED:",
+        ),
+    ),
+    Mutant(
+        "M11",
+        "rule",
+        "The repeat check runs outside the lock",
+        Edit(
+            "admission.py",
+            "        with self._lock:\n            if self._is_repeat(request):\n                return None\n",
+            "        if self._is_repeat(request):\n            return None\n        with self._lock:\n",
+        ),
+    ),
+    Mutant(
+        "M12",
+        "rule",
+        "Admission ignores the kill switch",
+        Edit("admission.py", "if self._switch.is_on():", "if False:"),
+    ),
+    Mutant(
+        "M13",
+        "rule",
+        "The gateway starts open",
+        Edit("admission.py", "self.reconciled = False", "self.reconciled = True"),
+    ),
+    Mutant(
+        "M14",
+        "rule",
+        "An unknown order does not close the gateway",
+        Edit(
+            "admission.py",
+            "any(map(is_in_doubt, unfinished))",
+            "any(order.dispute for order in unfinished)",
+        ),
+    ),
+    Mutant(
+        "M15",
+        "reversed",
+        "A send cut short by a local error does not close it",
+        Edit("sending.py", '                self._doubt(order, "interrupted")\n', ""),
+    ),
+    Mutant(
+        "M16",
+        "rule",
+        "An unclean reconciliation opens it",
+        Edit("reconciliation.py", "reconciled = not problems", "reconciled = True"),
+    ),
+    Mutant(
+        "M17",
+        "rule",
+        "The symbol list is not checked",
+        Edit("limits.py", "if request.symbol not in self.symbols:", "if not self.symbols:"),
+    ),
+    Mutant(
+        "M18",
+        "rule",
+        "The quantity limit is not checked",
+        Edit("limits.py", "if request.quantity > self.max_quantity:", "if False:"),
+    ),
+    Mutant(
+        "M19",
+        "rule",
+        "The notional limit is not checked",
+        Edit(
+            "limits.py",
+            "EXACT.multiply(request.quantity, request.limit_price) >",
+            "request.limit_price >",
+        ),
+    ),
+    Mutant(
+        "M20",
+        "rule",
+        "The position limit leaves out working orders",
+        Edit("limits.py", "for order in unfinished:", "for order in ():"),
+    ),
+    Mutant(
+        "M21",
+        "rule",
+        "The position limit applies to buys only",
+        Edit(
+            "limits.py",
+            "if exposure > self.max_position:",
+            'if request.side == "buy" and exposure > self.max_position:',
+        ),
+    ),
+    Mutant(
+        "M22",
+        "rule",
+        "A reducing order is refused when over a lowered limit",
+        Edit(
+            "limits.py",
+            "if exposure > self.max_position:",
+            "if exposure.copy_abs() > self.max_position:",
+        ),
+    ),
+    Mutant(
+        "M23",
+        "rule",
+        "The limit check runs outside the lock",
+        Edit(
+            "admission.py",
+            "        with self._lock:\n",
+            "        position = self._book.position(request.symbol)\n        breach = self._limits.breach(request, position, self._book.unfinished.values())\n        with self._lock:\n",
+        ),
+        Edit(
+            "admission.py",
+            "reason := self._refusal(request):",
+            "reason := self._refusal(request) or breach:",
+        ),
+        Edit(
+            "admission.py",
+            "return self._limits.breach(request, self._book.position(request.symbol), unfinished)",
+            "return None",
+        ),
+    ),
+    Mutant(
+        "M24",
+        "reversed",
+        "Missing limits fall back to defaults",
+        Edit(
+            "limits.py",
+            'raise ConfigurationError(f"{name}: is missing, and limits have no defaults")',
+            "value = 1000",
+        ),
+    ),
+)

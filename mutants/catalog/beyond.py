@@ -1,0 +1,243 @@
+"""The second series: the reverse of each rule that we added, and of each bug that we fixed."""
+
+from orderproof.mutants.mutant import Edit, Mutant
+
+BEYOND = (
+    Mutant(
+        "X01",
+        "added rule",
+        "A prefix may end in a hex digit",
+        Edit("identity.py", "[a-z]{1,7}[g-z]", "[a-z]{2,8}"),
+    ),
+    Mutant(
+        "X02",
+        "added rule",
+        "Any ID that begins with our prefix is ours",
+        Edit(
+            "identity.py",
+            "self._shape.fullmatch(client_order_id) is not None",
+            "client_order_id.startswith(self.prefix)",
+        ),
+    ),
+    Mutant(
+        "X03",
+        "added rule",
+        "Doubt ends when a resend begins",
+        Edit(
+            "sending.py",
+            "replace(order, sends=order.sends + 1)",
+            "replace(order, sends=order.sends + 1)\n                self.book.watches[order.request_id].misses = 0",
+        ),
+        Edit(
+            "admission.py",
+            "any(map(is_in_doubt, unfinished))",
+            "any(\n            is_in_doubt(order) and not (order.sends > 1 and self._book.watches[order.request_id].sending)\n            for order in unfinished\n        )",
+        ),
+    ),
+    Mutant(
+        "X04",
+        "added rule",
+        "A first send in progress counts as doubt",
+        Edit(
+            "admission.py",
+            "order.state is State.UNKNOWN or",
+            "order.state in (State.UNKNOWN, State.SUBMITTING) or",
+        ),
+    ),
+    Mutant(
+        "X05",
+        "added rule",
+        "Doubt closes the gateway until the next reconciliation",
+        Edit(
+            "admission.py",
+            '            return "unresolved_orders"',
+            '            self.reconciled = False\n            return "unresolved_orders"',
+        ),
+    ),
+    Mutant(
+        "X06",
+        "added rule",
+        "A failed journal write stops a cancel",
+        Edit("canceling.py", "self.book.try_save()", "self.book.save()"),
+    ),
+    Mutant(
+        "X07",
+        "added rule",
+        "A failed log write stops a cancel",
+        Edit(
+            "canceling.py",
+            "        request = self.venue.cancel(",
+            '        self.reader._log.require("cancel")\n        request = self.venue.cancel(',
+        ),
+    ),
+    Mutant(
+        "X08",
+        "added rule",
+        "A second gateway may open the folder",
+        Edit("gateway.py", "if not ports.files.claim():", "if ports.files.claim() is None:"),
+    ),
+    Mutant(
+        "X09",
+        "added rule",
+        "Any 4xx is a definite refusal",
+        Edit(
+            "venues/reference.py",
+            "errors.get((reply.status, code), Outcome.UNCLEAR)",
+            "errors.get((reply.status, code), Outcome.REFUSED if reply.status < 500 else Outcome.UNCLEAR)",
+        ),
+    ),
+    Mutant(
+        "X10",
+        "added rule",
+        "A duplicate answer is not kept as proof",
+        Edit(
+            "sending.py",
+            "if answer.outcome is Outcome.DUPLICATE and not order.acknowledged:",
+            "if False:",
+        ),
+    ),
+    Mutant(
+        "X11",
+        "added rule",
+        "Two misses settle an order, however early",
+        Edit(
+            "evidence.py",
+            "watch.misses >= MISSES_NEEDED and watch.last_miss_begun >= settled_at",
+            "watch.misses >= MISSES_NEEDED",
+        ),
+    ),
+    Mutant(
+        "X12",
+        "added rule",
+        "The cooldown binds placements only",
+        Edit("client.py", "if not self._cooldown.wait_out(give_up_at):", "if False:"),
+    ),
+    Mutant(
+        "X13",
+        "added rule",
+        "The cooldown is forgotten in a restart",
+        Edit("cooldown.py", "clock.monotonic() + max(left, 0.0)", "clock.monotonic()"),
+    ),
+    Mutant(
+        "X14",
+        "added rule",
+        "A higher total is not booked on an ended order",
+        Edit(
+            "evidence.py",
+            "filled = max(order.filled, report.filled)",
+            "filled = order.filled if order.state in ENDED else max(order.filled, report.filled)",
+        ),
+    ),
+    Mutant(
+        "X15",
+        "added rule",
+        "A terminal report with a lower total is ignored",
+        Edit(
+            "evidence.py",
+            "        dispute = order.dispute\n",
+            "        if report.filled < order.filled:\n            return\n        dispute = order.dispute\n",
+        ),
+    ),
+    Mutant(
+        "X16",
+        "added rule",
+        "A pushed report makes the total final",
+        Edit(
+            "evidence.py",
+            "read_begun is not None and report.state in ENDED",
+            "report.state in ENDED",
+        ),
+    ),
+    Mutant(
+        "X17",
+        "added rule",
+        "One early miss makes an acknowledged order missing",
+        Edit(
+            "evidence.py",
+            "        if not self.is_absent(order):\n",
+            "        if not self.is_absent(order) and not order.venue_order_id:\n",
+        ),
+    ),
+    Mutant(
+        "X18",
+        "added rule",
+        "Any matching read clears a mismatch, however early",
+        Edit(
+            "evidence.py", "if read_begun >= watch.disputed_at + self._settle_seconds:", "if True:"
+        ),
+    ),
+    Mutant(
+        "X19",
+        "added rule",
+        "The wish to cancel is not journaled",
+        Edit(
+            "journal.py",
+            "keys + _sealed(order)",
+            "keys + _sealed(msgspec.structs.replace(order, cancel_wanted=False))",
+        ),
+    ),
+    Mutant(
+        "X20",
+        "added rule",
+        "The wish to cancel an order of unknown fate is dropped",
+        Edit(
+            "canceling.py",
+            "                if order.state in LIVE:\n",
+            "                if order.state in LIVE and order.venue_order_id:\n",
+        ),
+    ),
+    Mutant(
+        "X21",
+        "added rule",
+        "Reconciliation does not look for late arrivals",
+        Edit(
+            "reconciliation.py",
+            "late_too=True, always_list=True",
+            "late_too=False, always_list=True",
+        ),
+    ),
+    Mutant(
+        "X22",
+        "design",
+        "A poll does not look for late arrivals",
+        Edit(
+            "reconciliation.py",
+            "late_too=late_too, always_list=False",
+            "late_too=False, always_list=False",
+        ),
+    ),
+    Mutant(
+        "X23",
+        "design",
+        "Only the first page of a listing is read",
+        Edit("reading.py", "cursor = answer.cursor", "cursor = None"),
+    ),
+    Mutant(
+        "X24",
+        "design",
+        "The kill switch file is not synced",
+        Edit("switch.py", 'b"")\n                self._files.sync_folder()', 'b"")'),
+    ),
+    Mutant(
+        "X25",
+        "design",
+        "A Retry-After date is read against our own clock",
+        Edit("retry_after.py", "wall_now if venue_now is None else venue_now", "wall_now"),
+    ),
+    Mutant(
+        "X26",
+        "design",
+        "Opening does not sync a commit that a killed life left unsynced",
+        Edit(
+            "book.py",
+            "replace(journal.account, openings=journal.account.openings + 1)",
+            "journal.account",
+        ),
+    ),
+    Mutant(
+        "X27",
+        "fixed bug",
+        "A failed checkpoint raises SQLite's own error out of open and close",
+        Edit("journal.py", "with suppress(apsw.Error):", "with suppress():"),
+    ),
+)

@@ -1,0 +1,8 @@
+"""Edits that take away a second defense, where it would hide a mutant or kill it too cheaply."""
+
+from orderproof.mutants.mutant import Edit
+
+ANY_MOVE_IS_ALLOWED = Edit("book.py", "        check_move(old.state, order.state)\n", "")
+SENDS_EVEN_IF_ACKNOWLEDGED = Edit(
+    "sending.py", "latest is None or latest.acknowledged or", "latest is None or"
+)

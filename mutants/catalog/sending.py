@@ -1,0 +1,223 @@
+"""M25 to M47: the journal, the log and sending."""
+
+from orderproof.mutants.catalog.defenses import SENDS_EVEN_IF_ACKNOWLEDGED
+from orderproof.mutants.mutant import Edit, Mutant
+
+SENDING = (
+    Mutant(
+        "M25",
+        "rule",
+        "The order is sent before it is journaled",
+        Edit(
+            "admission.py",
+            "            self._book.commit(order)\n",
+            "            self._book._unsaved[order.request_id] = order\n            self._book._hold(order)\n",
+        ),
+    ),
+    Mutant(
+        "M26",
+        "named",
+        "The journal update before a send is never committed",
+        Edit("sending.py", "self.book.commit(order)", "self.book.learn(order)"),
+    ),
+    Mutant(
+        "M27",
+        "rule",
+        "A failed journal write does not stop the send",
+        Edit(
+            "book.py",
+            "        self._write({**self._unsaved, order.request_id: order})\n",
+            "        self._unsaved[order.request_id] = order\n        self._hold(order)\n        self.try_save()\n",
+        ),
+    ),
+    Mutant(
+        "M28",
+        "reversed",
+        "The journal's sync setting does not survive a power cut",
+        Edit("journal.py", "synchronous = EXTRA", "synchronous = NORMAL"),
+    ),
+    Mutant(
+        "M29",
+        "reversed",
+        "Amounts are rounded to 28 digits on the way to the journal",
+        Edit(
+            "journal.py",
+            "keys + _sealed(order)",
+            "keys + _sealed(msgspec.structs.replace(order, filled=+order.filled))",
+        ),
+    ),
+    Mutant(
+        "M30",
+        "reversed",
+        "After a failed log write the order stays in flight, so reconciliation skips it",
+        Edit(
+            "sending.py",
+            "                self._stop_sending(order)\n            raise\n",
+            "            raise\n",
+        ),
+    ),
+    Mutant(
+        "M31",
+        "rule",
+        "Log lines are buffered and lost in a kill",
+        Edit(
+            "log.py",
+            "        self._failing = False\n        self._undelivered:",
+            '        self._failing = False\n        self._buffer = b""\n        self._undelivered:',
+        ),
+        Edit(
+            "log.py",
+            '                self._files.append(FILE_NAME, start + msgspec.json.encode(record) + b"\\n")\n',
+            '                self._buffer += start + msgspec.json.encode(record) + b"\\n"\n                if len(self._buffer) > 8192:\n                    self._files.append(FILE_NAME, self._buffer)\n                    self._buffer = b""\n',
+        ),
+    ),
+    Mutant(
+        "M32",
+        "rule",
+        "A 5xx counts as a rejection",
+        Edit(
+            "client.py",
+            "        self._heed(reply)\n",
+            "        self._heed(reply)\n        if reply.status >= 500:\n            return Answer(Outcome.REFUSED)\n",
+        ),
+    ),
+    Mutant(
+        "M33",
+        "rule",
+        "A timeout or lost reply counts as never sent",
+        Edit(
+            "client.py",
+            'Outcome.UNCLEAR, detail="no_reply"',
+            'Outcome.NOT_CONNECTED, detail="no_reply"',
+        ),
+    ),
+    Mutant(
+        "M34",
+        "rule",
+        "An unreadable 200 counts as success",
+        Edit(
+            "sending.py",
+            "        elif answer.outcome in (Outcome.UNCLEAR,",
+            '        elif answer.detail == "unreadable_200" and not order.acknowledged:\n            self.book.learn(replace(order, state=State.OPEN, acknowledged=True))\n        elif answer.outcome in (Outcome.UNCLEAR,',
+        ),
+    ),
+    Mutant(
+        "M35",
+        "reversed",
+        "A reply nested too deep raises out of the client",
+        Edit("venues/base.py", "(ValueError, RecursionError)", "(ValueError,)"),
+    ),
+    Mutant(
+        "M36",
+        "rule",
+        "An unclear send is repeated without a lookup",
+        Edit(
+            "sending.py",
+            "return self._search(order, may_resend, deadline)",
+            "return may_resend or self._search(order, may_resend, deadline)",
+        ),
+    ),
+    Mutant(
+        "M37",
+        "rule",
+        "One miss is believed",
+        Edit("evidence.py", "MISSES_NEEDED = 2", "MISSES_NEEDED = 1"),
+    ),
+    Mutant(
+        "M38",
+        "rule",
+        "A failed read counts as a miss",
+        Edit(
+            "reading.py",
+            "if answer.outcome is Outcome.MISSING:",
+            "if answer.outcome is not Outcome.FOUND:",
+        ),
+    ),
+    Mutant(
+        "M39",
+        "rule",
+        "A duplicate-ID answer leads to another send",
+        Edit(
+            "sending.py",
+            "outcome is Outcome.UNCLEAR and refuses",
+            "outcome in (Outcome.UNCLEAR, Outcome.DUPLICATE) and refuses",
+        ),
+        Edit(
+            "sending.py", "if order.acknowledged or order.cancel_wanted:", "if order.cancel_wanted:"
+        ),
+        SENDS_EVEN_IF_ACKNOWLEDGED,
+    ),
+    Mutant(
+        "M40",
+        "rule",
+        "A definite refusal is retried",
+        Edit(
+            "sending.py",
+            "(Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED)",
+            "(Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED, Outcome.REFUSED)",
+        ),
+        Edit(
+            "sending.py",
+            "is Outcome.REFUSED and order.state",
+            "is Outcome.REFUSED and order.sends == self.policy.max_sends and order.state",
+        ),
+    ),
+    Mutant(
+        "M41",
+        "reversed",
+        "A refusal after an unclear send is taken as REJECTED",
+        Edit(
+            "sending.py",
+            "Outcome.REFUSED and order.state is State.SUBMITTING",
+            "Outcome.REFUSED and not order.acknowledged",
+        ),
+    ),
+    Mutant(
+        "M42",
+        "rule",
+        "The attempt limit allows one send too many",
+        Edit(
+            "sending.py",
+            "order.sends < self.policy.max_sends",
+            "order.sends <= self.policy.max_sends",
+        ),
+    ),
+    Mutant(
+        "M43",
+        "rule",
+        "Giving up after an unclear send ends NOT_PLACED without a read",
+        Edit(
+            "sending.py",
+            "        refuses_repeats = self",
+            '        if outcome is Outcome.UNCLEAR and not sends_left and not self.book.current(order).acknowledged:\n            with self.lock:\n                self._never_acted(self.book.current(order), State.NOT_PLACED, "gave_up")\n            return False\n        refuses_repeats = self',
+        ),
+    ),
+    Mutant(
+        "M44",
+        "named",
+        "Retry-After is ignored",
+        Edit("client.py", "retry_after_seconds(reply.headers, self._clock.time())", "None"),
+    ),
+    Mutant(
+        "M45",
+        "rule",
+        "Retry-After as a date is ignored",
+        Edit("retry_after.py", "retry_at = _timestamp(text)", "retry_at = None"),
+    ),
+    Mutant(
+        "M46",
+        "rule",
+        "Retry-After on a 503 is ignored",
+        Edit("client.py", "(*RATE_LIMIT_STATUSES, 503)", "RATE_LIMIT_STATUSES"),
+    ),
+    Mutant(
+        "M47",
+        "rule",
+        "The send deadline is ignored",
+        Edit(
+            "gateway.py",
+            "self._sender.send(order, deadline)",
+            'self._sender.send(order, float("inf"))',
+        ),
+    ),
+)

@@ -1,0 +1,160 @@
+"""M48 to M65: reports, cancels, reconciliation and the kill switch."""
+
+from orderproof.mutants.catalog.defenses import ANY_MOVE_IS_ALLOWED
+from orderproof.mutants.mutant import Edit, Mutant
+
+TRACKING = (
+    Mutant(
+        "M48",
+        "rule",
+        "Fill totals are added, not assigned",
+        Edit(
+            "evidence.py",
+            "filled = max(order.filled, report.filled)",
+            "filled = order.filled + report.filled if order.filled else report.filled",
+        ),
+    ),
+    Mutant(
+        "M49",
+        "rule",
+        "A stale report lowers the fill",
+        Edit("evidence.py", "filled = max(order.filled, report.filled)", "filled = report.filled"),
+        ANY_MOVE_IS_ALLOWED,
+    ),
+    Mutant(
+        "M50",
+        "rule",
+        "A stale report reopens an ended order",
+        Edit("evidence.py", "if state not in ENDED and not dispute:", "if not dispute:"),
+        ANY_MOVE_IS_ALLOWED,
+    ),
+    Mutant(
+        "M51",
+        "rule",
+        "A cancel forgets the partial fill",
+        Edit(
+            "evidence.py",
+            "        state, reason = order.state, order.reason\n",
+            "        if report.state is State.CANCELED:\n            filled -= filled\n        state, reason = order.state, order.reason\n",
+        ),
+    ),
+    Mutant(
+        "M52",
+        "rule",
+        "A cancel whose reply was lost is taken as done",
+        Edit(
+            "canceling.py",
+            '        return self.reader.take("cancel",',
+            '        order = self.book.find_by_client_id(client_order_id)\n        if answer.detail == "no_reply" and order and order.state in LIVE:\n            with self.lock:\n                self.book.learn(replace(order, state=State.CANCELED, final=True))\n            return Outcome.FOUND\n        return self.reader.take("cancel",',
+        ),
+        Edit("canceling.py", "import LIVE", "import LIVE, State"),
+    ),
+    Mutant(
+        "M53",
+        "rule",
+        "Reconciliation sends a crashed order again",
+        Edit(
+            "reconciliation.py",
+            "        if outcome is not Outcome.MISSING:\n",
+            '        if outcome is Outcome.MISSING and order.reason == "interrupted":\n            venue = self.canceler.venue\n            self.canceler.client.call(venue.place(order), venue.read_placement, give_up_at)\n        if outcome is not Outcome.MISSING:\n',
+        ),
+    ),
+    Mutant(
+        "M54",
+        "rule",
+        "An acknowledged order that goes missing becomes NOT_PLACED",
+        Edit(
+            "evidence.py",
+            "        if order.acknowledged:\n",
+            "        if order.state in ENDED or order.dispute:\n",
+        ),
+        Edit(
+            "evidence.py",
+            "elif order.state is State.UNKNOWN:",
+            "elif order.state is not State.NOT_PLACED:",
+        ),
+        ANY_MOVE_IS_ALLOWED,
+    ),
+    Mutant(
+        "M55",
+        "rule",
+        "A report with other content is merged",
+        Edit("evidence.py", "difference = order.difference(report)", "difference = None"),
+    ),
+    Mutant(
+        "M56",
+        "reversed",
+        "A report with another venue order ID is merged",
+        Edit(
+            "evidence.py",
+            "if order.venue_order_id not in (None, report.venue_order_id):",
+            "if False:",
+        ),
+    ),
+    Mutant(
+        "M57",
+        "rule",
+        "A failed listing leaves the run clean",
+        Edit(
+            "reconciliation.py",
+            '            problems.append("the working orders could not be listed")\n',
+            "",
+        ),
+    ),
+    Mutant(
+        "M58",
+        "rule",
+        "An orphan with our prefix is overlooked",
+        Edit("evidence.py", "            self._orphan(report)\n", ""),
+    ),
+    Mutant(
+        "M59",
+        "rule",
+        "Someone else's order counts as an orphan",
+        Edit("evidence.py", "if not self._identity.is_ours(report.client_order_id):", "if False:"),
+    ),
+    Mutant(
+        "M60",
+        "rule",
+        "A late arrival is left working",
+        Edit("evidence.py", "late=True, cancel_wanted=True", "late=True"),
+    ),
+    Mutant(
+        "M61",
+        "reversed",
+        "A late arrival that mismatches leaves the run clean",
+        Edit(
+            "evidence.py",
+            "        if not order.acknowledged:\n",
+            '        if order.state is State.NOT_PLACED and order.difference(report):\n            self._alert(order, "mismatch", "it turned up late, with other content")\n            return\n        if not order.acknowledged:\n',
+        ),
+    ),
+    Mutant(
+        "M62",
+        "reversed",
+        "A late arrival whose cancel failed leaves the run clean",
+        Edit("reconciliation.py", "elif order.late and order.state in LIVE:", "elif False:"),
+    ),
+    Mutant(
+        "M63",
+        "named",
+        "The kill switch is not checked before a send",
+        Edit("sending.py", "if self.switch.is_on():", "if False:"),
+    ),
+    Mutant(
+        "M64",
+        "rule",
+        "A switch that cannot be checked counts as off",
+        Edit(
+            "switch.py",
+            "        except OSError:\n            return True",
+            "        except OSError:\n            return False",
+        ),
+    ),
+    Mutant(
+        "M65",
+        "reversed",
+        "A placement that races the switch is left working",
+        Edit("gateway.py", "if self._switch.is_on():", "if False:"),
+    ),
+)

@@ -1,0 +1,124 @@
+"""One mutant against one search, in a child process. The search is told nothing of the mutant."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+import multiprocess
+
+from orderproof.mutants.mutant import Mutant, StaleMutant, install
+
+Status = Literal["killed", "survived", "timeout", "error"]
+# Given a world and its breach. It must import what it uses when called, after the mutation.
+Illustrator = Callable[[Any, Any], str]
+
+_GRACE_SECONDS = 120  # for shrinking
+_CLUMSY_EDIT = re.compile(r"raised (NameError|UnboundLocalError|AttributeError|\w*ImportError)")
+
+
+@dataclass(frozen=True)
+class Budget:
+    engine: Literal["swarm", "hypothesis"]
+    seed: int
+    runs: int
+    seconds: float
+    shrinks: bool = True
+
+
+@dataclass(frozen=True)
+class Verdict:
+    id: str
+    status: Status
+    runs: int = 0
+    search_seconds: float = 0.0  # of CPU
+    shrink_seconds: float = 0.0
+    invariant: str | None = None
+    message: str = ""
+    steps: int | None = None
+    story: str = ""
+    trace: str = ""
+    timeline: str = ""
+
+
+def try_mutant(mutant: Mutant, budget: Budget, illustrate: Illustrator | None = None) -> Verdict:
+    try:
+        sources = mutant.sources()
+    except StaleMutant as error:
+        return Verdict(mutant.id, "error", message=str(error))
+    context = multiprocess.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+
+    def in_child() -> None:
+        try:
+            install(sources)
+            verdict = _hunt(mutant.id, budget, illustrate)
+        except KeyboardInterrupt:
+            return
+        except Exception as error:
+            verdict = Verdict(mutant.id, "error", message=repr(error))
+        theirs.send_bytes(json.dumps(asdict(verdict)).encode())
+
+    child = context.Process(target=in_child)
+    child.start()
+    theirs.close()
+    try:
+        if not ours.poll(budget.seconds + _GRACE_SECONDS):
+            return Verdict(mutant.id, "timeout")
+        verdict = Verdict(**json.loads(ours.recv_bytes()))
+    except EOFError:
+        return Verdict(mutant.id, "error", message="its process died")
+    finally:
+        child.kill()
+        child.join()
+        ours.close()
+    return _confirmed(verdict) if verdict.status == "killed" else verdict
+
+
+def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Verdict:
+    began = time.process_time()
+    # Imported only now, so that they get the mutated gateway.
+    from orderproof.models import Subject, traces
+    from orderproof.models.failures import shrunk
+    from orderproof.models.search import Plan, first_failure
+
+    plan = Plan(budget.engine, budget.seed, budget.runs)
+    subject, failure, runs = first_failure([Subject()], plan, budget.seconds)
+    searched = time.process_time()
+    verdict = Verdict(mutant_id, "survived", runs, searched - began)
+    if failure is None:
+        return verdict if runs >= budget.runs else replace(verdict, status="timeout")
+    if "without any I/O" in failure.message:  # the watchdog's word, which rests on real time
+        return replace(verdict, status="timeout", message=failure.message)
+    world = None
+    if budget.shrinks:
+        failure, world = shrunk(subject, failure)
+        if world is None or _CLUMSY_EDIT.search(failure.message):
+            return replace(verdict, status="error", message=f"no fair kill: {failure.message}")
+    return replace(
+        verdict,
+        status="killed",
+        shrink_seconds=time.process_time() - searched,
+        invariant=failure.invariant,
+        message=failure.message,
+        steps=len(failure.run.steps),
+        story=failure.story,
+        trace=traces.encode(subject, failure),
+        timeline=illustrate(world, world.breaches[failure.invariant])
+        if illustrate and world
+        else "",
+    )
+
+
+def _confirmed(verdict: Verdict) -> Verdict:
+    """A kill counts only if the gateway as it is passes the same steps."""
+    from orderproof.models import Subject, traces
+    from orderproof.models.running import play
+
+    trace = traces.decode(verdict.trace.encode())
+    if broken := play(Subject(venue=trace.venue), trace.run).breaches:
+        message = f"the unmutated gateway breaks {', '.join(broken)} on the same steps"
+        return replace(verdict, status="error", message=message)
+    return verdict

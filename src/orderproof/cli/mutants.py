@@ -1,0 +1,70 @@
+"""`orderproof mutants`"""
+
+import secrets
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from orderproof.cli.progress import progress_line
+from orderproof.cli.status import HELD, VIOLATED
+from orderproof.models import CannotJudge
+from orderproof.models.search import Engine
+from orderproof.models.workers import run_all, usable_cores
+from orderproof.mutants import CATALOG, CONTROLS, Budget, Mutant, Verdict, try_mutant
+from orderproof.reports import mutants as report
+from orderproof.reports.failure import FOLDER
+from orderproof.reports.summary import write_json
+
+SWARM_RUNS = 6_000
+SWARM_SECONDS = 1200
+HYPOTHESIS_SECONDS = 60
+LEAST_CONTROL_RUNS = 200
+
+
+def run(
+    ids: list[str], engine: Engine, seed: int | None, jobs: int | None, json_file: Path | None
+) -> int:
+    write_json(json_file, {"verdict": "error", "mutants": []})
+    if unknown := [each for each in ids if each.upper() not in CATALOG]:
+        raise CannotJudge(f"there is no mutant {unknown[0]!r}; they are {report.id_ranges()}")
+    chosen = [CATALOG[each] for each in dict.fromkeys(map(str.upper, ids or CATALOG))]
+    seed = secrets.randbelow(2**32) if seed is None else seed
+    jobs = jobs or usable_cores()
+    budget = Budget(engine, seed, SWARM_RUNS, SWARM_SECONDS)
+    if engine == "hypothesis":
+        import hypothesis.stateful  # noqa: F401 - once here, not in each child
+
+        budget = replace(budget, seconds=HYPOTHESIS_SECONDS)
+    print(f"Hunting {len(chosen)} mutants: {engine}, seed {seed}", flush=True)
+    verdicts = _try_all(chosen, budget, jobs, "mutants")
+    # The controls face every run that it took to kill any mutant.
+    needed = [verdict.runs for verdict in verdicts if verdict.status == "killed"]
+    same_search = replace(budget, runs=max([LEAST_CONTROL_RUNS, *needed]), seconds=SWARM_SECONDS)
+    controls = _try_all(list(CONTROLS), same_search, jobs, "controls")
+    passed = report.passed(verdicts, controls)
+    folder = FOLDER / "mutants"
+    content = report.store(verdicts, controls, budget, folder)
+    write_json(folder / "mutants.json", content)
+    write_json(json_file, content)
+    for verdict in verdicts if ids else ():
+        print(report.in_full(CATALOG[verdict.id], verdict))
+    print(report.table(verdicts, controls), f"Report: {folder / 'index.html'}", sep="\n")
+    print("PASSED" if passed else "FAILED")
+    return HELD if passed else VIOLATED
+
+
+def _try_all(mutants: list[Mutant], budget: Budget, jobs: int, what: str) -> list[Verdict]:
+    done: dict[str, Verdict] = {}
+    trial = partial(try_mutant, budget=budget, illustrate=_timeline)
+    with progress_line() as show:
+        for verdict in run_all(trial, mutants, min(jobs, len(mutants))):
+            done[verdict.id] = verdict
+            show(f"{len(done)} of {len(mutants)} {what} tried; {verdict.id} {verdict.status}")
+    return [done[mutant.id] for mutant in mutants]
+
+
+def _timeline(world: Any, breach: Any) -> str:
+    from orderproof.reports import timeline  # afresh, to know the mutated world's classes
+
+    return timeline.render(world, breach)
