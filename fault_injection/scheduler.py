@@ -126,7 +126,8 @@ class Scheduler:
             self.abandon(f"it did I/O or took a lock {MAX_BOUNDARIES:,} times")
         fails = False
         for interrupt in caller.interrupts:
-            if interrupt.at != boundary or interrupt.nth != nth:
+            # Faults may have been stopped while it was paused.
+            if interrupt.at != boundary or interrupt.nth != nth or not caller.interrupts:
                 continue
             if interrupt.effect == "pause" and not caller.pausable:
                 continue

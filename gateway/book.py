@@ -5,6 +5,7 @@ change. What the venue has done goes through `learn`: it is true whether or not 
 so it is kept and written with the next write. Callers are only ever shown what is journaled.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -27,7 +28,7 @@ class Watch:
     since: float  # the last unclear send, the acknowledgment, or this opening
     disputed_at: float
     misses: int = 0
-    last_miss_begun: float = 0.0
+    last_miss_begun: float = -math.inf
     sending: bool = False
 
     def restart(self, now: float) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from orderproof.gateway.cooldown import Cooldown, backoff_seconds
+from orderproof.gateway.cooldown import Cooldown, longer
 from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected, Ports
 from orderproof.gateway.retry_after import retry_after_seconds
 from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome
@@ -19,7 +19,7 @@ class Client:
         self._transport = ports.transport
         self._cooldown = cooldown
         self._timeout_seconds = timeout_seconds
-        self._limited_in_a_row = 0
+        self._backoff_seconds = 0.0  # the last wait that we chose ourselves, while limited
 
     def call(self, request: HttpRequest, read: Reader, give_up_at: float) -> Answer:
         """Call once the cooldown is over."""
@@ -46,11 +46,12 @@ class Client:
         return answer
 
     def _heed(self, reply: HttpReply) -> None:
-        limited = reply.status in RATE_LIMIT_STATUSES
-        self._limited_in_a_row = self._limited_in_a_row + 1 if limited else 0
+        seconds = None
         if reply.status in HINT_STATUSES:
             seconds = retry_after_seconds(reply.headers, self._clock.time())
-            if seconds is None and limited:
-                seconds = backoff_seconds(self._limited_in_a_row)
-            if seconds is not None:
-                self._cooldown.extend(seconds)
+        if reply.status not in RATE_LIMIT_STATUSES:
+            self._backoff_seconds = 0.0
+        elif seconds is None:
+            seconds = self._backoff_seconds = longer(self._backoff_seconds)
+        if seconds is not None:
+            self._cooldown.extend(seconds)

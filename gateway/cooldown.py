@@ -10,8 +10,9 @@ FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 8.0
 
 
-def backoff_seconds(failures: int) -> float:
-    return min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures - 1, 32), MAX_BACKOFF_SECONDS)
+def longer(backoff_seconds: float) -> float:
+    """The next backoff after this one; zero stands for none yet."""
+    return min(2 * backoff_seconds or FIRST_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS)
 
 
 class Cooldown:

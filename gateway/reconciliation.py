@@ -1,6 +1,5 @@
 """Brings the book up to date with the venue: lightly in a poll, wholly in a reconciliation."""
 
-import math
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -31,7 +30,7 @@ class Reconciliation(Struct, frozen=True):
         return not self.problems
 
 
-@dataclass
+@dataclass(frozen=True)
 class Reconciler:
     admission: Admission
     reader: Reader
@@ -42,17 +41,14 @@ class Reconciler:
     log: Log
     clock: Clock
     lock: Lock
-    late_read_at: float = -math.inf
 
     def poll(self) -> bool:
-        now = self.clock.monotonic()
-        late_too = now >= self.late_read_at + LATE_POLL_SECONDS
-        problems, _ = self._refresh(give_up_at=now, late_too=late_too, always_list=False)
+        problems, _ = self._refresh(give_up_at=self.clock.monotonic(), wholly=False)
         return not problems
 
     def reconcile(self, give_up_at: float) -> Reconciliation:
         try:
-            problems, listed = self._refresh(give_up_at, late_too=True, always_list=True)
+            problems, listed = self._refresh(give_up_at, wholly=True)
             with self.lock:
                 self.book.save()
                 problems += self._unresolved()
@@ -64,16 +60,14 @@ class Reconciler:
         foreign = (report for report in listed if not self.identity.is_ours(report.client_order_id))
         return Reconciliation(tuple(problems), tuple(foreign))
 
-    def _refresh(
-        self, give_up_at: float, *, late_too: bool, always_list: bool
-    ) -> tuple[list[str], list[Report]]:
+    def _refresh(self, give_up_at: float, *, wholly: bool) -> tuple[list[str], list[Report]]:
         halted = self.switch.is_on()
         if halted:  # first, because reads can be slow
             self.canceler.cancel_everything(give_up_at)
-        orders = self._orders_to_read(late_too)
+        orders = self._orders_to_read(wholly)
         problems = []
         listed: list[Report] | None = []
-        if always_list or sum(order.state in WORKING for order in orders) > 1:
+        if wholly or sum(order.state in WORKING for order in orders) > 1:
             listed = self.reader.list_working(give_up_at)
         if listed is None:
             problems.append("the working orders could not be listed")
@@ -92,20 +86,19 @@ class Reconciler:
             self.canceler.cancel_orphans(give_up_at)
         return problems, listed
 
-    def _orders_to_read(self, late_too: bool) -> list[Order]:
+    def _orders_to_read(self, wholly: bool) -> list[Order]:
+        orders = []
         with self.lock:
-            return [
-                order
-                for order in self.book.unfinished.values()
-                if not self.book.watches[order.request_id].sending
-                and (late_too or order.state is not State.NOT_PLACED)
-            ]
+            for order in self.book.unfinished.values():
+                watch = self.book.watches[order.request_id]
+                is_due = self.clock.monotonic() >= watch.last_miss_begun + LATE_POLL_SECONDS
+                if not watch.sending and (wholly or is_due or order.state is not State.NOT_PLACED):
+                    orders.append(order)
+        return orders
 
     def _confirm(self, order: Order, give_up_at: float) -> bool:
         """Whether a lookup gave an answer that fits: a miss fits only an unacknowledged order."""
         begun = self.clock.time()
-        if order.state is State.NOT_PLACED:
-            self.late_read_at = self.clock.monotonic()
         outcome = self.reader.look_up(order, give_up_at)
         if outcome is not Outcome.MISSING:
             return outcome is Outcome.FOUND

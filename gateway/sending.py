@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from orderproof.gateway.book import Book
 from orderproof.gateway.client import Client
-from orderproof.gateway.cooldown import Cooldown, backoff_seconds
+from orderproof.gateway.cooldown import Cooldown, longer
 from orderproof.gateway.evidence import MISSES_NEEDED, Evidence
 from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order
@@ -63,6 +63,7 @@ class Sender:
 
     def _send_and_resend(self, order: Order, deadline: float) -> str:
         """Returns why the sending ended."""
+        backoff = 0.0
         while True:
             self.log.require(
                 "send",
@@ -76,12 +77,11 @@ class Sender:
             with self.lock:
                 answer = self.reader.take("place", answer, order.client_order_id)
                 self._record(order, answer)
-            if not self._prepare_resend(order, answer.outcome, deadline):
+            backoff = longer(backoff)
+            if not self._prepare_resend(order, answer.outcome, backoff, deadline):
                 return answer.detail
             with self.lock:
                 order = self.book.current(order)
-                if order.acknowledged or order.cancel_wanted:
-                    return "canceled"
                 order = replace(order, sends=order.sends + 1)
                 self.book.commit(order)
 
@@ -111,18 +111,20 @@ class Sender:
                 self.evidence.acknowledge(self.book.current(order))
         self.book.try_save()
 
-    def _prepare_resend(self, order: Order, outcome: Outcome, deadline: float) -> bool:
+    def _prepare_resend(
+        self, order: Order, outcome: Outcome, backoff: float, deadline: float
+    ) -> bool:
         """Wait or look up, as the outcome demands. Returns whether another send is safe."""
         sends_left = order.sends < self.policy.max_sends
         if outcome in (Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED):
-            return sends_left and self._back_off(order, deadline)
+            return sends_left and self._back_off(backoff, deadline)
         refuses_repeats = self.venue.refuses_repeats is Repeats.FOR_EVER
         may_resend = outcome is Outcome.UNCLEAR and refuses_repeats and sends_left
         return self._search(order, may_resend, deadline)
 
-    def _back_off(self, order: Order, deadline: float) -> bool:
+    def _back_off(self, seconds: float, deadline: float) -> bool:
         now = self.clock.monotonic()
-        wake_at = max(now + backoff_seconds(order.sends), self.cooldown.until)
+        wake_at = max(now + seconds, self.cooldown.until)
         if wake_at > deadline:
             return False
         self.clock.sleep(wake_at - now)

@@ -57,6 +57,10 @@ class Exchange:
             return self._by_id.get(operation.order_id)
         return self._by_client_id.get(operation.client_id or "")
 
+    def would_refuse(self, operation: Operation) -> bool:
+        """Whether this placement will be a duplicate, whenever it comes."""
+        return operation.kind == "place" and operation.client_id in self._by_client_id
+
     def describe(self, order: Order) -> Answer:
         return Answer("order", (order.shown(order.versions[-1]),))
 

@@ -12,6 +12,8 @@ from orderproof.models.subject import Subject
 
 Listeners = tuple[list[Invariant], list[tuple[str, Callable[[Any, Any], object]]]]
 
+NOBODY: dict[type[Event], Listeners] = defaultdict(lambda: ([], []))
+
 
 @lru_cache(maxsize=64)
 def listeners_for(subject: Subject) -> dict[type[Event], Listeners]:

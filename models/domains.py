@@ -54,7 +54,7 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "how": ("vanish", "vanish", "vanish", "symbol", "side", "quantity", "price", "order_id"),
         "seconds": (0, 20, 100),
     },
-    steps.Wait: {"seconds": (30, 30, 30, 31, 1, 5, 15, 29, 60, 120, 120, 600, _DAY + 1)},
+    steps.Wait: {"seconds": (30, 30, 30, 31, 1, 5, 15, 29, 60, 120, 120, 600, 7200, _DAY + 1)},
     steps.Restart: {
         "how": ("kill", "kill", "power_cut", "power_cut", "close"),
         "reconcile": (True, True, True, False),
@@ -65,7 +65,16 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
     steps.Misopen: {
-        "how": ("second_writer", "no_limits", "partial_limits", "other_namespace", "bad_prefix")
+        "how": (
+            "second_writer",
+            "no_limits",
+            "partial_limits",
+            "float_limit",
+            "no_symbols",
+            "text_as_symbols",
+            "other_namespace",
+            "bad_prefix",
+        )
     },
 }
 

@@ -38,6 +38,7 @@ class FaultKind(Struct, frozen=True):
     hides: bool = False  # the order vanishes once the venue has acknowledged it
     lasting: bool = False  # it meets every call of its kind for a minute
     drops_id: bool = False
+    swaps_order: bool = False
     late: bool = False  # beyond the bounds above
 
 
@@ -152,6 +153,10 @@ portal = _define(
 )
 too_deep = _define("too_deep", FaultKind("a 200 nested too deep", Route(spoil=nest_too_deep)))
 no_id = _define("no_id", FaultKind("a 200 without an ID", drops_id=True))
+wrong_order = _define(
+    "wrong_order",
+    FaultKind("a 200 about another order", meets=(*_WRITES, "status"), swaps_order=True),
+)
 
 # Refusals and rate limits
 refused = _define(

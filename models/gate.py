@@ -9,21 +9,24 @@ from orderproof.models.knowledge import ZERO, Grounds, RequestRecord
 from orderproof.models.ledger import Ledger
 
 LATE_WATCH_SECONDS = 24 * 3600
+LATE_POLL_SECONDS = 30
 
 
 class Gate:
-    def __init__(self, ledger: Ledger, history: list[Event]) -> None:
+    def __init__(self, ledger: Ledger, history: list[Event], deadline_seconds: float) -> None:
         self._ledger = ledger
         self._history = history
+        self._deadline_seconds = deadline_seconds
         self.running: list[Action] = []
         self.reconciled: bool | None = False
         self.switch_on_since: int | None = None  # the index from which it has surely been on
         self.switch_was_seen_on = False
         self.halt_unwritten = False
         self._last_release_index = -1
+        self._on_until_killed = False  # by a halt that the disk did not take
 
     def tripped(self) -> None:
-        self.switch_was_seen_on = True
+        self.switch_was_seen_on, self._on_until_killed = True, False
         releasing = any(action.kind == "resume" for action in self.running)
         if self.switch_on_since is None and not releasing:
             self.switch_on_since = len(self._history)
@@ -39,8 +42,9 @@ class Gate:
             self.switch_was_seen_on |= action.kind == "halt"
             records = [action.request] if action.request else self._ledger.requests.values()
             action.due = [record for record in records if record.known_match and record.surely_live]
-        elif action.kind == "reconcile":
-            self._begin_reconciliation(action)
+            action.troubles = self.troubles()
+        elif action.kind in ("reconcile", "poll"):
+            self._begin_reading(action)
         self.running.append(action)
 
     def returned(self, action: Action) -> None:
@@ -52,6 +56,9 @@ class Gate:
         elif action.kind == "halt":
             if action.error is not None:
                 self.halt_unwritten = True
+                if self._last_release_index <= action.index and self.switch_on_since is None:
+                    self.tripped()
+                    self._on_until_killed = True
                 for other in self.running:
                     other.overlapped = True
             elif self._last_release_index <= action.index:
@@ -65,12 +72,22 @@ class Gate:
         cut_short, self.running = self.running, []
         self.reconciled = False
         self.halt_unwritten = False
+        if self._on_until_killed:
+            self.switch_on_since, self._on_until_killed = None, False
         return cut_short
 
     def may_have_cooled_down(self, since: float) -> bool:
         return self._ledger.may_wait_until > since or any(
             action.unabsorbed and action.unabsorbed.longest_wait_seconds for action in self.running
         )
+
+    def may_have_given_up(self, action: Action) -> bool:
+        """Whether a cooldown may have outlasted the action's patience, of which a poll has none."""
+        patience = 0 if action.kind == "poll" else self._deadline_seconds
+        return self.may_have_cooled_down(action.at + patience)
+
+    def switch_may_have_stopped(self, action: Action) -> bool:
+        return self.halt_unwritten or any(action.switch_reads)
 
     def troubles(self) -> list[object]:
         """The doubts, contradictions and orphans that the subject must know of now."""
@@ -117,16 +134,20 @@ class Gate:
             most_exposure=most,
         )
 
-    def _begin_reconciliation(self, action: Action) -> None:
+    def _begin_reading(self, action: Action) -> None:
         for other in self.running:
-            if other.kind == "reconcile":
+            if other.kind == action.kind == "reconcile":
                 other.overlapped = action.overlapped = True
         action.troubles = self.troubles()
         for record in self._ledger.requests.values():
             may_turn_up = (
                 record.was_not_placed
                 and record.exposures > 0
+                and not record.told_ended
                 and action.at < record.first_at + LATE_WATCH_SECONDS
+                and (
+                    action.kind != "poll" or action.at >= record.last_miss_begun + LATE_POLL_SECONDS
+                )
             )
             if not record.submitting and (record.surely_live or may_turn_up):
                 action.due.append(record)

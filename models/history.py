@@ -47,6 +47,10 @@ class Action(Event, eq=False):
     switch_reads: list[bool] = field(default_factory=list)  # an unreadable switch reads as on
     grounds: Grounds | None = None  # of a submit: what was known as it was decided
     decided: bool = False
+    admitted: bool = False
+    informed: bool = False  # every belief had been read when it began
+    disturbed: bool = False  # it was paused, or waited for a lock
+    calm: bool = False  # it ran alone, undisturbed and on a sound disk, and returned
     was_stored: bool = False  # its request had been reported as stored before it began
     overlapped: bool = False  # with another reconciliation
     due: list[RequestRecord] = field(default_factory=list)  # what it must read, or cancel

@@ -52,6 +52,8 @@ class RequestRecord(Struct, eq=False):
     stored: gateway.Order | None = None  # the belief in full, if the subject is our gateway
     returned: bool = False  # a submit has returned an order for it
     was_not_placed: bool = False
+    settled_by: float = 0.0
+    withdrawn_index: int | None = None  # from which it knows of a cancel or of the order itself
 
     placements: int = 0
     exposures: int = 0  # placements not known to have done nothing
@@ -79,7 +81,9 @@ class RequestRecord(Struct, eq=False):
     known_ended: bool = False
     known_final: bool = False
     known_unclear: bool = False
+    known_unclear_since: float = 0.0
     known_misses: int = 0
+    must_be_settled: bool = False
     contradiction: Shown | None = None
 
     @property

@@ -101,10 +101,17 @@ class Ledger:
             return
         if call.operation.kind == "place" and call.outcome in ("unclear", "duplicate"):
             record.known_unclear = True
+            self.restart_the_wait(record)
             if call.outcome == "duplicate" and durable and record.known_since is None:
                 record.known_since = self._clock.now
         elif call.outcome == "missing":
             self._know_miss(record, call, durable)
+
+    def restart_the_wait(self, record: RequestRecord) -> None:
+        if record.known_since is None:
+            record.known_unclear_since = self._clock.now
+            record.known_misses = 0
+            record.last_match_index = len(self._history)
 
     def killed(self, cut_short: list[Action]) -> None:
         self.hints = [
@@ -132,6 +139,7 @@ class Ledger:
         for record in self.requests.values():
             record.misses = record.known_misses = 0
             record.unclear_since = self._clock.now
+            record.withdrawn_index = None
 
     def journal_lost(self) -> None:
         self._sent_before.update(
@@ -189,13 +197,14 @@ class Ledger:
             return
         self.stirred[record.id] = record
         if durable and record.known_since is None:
-            record.known_since = self._clock.now
+            record.known_since, record.known_misses = self._clock.now, 0
         if not _matches(record, report):
             what = f"request {record.id!r} reported as order {report.order_id}, {report.terms}"
             record.contradiction = Shown(what, call.ended_at, call.action, durable)
             return
         record.known_misses = 0
         record.last_match_index = len(self._history)
+        record.withdrawn_index = record.withdrawn_index or len(self._history)
         if durable:
             record.known_match = True
             record.known_filled = max(record.known_filled, report.filled)
@@ -205,13 +214,17 @@ class Ledger:
 
     def _know_miss(self, record: RequestRecord, call: Call, durable: bool) -> None:
         since = record.known_since
-        if since is None or record.told_final or call.index < record.last_match_index:
+        if record.told_final or call.index < record.last_match_index:
             return
-        if call.begun < since:  # the subject starts counting afresh at the acknowledgment
+        if since is not None and call.begun < since:  # it counts afresh from the acknowledgment
             return
         record.known_misses += 1
-        settled_at = max(since, self.life_began) + self.settle_seconds
-        if record.known_misses >= 2 and call.begun >= settled_at:
+        waited_from = max(record.known_unclear_since if since is None else since, self.life_began)
+        if record.known_misses < 2 or call.begun < waited_from + self.settle_seconds:
+            return
+        if since is None:
+            record.must_be_settled |= durable and not record.submitting
+        else:
             what = f"request {record.id!r} acknowledged, and then twice not found"
             record.contradiction = Shown(what, call.ended_at, call.action, durable)
 

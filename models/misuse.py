@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 _FOLDERS: dict[str, SpareFolder] = {"second_writer": "own", "other_namespace": "copy"}
+_BAD_LIMITS: dict[str, dict[str, Any]] = {
+    "partial_limits": {"max_position": None},
+    "float_limit": {"max_notional": 0.5},
+    "no_symbols": {"symbols": []},
+    "text_as_symbols": {"symbols": "DEMO"},
+}
 _ABSENT = "nothing"
 _BAD_AMOUNTS = (
     *(0.5, 0, "-1", Decimal("NaN"), Decimal("Infinity"), 2.0, 0.1, True, None, "0.0", -3),
@@ -62,8 +68,14 @@ def misopen(world: "World", step: steps.Misopen) -> None:
         with world.process.host.spare_ports(_FOLDERS.get(step.how, "empty")) as ports:
             if step.how == "no_limits":
                 del arguments["limits"]
-            elif step.how == "partial_limits":
-                arguments["limits"] = gateway.Limits(symbols={"S"}, max_quantity=1, max_notional=1)
+            elif step.how in _BAD_LIMITS:
+                whole: dict[str, Any] = {
+                    "symbols": ["S"],
+                    "max_quantity": 1,
+                    "max_notional": 1,
+                    "max_position": 1,
+                }
+                arguments["limits"] = gateway.Limits(**whole | _BAD_LIMITS[step.how])
             elif step.how == "other_namespace":
                 arguments["namespace"] = "another"
             elif step.how == "bad_prefix":

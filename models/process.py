@@ -63,6 +63,7 @@ class Process:
         self._ledger = world.ledger
         self.life: Life | None = None
         self._log_offset = 0
+        self._journal_is_behind = False  # a write failed, so it may know more than it says
         self._unfinished: dict[str, RequestRecord] = {}
         self._switches_when_observed = 0
 
@@ -71,6 +72,7 @@ class Process:
     def start(self, step: Scripted | None = None, *, reconcile: bool = True) -> None:
         life = self.life = Life(self._scheduler)
         self._ledger.born()
+        self._journal_is_behind = False
 
         def boot() -> None:
             assert caller is not None
@@ -120,6 +122,7 @@ class Process:
         action = Action(self._clock.now, kind, len(world.history), step, request, terms)
         caller.context = action
         self.checkpoint(action)
+        action.informed = not self._ledger.stirred and not self._journal_is_behind
         if request is not None:
             action.was_stored = request.returned or request.stored is not None
             self._ledger.stirred[request.id] = request
@@ -127,12 +130,15 @@ class Process:
         world.gate.begun(action)
         world.emit(action)
         switches = self._scheduler.switches
+        alone = len(world.gate.running) == 1
         try:
             action.result = invoke()
         except Exception as error:
             action.error = error
         if caller.life.alive:
-            self._conclude(action, undisturbed=switches == self._scheduler.switches)
+            action.disturbed = switches != self._scheduler.switches
+            action.calm = alone and not (action.disturbed or action.failed_at or action.error)
+            self._conclude(action)
         return action
 
     def kill(self, *, power_cut: bool = False) -> None:
@@ -219,7 +225,10 @@ class Process:
             self._ledger.journal_troubled()
         if interrupt.effect == "fail":
             action.failed_at.add(interrupt.at)
-        elif interrupt.effect != "pause":
+            self._journal_is_behind |= action.journal_failed
+        elif interrupt.effect == "pause":
+            action.disturbed = True
+        else:
             self.kill(power_cut=interrupt.effect == "power_cut")
 
     def hung(self, caller: Caller, why: str) -> None:
@@ -264,7 +273,8 @@ class Process:
         elif stored != stored_before:
             record.belief = Belief(_BELIEFS[stored.state], stored.filled)
             record.terms = record.terms or terms_of(stored)
-            record.was_not_placed |= stored.state is State.NOT_PLACED
+            if stored.state is State.NOT_PLACED and not record.was_not_placed:
+                record.was_not_placed, record.settled_by = True, self._clock.now
             if record.client_id is None:
                 record.client_id = stored.client_order_id
                 self._ledger.names[stored.client_order_id] = record.id
@@ -274,7 +284,7 @@ class Process:
         event = Believed(self._clock.now, record, record.belief, stored, before, stored_before)
         self._world.emit(event, keep=stored != stored_before)
 
-    def _conclude(self, action: Action, *, undisturbed: bool) -> None:
+    def _conclude(self, action: Action) -> None:
         self._ledger.absorb(action)
         record, result = action.request, action.result
         if action.kind == "submit" and record is not None:
@@ -287,15 +297,18 @@ class Process:
                 record.returned = True
             elif action.grounds is not None and action.failed_at:
                 record.shaken = True
+                self._ledger.restart_the_wait(record)
                 record.log_cut_it_short = action.grounds.first and not action.journal_failed
         elif action.kind == "cancel" and record is not None:
-            record.cancel_accepted |= action.error is None
+            if action.error is None:
+                record.cancel_accepted = True
+                record.withdrawn_index = record.withdrawn_index or len(self._world.history)
         self._world.gate.returned(action)
         self._world.emit(Returned(self._clock.now, action))
         if record is not None:
             self._ledger.stirred[record.id] = record
             # After a pause, the order that was returned may be older than one seen since.
-            if undisturbed and isinstance(result, gateway.Order):
+            if not action.disturbed and isinstance(result, gateway.Order):
                 self._believe(record, result)
 
     def _note_grounds(self, action: Action) -> None:
@@ -306,7 +319,7 @@ class Process:
     def _decide(self, action: Action, refusal: str | None) -> None:
         self._note_grounds(action)
         if action.grounds is not None and not action.decided:
-            action.decided = True
+            action.decided, action.admitted = True, refusal is None
             self._world.emit(Decided(self._clock.now, action, action.grounds, refusal), keep=False)
 
     def _count_logged_sends(self) -> None:

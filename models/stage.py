@@ -252,7 +252,9 @@ class Stage:
             return replace(terms, symbol=self.symbol("other") if terms.symbol == main else main)
         if field == "side":
             return replace(terms, side="sell" if terms.side == "buy" else "buy")
-        return replace(terms, **{field: EXACT.add(getattr(terms, field), 1)})
+        # Up for a buy and down for a sell, so that both directions are met.
+        factor = Decimal(2 if terms.side == "buy" else "0.5")
+        return replace(terms, **{field: EXACT.multiply(getattr(terms, field), factor)})
 
     def _place_as_another(self, id_pattern: str, name: str | None) -> None:
         digest = hashlib.sha256(b"%d" % len(self._exchange.orders)).hexdigest()

@@ -181,7 +181,16 @@ class LoseJournal(Step, frozen=True):
 class Misopen(Step, frozen=True):
     """Someone opens a gateway that must be refused."""
 
-    how: Literal["second_writer", "no_limits", "partial_limits", "other_namespace", "bad_prefix"]
+    how: Literal[
+        "second_writer",
+        "no_limits",
+        "partial_limits",
+        "float_limit",
+        "no_symbols",
+        "text_as_symbols",
+        "other_namespace",
+        "bad_prefix",
+    ]
 
 
 AnyStep = (

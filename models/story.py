@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from orderproof import gateway
 from orderproof.models import history
-from orderproof.models.faults import ok
+from orderproof.models.faults import KINDS, ok
 from orderproof.models.spelling import spell_step
 
 if TYPE_CHECKING:
@@ -157,9 +157,14 @@ def _reply(call: history.Call) -> str:
     if call.reports:
         report = call.reports[0]
         return f"{status}, order {report.order_id} {report.status}, {report.filled:f} filled"
-    if answer is None or answer.verdict in ("order", "page") or status == 200:
+    spoiled = KINDS[call.fault.name].route.spoil
+    if answer is None or spoiled or answer.verdict in ("order", "page") or status == 200:
         return f"{status}, unreadable" if status == 200 else str(status)
-    wait = f", wait {call.wait_until - call.at:g} s" if call.wait_until else ""
+    wait = (
+        f", wait {call.wait_until - call.at:g} s"
+        if call.wait_until and call.wait_until >= call.at + 1
+        else ""
+    )
     return f"{status}, {answer.verdict.replace('_', ' ')}{wait}"
 
 

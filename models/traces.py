@@ -12,7 +12,7 @@ from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge
 from orderproof.models.failures import Failure
 from orderproof.models.running import Run
-from orderproof.models.steps import AnyStep
+from orderproof.models.steps import AnyStep, Step, verb
 from orderproof.models.subject import Subject
 
 FORMAT_VERSION = 1
@@ -51,8 +51,14 @@ def encode(subject: Subject, failure: Failure) -> str:
         "config": msgspec.structs.asdict(failure.run.config),  # whole, in case defaults change
     }
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in head.items()]
-    steps = ",\n".join(f"    {json.dumps(msgspec.to_builtins(step))}" for step in failure.run.steps)
+    steps = ",\n".join(f"    {json.dumps(_as_data(step))}" for step in failure.run.steps)
     return "\n".join(["{", *lines, '  "steps": [', steps, "  ]", "}", ""])
+
+
+def _as_data(step: Step) -> dict[str, object]:
+    """Defaults are written out too, so that a later change to one leaves the trace as it was."""
+    fields = msgspec.to_builtins(msgspec.structs.asdict(step))
+    return {"step": verb(type(step))} | {k: v for k, v in fields.items() if v not in ((), [])}
 
 
 def read(path: Path) -> Trace:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 BAN_SECONDS = 120
-LONGEST_BACKOFF_SECONDS = 8  # that a subject may choose when the venue names no wait
+# What a subject may choose when the venue names no wait.
+SHORTEST_BACKOFF_SECONDS = 0.01
+LONGEST_BACKOFF_SECONDS = 8
 LASTING_SECONDS = 60
 RUNAWAY_CALLS = 1000  # beyond a few for each order; such an action is stopped
 
@@ -87,7 +89,9 @@ class Wire:
         answer = call.answer
         outcome: Outcome = "unclear"
         if reply is not None and answer is not None and kind.route.spoil is None:
-            if kind.drops_id and answer.verdict in ("order", "page"):
+            if kind.swaps_order and answer.verdict == "order":
+                reply = self._world.dialect.render(_of_a_stranger(answer))
+            elif kind.drops_id and answer.verdict in ("order", "page"):
                 reply = self._world.dialect.without_id(reply)
             elif answer.verdict == "not_found" and call.operation.kind == "status":
                 outcome = "missing"
@@ -160,7 +164,9 @@ class Wire:
             if hint == "date" and world.config.venue_clock_seconds:
                 world.tally.faults["venue_clock_off"] += 1
             call.longest_wait_seconds = seconds + 1 if seconds else LONGEST_BACKOFF_SECONDS
-            if seconds:
+            if not seconds:
+                call.wait_until = now + SHORTEST_BACKOFF_SECONDS
+            else:
                 call.wait_until = now + seconds
                 self.waits_end_at = max(self.waits_end_at, call.wait_until)
                 if answer.verdict == "rate_limited":
@@ -193,3 +199,7 @@ class Wire:
         if order is not None and order.working:
             part = EXACT.multiply(order.unfilled, Decimal("0.5"))
             self._world.exchange.fill(order, order.unfilled if kind.fills == "all" else part)
+
+
+def _of_a_stranger(answer: mockex.Answer) -> mockex.Answer:
+    return replace(answer, reports=[replace(answer.reports[0], order_id="0", client_id="stranger")])

@@ -1,6 +1,7 @@
 """One deterministic world: a subject, an exchange, and all that can go wrong between them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, Self
 
 import msgspec
@@ -9,7 +10,7 @@ from orderproof import gateway, mockex
 from orderproof.fault_injection import Caller, Interrupt, Scheduler, VirtualClock, watchdog
 from orderproof.models import healing, steps, story
 from orderproof.models.belief import Belief
-from orderproof.models.checking import listeners_for
+from orderproof.models.checking import NOBODY, listeners_for
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge, Violation
 from orderproof.models.gate import Gate
@@ -106,7 +107,7 @@ class World:
         )
         self.scheduler = Scheduler(self.clock, self)
         self.ledger = Ledger(self.clock, self.history, subject.settle_seconds)
-        self.gate: Gate = Gate(self.ledger, self.history)
+        self.gate: Gate = Gate(self.ledger, self.history, config.deadline_seconds)
         self.wire: Wire = Wire(self)
         self.process: Process = Process(self)
         self.stage = Stage(self)
@@ -190,6 +191,15 @@ class World:
         for name, happened in situations:
             if happened(self, event):
                 self.tally.situations[name] += 1
+
+    @contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """For steps that have been judged before, and are taken only to get somewhere."""
+        listeners, self._listeners = self._listeners, NOBODY
+        try:
+            yield
+        finally:
+            self._listeners = listeners
 
     def would_hold(self, event: Event) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""The gateway under generated failure sequences. Add an invariant with `suite(invariants=[...])`."""
+"""The gateway under generated failure sequences. To add an invariant: `suite(invariants=[...])`."""
 
 from orderproof.models import suite
 

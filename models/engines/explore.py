@@ -29,6 +29,7 @@ class _State:
     path: tuple[Step, ...]
     spent: Cost
     past: Hashable
+    names: tuple[str, ...]
     steps_while_paused: int
     untried: dict[int, list[Move | None]] = field(default_factory=dict)  # by level; None is healing
 
@@ -90,8 +91,9 @@ class Explorer:
     def _walk_from(self, start: _State) -> None:
         state: _State | None = start
         with World(self._subject, tally=self._found.result.tally) as world:
-            for step in start.path:
-                moves.take(world, step)
+            with world.unchecked():
+                for step in start.path:
+                    moves.take(world, step)
             while state is not None and (untried := state.untried.get(self._found.level)):
                 move = untried.pop()
                 if move is None:
@@ -125,10 +127,11 @@ class Explorer:
         """A state that stands for this world, and has moves left at this level if any has."""
         if self._note_failures(world):
             return None
-        past = None
+        past: Hashable = None
+        names: tuple[str, ...] = ()
         alike: list[_State] = []
         if not paused_for:
-            key, past = fingerprint(world)
+            key, past, names = fingerprint(world)
             if self._keep_fingerprints:
                 self._found.fingerprints.add(key)
             if self._unpruned_depth is None:
@@ -140,10 +143,11 @@ class Explorer:
                     other
                     for other in alike
                     if other.untried.get(self._found.level)
+                    and other.names == names
                     and (other.past == past or other.spent.faults == self._bounds.faults)
                 )
                 return next(stand_ins, None)
-        state = _State(path, spent, past, paused_for)
+        state = _State(path, spent, past, names, paused_for)
         alike.append(state)
         self._found.states += 1
         self._offer(state, None)

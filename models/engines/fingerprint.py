@@ -2,15 +2,17 @@
 
 This is the one place that looks inside the subject. It never judges: it only tells states apart.
 It walks every attribute, those of a subclass too, and leaves out only what is named here. Instants
-become ages, and ages past the settle time are all alike.
+become ages, and ages past the settle time are all alike. Requests are known by their place among
+the unfinished ones, since all have the same terms.
 """
 
 from collections import deque
 from collections.abc import Hashable
 from contextlib import ExitStack
 from decimal import Decimal
+from operator import attrgetter
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 import msgspec
@@ -22,6 +24,7 @@ from orderproof.gateway.cooldown import Cooldown
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.journal import Account
 from orderproof.gateway.log import Log
+from orderproof.gateway.reconciliation import LATE_POLL_SECONDS
 from orderproof.gateway.venues import Venue
 from orderproof.models.faults import MAX_LAG_SECONDS
 from orderproof.models.hosts.base import LOG_FILE
@@ -33,23 +36,34 @@ _CONSTANT = (gateway.Ports, gateway.Limits, gateway.Policy, Venue, Identity, Exi
 _NEVER_ACTED_ON = (Log, FunctionType, MethodType, type)
 _HARNESS = ("orderproof.models.hosts", "orderproof.fault_injection")
 _PLAIN = {str, int, bool, type(None), Decimal, gateway.State, bytes}
-_ORDER_FIELDS = [
-    name
-    for name in gateway.Order.__struct_fields__
-    if name not in ("sends", "reason", "settled_at")
-]
+_NAMES_AND_NOTES = (
+    "request_id",
+    "client_order_id",
+    "venue_order_id",
+    "sends",
+    "reason",
+    "settled_at",
+)
+_order_fields = attrgetter(
+    *(each for each in gateway.Order.__struct_fields__ if each not in _NAMES_AND_NOTES)
+)
+_decode_order = msgspec.json.Decoder(gateway.Order).decode
 _left_out: dict[type, bool] = {}
 
 
-def fingerprint(world: World) -> tuple[Hashable, Hashable]:
-    """The state, and apart from it the past that only another fault could bring to light.
+class Fingerprint(NamedTuple):
+    state: Hashable
+    past: Hashable  # what only another fault could bring to light
+    names: tuple[str, ...]  # the requests, by their place in `state`
 
-    The subject must be up, and no caller paused.
-    """
+
+def fingerprint(world: World) -> Fingerprint:
+    """The subject must be up, and no caller paused."""
     host, wire, now = world.process.host, world.wire, world.now
     assert isinstance(host, SimulatedHost)
     horizon = max(world.subject.settle_seconds, MAX_LAG_SECONDS)
-    walk, disk = _Walk(world, horizon), host.disk
+    records = sorted(world.requests.values(), key=_finished_last)
+    walk, disk = _Walk(world, horizon, records), host.disk
     state = (
         walk.value(host.gateway),
         all(
@@ -58,19 +72,30 @@ def fingerprint(world: World) -> tuple[Hashable, Hashable]:
             if name != LOG_FILE
         ),
         host.has_switch_file(),
-        frozenset((order.client_id, order.status, order.filled) for order in world.exchange.orders),
-        tuple((call.operation, call.at + call.fault.seconds - now) for call in wire.in_transit),
+        tuple(tuple((order.status, order.filled) for order in each.orders) for each in records),
+        tuple(
+            (walk.value(call.operation), call.at + call.fault.seconds - now)
+            for call in wire.in_transit
+            if not world.exchange.would_refuse(call.operation)
+        ),
         (max(wire.limited_until - now, 0), max(wire.banned_until - now, 0)),
         tuple((hint.until - now, hint.durable) for hint in world.ledger.hints if hint.until > now),
         (world.gate.reconciled, world.gate.switch_on_since is None),
-        tuple(_knowledge(record, now, horizon) for record in world.requests.values()),
+        tuple(_knowledge(record, now, horizon) for record in records),
     )
     fresh = tuple(
         tuple(version.at > now - MAX_LAG_SECONDS for version in record.orders[0].versions)
-        for record in world.requests.values()
+        for record in records
         if record.orders and not (record.stored and record.stored.final)
     )
-    return state, (fresh, tuple(walk.past))
+    return Fingerprint(state, (fresh, tuple(walk.past)), tuple(each.id for each in records))
+
+
+def _finished_last(record: RequestRecord) -> tuple[str, Decimal]:
+    stored = record.stored
+    if stored is None or not stored.final:
+        return "", Decimal(0)
+    return stored.state if stored.may_exist else "NONE", stored.filled
 
 
 def _knowledge(record: RequestRecord, now: float, horizon: float) -> Hashable:
@@ -87,15 +112,22 @@ def _knowledge(record: RequestRecord, now: float, horizon: float) -> Hashable:
 
 
 class _Walk:
-    def __init__(self, world: World, horizon: float) -> None:
+    def __init__(self, world: World, horizon: float, records: list[RequestRecord]) -> None:
         self._monotonic = world.clock.monotonic()
         self._wall = world.clock.time()
         self._horizon = horizon
         self._seen: set[int] = set()
         self.past: list[Hashable] = []
+        self._places = {
+            name: place
+            for place, record in enumerate(records)
+            for name in (record.id, record.client_id, *(order.id for order in record.orders))
+        }
 
     def value(self, value: Any) -> Hashable:
         kind = type(value)
+        if kind is str:
+            return self._places.get(value, value)
         if kind in _PLAIN:
             return value  # type: ignore[no-any-return]
         if kind not in _left_out:
@@ -104,11 +136,11 @@ class _Walk:
         if _left_out[kind]:
             return None
         if kind is gateway.Order:
-            return _order(value)
+            return self._order(value)
         if kind is float:
             return self._age(value)
         if isinstance(value, dict):
-            return tuple([(key, self.value(member)) for key, member in value.items()])
+            return tuple([(self.value(key), self.value(member)) for key, member in value.items()])
         if isinstance(value, list | tuple | deque):
             return tuple(map(self.value, value))
         if isinstance(value, set | frozenset):
@@ -151,9 +183,13 @@ class _Walk:
             evidence = watch.misses > 0, self._age(watch.since), watch.sending
             if order.dispute:
                 watches.append((evidence, self._age(watch.disputed_at)))
-            elif order.acknowledged:  # it exists, so only a stale read can miss it
-                self.past.append((watch.misses > 0, self._age(watch.since) == -self._horizon))
-            elif order.state is not gateway.State.NOT_PLACED:
+            elif order.acknowledged:
+                # It exists, so only a stale read can miss it, and only a short settle time cares.
+                if self._horizon == MAX_LAG_SECONDS:
+                    self.past.append(evidence)
+            elif order.state is gateway.State.NOT_PLACED:
+                watches.append(max(watch.last_miss_begun - self._monotonic, -LATE_POLL_SECONDS))
+            else:
                 watches.append(evidence)
         return watches
 
@@ -161,13 +197,13 @@ class _Walk:
         orders = connection.execute("SELECT body FROM orders").fetchall()
         accounts = connection.execute("SELECT body FROM account").fetchall()
         return (
-            tuple([_order(msgspec.json.decode(body, type=gateway.Order)) for (body,) in orders]),
+            frozenset([self._order(_decode_order(body)) for (body,) in orders]),
             tuple([self.value(msgspec.json.decode(body, type=Account)) for (body,) in accounts]),
             connection.in_transaction,
         )
 
-
-def _order(order: gateway.Order) -> Hashable:
-    if order.final and not order.dispute:
-        return order.request_id, order.state if order.may_exist else None, order.filled
-    return tuple([getattr(order, name) for name in _ORDER_FIELDS])
+    def _order(self, order: gateway.Order) -> Hashable:
+        place = self._places.get(order.request_id)
+        if order.final and not order.dispute:
+            return place, order.state if order.may_exist else None, order.filled
+        return place, order.venue_order_id is None, _order_fields(order)

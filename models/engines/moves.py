@@ -17,7 +17,7 @@ STEPS_WHILE_PAUSED = 2
 _WAIT_SECONDS = 30
 
 # One fault of each class: whether the venue acted, and what kind of answer came.
-_READ_FAULTS = (faults.error_500, faults.stale, faults.rate_limited)
+_READ_FAULTS = (faults.error_500, faults.stale)
 CALL_FAULTS = {
     "place": (
         faults.lost_reply,
@@ -27,7 +27,7 @@ CALL_FAULTS = {
         faults.rate_limited,
         faults.unreachable,
     ),
-    "cancel": (faults.lost_reply, faults.error_500, faults.rate_limited),
+    "cancel": (faults.lost_reply, faults.error_500),
     "status": _READ_FAULTS,
     "listing": _READ_FAULTS,
 }
@@ -82,7 +82,7 @@ def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
             yield Move(steps.Fill(record.id, "2"), FREE)
             if not record.orders[0].filled:
                 yield Move(steps.Fill(record.id, "1"), FAULT)
-        if not (record.belief and record.belief.terminal):
+        if not record.cancel_accepted and not (record.belief and record.belief.terminal):
             yield Move(steps.Cancel(record.id), FREE)
     yield Move(steps.Wait(_WAIT_SECONDS), FREE)
     yield Move(steps.Reconcile(), FREE)
@@ -144,7 +144,7 @@ def covered(bounds: Cost) -> list[str]:
         f"{call}: {', '.join(each.name for each in them)}" for call, them in CALL_FAULTS.items()
     ]
     items = [
-        "any number of these steps: submit (buy 2), repeat, cancel, poll, reconcile, a full fill, "
+        "any number of these steps: submit (buy 2), repeat, cancel (once a request), poll, reconcile, a full fill, "
         f"a wait of {_WAIT_SECONDS} s, a release of the switch; and healing, from every state"
     ]
     if bounds.faults:

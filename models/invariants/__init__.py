@@ -1,6 +1,15 @@
 """The invariants. Each reads the history and the exchange's truth, never the subject's insides."""
 
-from orderproof.models.invariants import admission, beliefs, orders, recovery, sending, usage
+from orderproof.models.invariants import (
+    admission,
+    beliefs,
+    candor,
+    diligence,
+    orders,
+    recovery,
+    sending,
+    usage,
+)
 from orderproof.models.invariants.registry import BUILT_IN, MEANINGS, Invariant, invariant
 
 __all__ = [
@@ -9,6 +18,8 @@ __all__ = [
     "Invariant",
     "admission",
     "beliefs",
+    "candor",
+    "diligence",
     "invariant",
     "orders",
     "recovery",

@@ -119,6 +119,9 @@ def reports_are_booked(world: World, believed: Believed) -> None:
     assert stored.state != "UNKNOWN" or record.may_be_in_doubt, (
         f"request {record.id!r} is UNKNOWN, though nothing leaves its fate in doubt"
     )
+    assert stored.state != "UNKNOWN" or not record.must_be_settled or record.told_of, (
+        f"request {record.id!r} has missed twice, past its settle time, and is still UNKNOWN"
+    )
     assert stored.state != ("OPEN" if stored.filled else "PARTIALLY_FILLED"), (
         f"request {record.id!r} is {stored.state} with {stored.filled} filled"
     )

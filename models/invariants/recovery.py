@@ -66,7 +66,7 @@ def cancels_complete(world: World, healed: Healed) -> None:
 @holds("cancels-complete", on=Returned)
 def cancels_go_out_whatever_the_disk_does(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind not in ("cancel", "halt") or world.gate.may_have_cooled_down(action.at):
+    if action.kind not in ("cancel", "halt") or world.gate.may_have_given_up(action):
         return
     tried = [call.request for call in action.calls if call.operation.kind == "cancel"]
     for record in action.due:

@@ -55,6 +55,10 @@ MEANINGS = {
     "log-is-complete": "Every send has its line in the log before it leaves",
     "reports-are-booked": "What a delivered report showed is journaled, and nothing is UNKNOWN "
     "without cause",
+    "keeps-trying": "It uses the sends, lookups and reads that it has, and paces them",
+    "no-needless-calls": "It does not look up what it has just been told, or can learn no more of",
+    "results-are-true": "What poll, reconcile and halt return is so",
+    "alerts-are-true": "Each alert has a cause, and each overfill and late arrival has an alert",
     "no-unasked-cancels": "Our orders are canceled only on request, by the switch, or as late "
     "arrivals",
 }

@@ -81,6 +81,9 @@ def safe_resend(world: World, call: Call) -> None:
     assert action.checkpoint_at <= action.at + config.deadline_seconds, (
         f"{name} was sent past its deadline of {config.deadline_seconds} s"
     )
+    assert record.withdrawn_index is None or record.withdrawn_index > action.checkpoint_index, (
+        f"{name} was sent after it had been found or canceled"
+    )
     placements = [earlier for earlier in action.calls if earlier.operation.kind == "place"]
     if not placements:
         return

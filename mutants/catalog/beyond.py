@@ -192,8 +192,8 @@ BEYOND = (
         "Reconciliation does not look for late arrivals",
         Edit(
             "reconciliation.py",
-            "late_too=True, always_list=True",
-            "late_too=False, always_list=True",
+            "(wholly or is_due or",
+            "(is_due and not wholly or",
         ),
     ),
     Mutant(
@@ -202,8 +202,8 @@ BEYOND = (
         "A poll does not look for late arrivals",
         Edit(
             "reconciliation.py",
-            "late_too=late_too, always_list=False",
-            "late_too=False, always_list=False",
+            "(wholly or is_due or",
+            "(wholly or",
         ),
     ),
     Mutant(

@@ -142,9 +142,6 @@ SENDING = (
             "outcome is Outcome.UNCLEAR and refuses",
             "outcome in (Outcome.UNCLEAR, Outcome.DUPLICATE) and refuses",
         ),
-        Edit(
-            "sending.py", "if order.acknowledged or order.cancel_wanted:", "if order.cancel_wanted:"
-        ),
         SENDS_EVEN_IF_ACKNOWLEDGED,
     ),
     Mutant(

@@ -1,5 +1,6 @@
 """The command line. Each command loads its machinery only when it runs, so `--help` is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -163,6 +164,7 @@ def serve(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    gc.set_threshold(20_000)  # worlds are cycles, and collecting them one by one is slow
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="orderproof", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):

@@ -1,0 +1,136 @@
+"""What the gateway tells people, in results and alerts, is so."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from orderproof.models.history import Action, Alerted, Believed, Returned
+from orderproof.models.invariants.registry import holds
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+
+@holds("results-are-true", on=Returned)
+def a_poll_says_whether_it_read_everything(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind != "poll" or not action.calm:
+        return
+    if not action.result:
+        assert _met_trouble(world, action), "a poll said that a read failed, and none did"
+        return
+    read = [call.request for call in action.calls if call.outcome in ("found", "missing")]
+    shown = {report.client_id for call in action.calls for report in call.reports}
+    for record in action.due:
+        assert record in read or record.client_id in shown, (
+            f"a poll said that every read succeeded, without one of request {record.id!r}"
+        )
+
+
+@holds("results-are-true", on=Returned)
+def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind != "reconcile" or not action.calm:
+        return
+    if action.result.clean:
+        listed = {report.client_id for call in action.calls for report in call.reports}
+        foreign = {report.client_order_id for report in action.result.foreign}
+        assert foreign == listed - world.ledger.names.keys(), (
+            f"a reconciliation reported {sorted(foreign)} as someone else's orders, wrongly"
+        )
+    else:
+        records = world.requests.values()
+        doubt = any(record.may_be_in_doubt or record.arrived_late for record in records)
+        assert doubt or world.ledger.orphan_was_shown or _met_trouble(world, action), (
+            f"a reconciliation was unclean for no cause: {action.result.problems[0]}"
+        )
+
+
+@holds("results-are-true", on=Returned)
+def a_halt_names_what_still_works(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind != "halt" or not action.calm:
+        return
+    left = {order.request_id for order in action.result}
+    for record in world.requests.values():
+        if record.surely_live and not record.distorted:
+            alerted = ("still_working", record.client_id) in world.ledger.alerted
+            assert record.id in left and alerted, (
+                f"request {record.id!r} may still work, and the halt did not say so"
+            )
+        assert not (record.known_ended and record.id in left), (
+            f"the halt said that request {record.id!r} may still work, though it has ended"
+        )
+
+
+@holds("results-are-true", on=Believed)
+def an_expiry_has_its_own_reason(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    if stored is not None and stored.state == "CANCELED" and record.orders:
+        status = record.orders[0].status
+        assert (stored.reason == "expired") == (status == "expired") or record.inherited, (
+            f"request {record.id!r} was {status}, and its reason is {stored.reason!r}"
+        )
+
+
+@holds("alerts-are-true", on=Alerted)
+def an_alert_has_a_cause(world: World, alerted: Alerted) -> None:
+    alert = alerted.alert
+    record = world.ledger.record_for(alert.client_order_id)
+    if alert.kind == "orphan":
+        cause = alert.client_order_id in world.ledger.names and (not record or record.inherited)
+    elif record is None or record.distorted or record.inherited or record.terms is None:
+        return
+    elif alert.kind == "overfill":
+        cause = record.told_filled > record.terms.quantity
+    elif alert.kind == "late_arrival":
+        cause = record.told_of and record.may_be_settled
+    else:
+        cause = alert.kind not in ("mismatch", "missing")
+    assert cause, f"a false alarm was raised: {alert.message}"
+
+
+@holds("alerts-are-true", on=Returned)
+def surprises_are_alerted(world: World, returned: Returned) -> None:
+    action = returned.action
+    if not action.calm or not action.informed:
+        return
+    for report in (report for call in action.calls for report in call.reports):
+        record = world.ledger.record_for(report.client_id)
+        if record is None or record.stored is None or record.inherited or record.distorted:
+            continue
+        if record.stored.filled <= record.stored.quantity < report.filled:
+            assert ("overfill", record.client_id) in world.ledger.alerted, (
+                f"request {record.id!r} was overfilled, and no alert was raised"
+            )
+        if record.stored.state == "NOT_PLACED":
+            assert ("late_arrival", record.client_id) in world.ledger.alerted, (
+                f"request {record.id!r} arrived late, and no alert was raised"
+            )
+
+
+@holds("alerts-are-true", on=Returned)
+def a_restart_alerts_again_on_what_waits_for_a_person(world: World, returned: Returned) -> None:
+    action, ledger = returned.action, world.ledger
+    if action.kind == "open" and action.error is None:
+        events = world.history[action.index :]
+        alerted = {event.alert.client_order_id for event in events if isinstance(event, Alerted)}
+        disputed = [
+            each.client_id for each in world.requests.values() if ledger.contradiction(each)
+        ]
+        assert alerted >= {*ledger.orphans, *disputed}, (
+            "it opened with a contradiction unresolved, and raised no alert"
+        )
+
+
+def _met_trouble(world: World, action: Action) -> bool:
+    return world.gate.may_have_given_up(action) or any(
+        call.outcome != "found"
+        and (
+            call.outcome != "missing"
+            or not call.request
+            or call.request.told_of
+            or call.request.inherited
+        )
+        for call in action.calls
+    )

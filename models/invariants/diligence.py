@@ -1,0 +1,151 @@
+"""A gateway that gave up at once would break no rule of safety. These say that it does its job.
+
+They judge only calm actions, which ran alone, unpaused and on a sound disk, and they leave the
+lengths of its waits to the gateway.
+"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from orderproof.models.gate import LATE_POLL_SECONDS, LATE_WATCH_SECONDS
+from orderproof.models.history import Action, Call, Returned
+from orderproof.models.invariants.registry import holds
+from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+LOOKUPS = 5
+
+
+@holds("keeps-trying", on=Returned)
+def a_submit_uses_its_sends_and_lookups(world: World, returned: Returned) -> None:
+    action = returned.action
+    record = action.request
+    if action.kind != "submit" or record is None or not action.calm or not action.admitted:
+        return
+    if record.told_match or record.distorted or record.inherited or record.cancel_asked:
+        return
+    if world.gate.switch_may_have_stopped(action) or world.gate.may_have_given_up(action):
+        return
+    name, deadline = f"request {record.id!r}", action.at + world.config.deadline_seconds
+    placements = _calls(action, "place")
+    assert placements, f"{name} was admitted and never sent, though nothing stood in the way"
+    last, sends_left = placements[-1], len(placements) < world.config.max_sends
+    if last.outcome in ("rate_limited", "unconnected"):
+        assert not sends_left or last.ended_at + LONGEST_BACKOFF_SECONDS > deadline, (
+            f"{name} was given up with sends and time left"
+        )
+    elif record.exposures:
+        lookups = [call for call in action.calls if call.index > last.index]
+        misses = [call for call in lookups if call.outcome == "missing"]
+        assert len(lookups) >= LOOKUPS or record.may_be_settled, (
+            f"{name} was left in doubt after only {len(lookups)} lookups"
+        )
+        if last.outcome == "unclear" and sends_left and len(misses) >= 2:
+            assert misses[1].ended_at > deadline, f"{name} missed twice, and was not sent again"
+
+
+@holds("keeps-trying", on=Returned)
+def calls_are_paced(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind != "submit" or len(action.calls) < 2 or not action.calm:
+        return
+    hinted = world.gate.may_have_cooled_down(action.at)
+    backoffs = []
+    for first, then in pairwise(action.calls):
+        kinds, gap = (first.operation.kind, then.operation.kind), then.at - first.ended_at
+        if kinds == ("status", "status"):
+            assert gap > 0, "two lookups followed each other with no wait between them"
+        elif kinds == ("place", "status") and not hinted:
+            assert gap == 0, f"the first lookup after an unclear send came {gap:g} s late"
+        elif kinds == ("place", "place") and not hinted:
+            backoffs.append(gap)
+        elif kinds == ("place", "place") and first.outcome == "rate_limited":
+            longest = max(world.ledger.may_wait_until - first.ended_at, LONGEST_BACKOFF_SECONDS)
+            assert gap <= longest, f"a resend waited {gap:g} s, far longer than it was told to"
+    assert all(a < b or b == LONGEST_BACKOFF_SECONDS for a, b in pairwise(backoffs)), (
+        f"the waits between resends do not grow: {backoffs}"
+    )
+    assert max(backoffs, default=0) <= LONGEST_BACKOFF_SECONDS, f"it backed off for {backoffs} s"
+
+
+@holds("keeps-trying", on=Returned)
+def what_is_unsure_is_read(world: World, returned: Returned) -> None:
+    action = returned.action
+    if not action.calm or not (action.calls or action.due or action.troubles):
+        return
+    if world.gate.may_have_given_up(action):
+        return
+    looked_up = [call.request for call in _calls(action, "status")]
+    for call, then in pairwise([*action.calls, None]):
+        if call and call.operation.kind == "cancel" and call.outcome != "found":
+            if call.request is None or call.request.inherited:  # an orphan waits for the next poll
+                continue
+            assert then and then.operation.kind == "status" and then.request is call.request, (
+                f"the cancel of request {call.request.id!r} failed, and it was not then read"
+            )
+    if action.kind in ("cancel", "halt"):
+        for record in world.requests.values():
+            if (
+                record in action.troubles
+                and action.request in (None, record)
+                and not record.distorted
+            ):
+                assert record in looked_up, f"{action.kind} did not look for request {record.id!r}"
+    elif action.kind in ("poll", "reconcile"):
+        shown = {report.client_id for call in action.calls for report in call.reports}
+        for record in action.due:
+            assert record in looked_up or record.client_id in shown, (
+                f"{action.kind} did not read request {record.id!r}"
+            )
+
+
+@holds("keeps-trying", on=Returned)
+def one_listing_serves_a_poll(world: World, returned: Returned) -> None:
+    action = returned.action
+    if (
+        action.kind == "poll"
+        and action.calm
+        and action.calls
+        and not world.gate.switch_may_have_stopped(action)
+    ):
+        working = sum(
+            record.belief is not None and record.belief.state == "open" for record in action.due
+        )
+        assert working < 2 or action.calls[0].operation.kind == "listing" or not action.informed, (
+            f"a poll read {working} working orders one by one"
+        )
+
+
+@holds("no-needless-calls", on=Call)
+def no_needless_calls(world: World, call: Call) -> None:
+    record, action = call.request, call.action
+    if call.operation.kind != "status" or record is None or record.distorted or record.inherited:
+        return
+    name, earlier = f"request {record.id!r}", action.calls
+    if any(each.request is record and each.outcome != "found" for each in _calls(action, "cancel")):
+        return
+    listing_failed = any(each.outcome != "found" for each in _calls(action, "listing"))
+    assert listing_failed or not any(
+        report.client_id == record.client_id for each in earlier for report in each.reports
+    ), f"{name} was looked up by a {action.kind} that had just been told of it"
+    if not action.informed or action.disturbed or len(world.gate.running) > 1:
+        return
+    assert not record.known_final, f"{name} was looked up after a read had shown that it ended"
+    if record.stored is not None and record.stored.state == "NOT_PLACED" and not record.told_of:
+        assert record.exposures or record.shaken, f"{name} was looked up, though it never left"
+        if record.misses:
+            since = call.at - record.last_miss_begun
+            assert action.kind != "poll" or since >= LATE_POLL_SECONDS, (
+                f"{name} is settled, and was polled again after only {since:g} s"
+            )
+            assert record.last_miss_begun <= record.settled_by + LATE_WATCH_SECONDS, (
+                f"{name} is still being looked for, over a day after it was settled"
+            )
+
+
+def _calls(action: Action, kind: str) -> list[Call]:
+    return [call for call in action.calls if call.operation.kind == kind]

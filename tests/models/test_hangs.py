@@ -1,0 +1,70 @@
+"""A subject that never returns is a violation with its steps, not a hung run."""
+
+import threading
+
+import pytest
+
+from orderproof.fault_injection import watchdog
+from orderproof.gateway import Gateway
+from orderproof.models import Subject, Violation, World
+from orderproof.models.faults import pause
+
+
+class Spins(Gateway):
+    def poll(self):
+        while True:
+            pass
+
+
+class BlocksForReal(Gateway):
+    def poll(self):
+        threading.Event().wait()
+
+
+class SleepsForEver(Gateway):
+    def poll(self):
+        while True:
+            self.ports.clock.sleep(5)
+
+
+class CallsForEver(Gateway):
+    def poll(self):
+        while True:
+            super().poll()
+
+
+class SpinsOnALock(Gateway):
+    def poll(self):
+        while True:
+            self.order("a")
+
+
+@pytest.mark.parametrize("code", [Spins, BlocksForReal, SleepsForEver, CallsForEver, SpinsOnALock])
+def test_an_endless_loop_is_a_violation(code, monkeypatch):
+    monkeypatch.setattr(watchdog, "PATIENCE_TICKS", 4)
+    with World(Subject(code)) as world:
+        world.submit("a")
+        with pytest.raises(Violation, match=r"(?s)bounded-retries.*world\.poll\(\)"):
+            world.poll()
+
+
+class LocksInTwoOrders(Gateway):
+    def reconcile(self):
+        self.first, self.second = self.ports.new_lock(), self.ports.new_lock()
+        return super().reconcile()
+
+    def poll(self):
+        with self.first, self.second:
+            return super().poll()
+
+    def resume(self):
+        with self.second, self.first:
+            super().resume()
+
+
+def test_a_deadlock_is_a_violation():
+    with World(Subject(LocksInTwoOrders)) as world:
+        world.poll(interrupts=[pause("lock", 2)])
+        world.resume()
+        with pytest.raises(Violation, match="deadlock"):
+            world.heal()

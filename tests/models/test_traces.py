@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from orderproof.models import CannotJudge, Subject, story, traces
+from orderproof.models.engines.swarm import play_drawn_run
+from orderproof.models.failures import Failure
+from orderproof.models.running import Run, play
+
+
+def trace_of(world):
+    failure = Failure("books-converge", "", Run(world.config, world.steps), "", real=False)
+    return traces.encode(Subject(), failure)
+
+
+@pytest.fixture(scope="module")
+def text():
+    return trace_of(play_drawn_run(Subject(), 1, 0, length=30))
+
+
+def test_any_run_comes_back_from_its_trace_and_plays_the_same():
+    for number in range(120):
+        world = play_drawn_run(Subject(), 2, number)
+        again = play(Subject(), traces.decode(trace_of(world).encode()).run)
+        assert story.tell(again) == story.tell(world)
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: ("\n\n" + text).replace("\n", "\r\n").encode(),
+        lambda text: json.dumps(json.loads(text), indent="\t", sort_keys=True).encode(),
+    ],
+)
+def test_a_trace_saved_again_by_an_editor_reads_the_same(text, resave):
+    assert traces.decode(resave(text)) == traces.decode(text.encode())
+
+
+def with_step(step):
+    return lambda text: json.dumps(json.loads(text) | {"steps": [step]})
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: "", "valid JSON"),
+        (lambda text: text[:200], "valid JSON"),
+        (lambda text: "[]", "no .orderproof_trace"),
+        (lambda text: "[" * 500_000, "nested too deep"),
+        (lambda text: text + " " * 2**20, "too large"),
+        (lambda text: text.replace('trace": 1', 'trace": 2'), "newer"),
+        (lambda text: text.replace('"real"', '"real": true, "real"'), "twice"),
+        (with_step({"step": "eval"}), "eval"),
+        (with_step({"step": "poll", "staus": []}), "staus"),
+        (with_step({"step": "wait", "seconds": 10**9}), "seconds"),
+        (with_step({"step": "submit", "name": 'a")\nimport os#'}), "name"),
+        (with_step({"step": "submit", "name": "a", "quantity": "1e999999999"}), "quantity"),
+        (with_step({"step": "poll", "status": [{"name": "os.system"}]}), "no fault named"),
+        (with_step({"step": "poll", "status": [{"name": "stale", "seconds": 99}]}), "14 seconds"),
+    ],
+)
+def test_a_bad_trace_gets_a_message_that_names_the_cause(text, tmp_path, damage, cause):
+    path = tmp_path / "trace.json"
+    path.write_text(damage(text))
+    with pytest.raises(CannotJudge, match=cause):
+        traces.read(path)
