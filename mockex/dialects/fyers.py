@@ -1,0 +1,209 @@
+"""FYERS v3: a tag is only a label, a placement tells only its ID, and reads cover only today."""
+
+import math
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from functools import partial
+from itertools import product
+from typing import ClassVar
+
+from orderproof.mockex.calls import Answer, Operation, Request, Response
+from orderproof.mockex.dialects import fyers_wording as words
+from orderproof.mockex.dialects.base import Dialect, HintForm
+from orderproof.mockex.dialects.fyers_parsing import ACCOUNT_ID, route
+from orderproof.mockex.dialects.ledger import cash_after, order_behind, positions_from
+from orderproof.mockex.dialects.parsing import parse_with
+from orderproof.mockex.dialects.wording import Json, decode, encode, json_response
+from orderproof.mockex.exchange import Clock, IdRule
+from orderproof.mockex.orders import Instrument, Kind, Order, Report, Terms, TimeInForce, Trade
+
+_DAY_SECONDS = 86_400
+_TRADE_BOOK_TRAIL_SECONDS = 5
+_ORDER_IDS_FROM = 25_000_000_000_000
+_OTHERS_PRODUCT = "INTRADAY"  # of orders that did not come through the API
+_KINDS: tuple[Kind, ...] = ("limit", "market", "stop")
+_TIMES: tuple[TimeInForce, ...] = ("day", "ioc")
+_SHARE = Instrument(
+    frozenset(product(_KINDS, _TIMES)) - {("stop", "ioc")}, Decimal("0.05"), Decimal(1)
+)
+_FUTURE = Instrument(frozenset(product(_KINDS, _TIMES[:1])), Decimal(1), Decimal(1))
+
+
+class Fyers(Dialect):
+    instruments = dict.fromkeys(
+        ("NSE:SBIN-EQ", "NSE:INFY-EQ", "NSE:TCS-EQ", "NSE:ITC-EQ"), _SHARE
+    ) | {"NSE:NIFTY50-INDEX": Instrument(frozenset()), "MCX:CRUDEOIL-FUT": _FUTURE}
+    default_time_in_force = "day"
+    max_client_id_length = 30
+    rates = ((10, 1), (200, 60))
+    day_starts_seconds_early = words.IST_SECONDS
+    known_quirks: ClassVar[Mapping[str, str]] = {
+        "bare_tags": "Tags come back without their prefix.",
+        "errors_are_200": "Every negative code but -429 comes with HTTP 200.",
+        "tag_filter_misses": "A filter by tag always returns an empty book.",
+        "trade_book_trails": "The trade book trails the order book by 5 seconds.",
+        "unacknowledged_is_ok": 'Code 201, of unknown outcome, comes with "ok" and an empty ID.',
+    }
+
+    def __init__(self, clock: Clock, quirks: Collection[str] = (), page_size: int = 100) -> None:
+        super().__init__(clock, quirks, page_size)
+        self._products: dict[str, str] = {}  # by order ID
+
+    @property
+    def id_rule(self) -> IdRule:
+        return "never"
+
+    def order_id(self, number: int) -> str:
+        return str(_ORDER_IDS_FROM + number)
+
+    def parse(self, request: Request) -> Operation:
+        return parse_with(partial(route, bare_tags="bare_tags" in self.quirks), request)
+
+    def perform(self, operation: Operation, as_of: float) -> Answer:
+        if operation.terms is not None:
+            return self._place(operation, operation.terms)
+        if operation.kind == "status":
+            return self._order_book(operation, as_of)
+        if operation.kind == "cancel":
+            answer = self.exchange.cancel(operation)
+            return Answer("accepted") if answer.verdict == "order" else answer
+        if operation.kind == "trades":
+            return self._trade_book(operation.client_id, as_of)
+        return Answer("info", detail=self._info(operation.detail, as_of))
+
+    def render(self, operation: Operation, answer: Answer) -> Response:
+        match answer.verdict:
+            case "order" if operation.kind == "place":
+                body = words.success(1101, "Order submitted", id=answer.reports[0].order_id)
+            case "accepted":
+                body = words.success(1103, "Cancel submitted", id=operation.order_id)
+            case "order" | "page":
+                rows = enumerate(map(self._order, answer.reports), 1)
+                body = words.success(orderBook=[row | {"slNo": number} for number, row in rows])
+            case "not_found" if operation.kind == "status" and operation.client_id is not None:
+                body = words.success(orderBook=[])
+            case "trades":
+                body = words.success(tradeBook=[self._fill(trade) for trade in answer.trades])
+            case "info":
+                body = answer.detail
+            case _:
+                return self._error(answer)
+        return json_response(200, body)
+
+    def wait_headers(self, form: HintForm, seconds: float) -> dict[str, str]:
+        if form == "unreadable":
+            return {"retry-after": "soon", "x-retry-after-ms": "soon"}
+        headers = {} if form == "missing" else {"x-retry-after-ms": str(math.ceil(seconds * 1000))}
+        if form == "seconds":
+            headers["retry-after"] = str(math.ceil(seconds))
+        return headers
+
+    def without_id(self, response: Response) -> Response:
+        body = decode(response[2])
+        for holder in (body, *body.get("orderBook", ())):
+            holder.pop("id", None)
+        if not body.get("orderBook"):  # an empty book has no ID to lose, and would still be valid
+            body.pop("orderBook", None)
+        return response[0], response[1], encode(body)
+
+    def push(self, report: Report) -> bytes:
+        return encode(words.update(self._order(report)))
+
+    def _error(self, answer: Answer) -> Response:
+        status, body = words.error(answer)
+        if answer.verdict == "status_unknown" and "unacknowledged_is_ok" in self.quirks:
+            body |= {"s": "ok", "id": ""}
+        if body["code"] < 0 and status != 429 and "errors_are_200" in self.quirks:
+            status = 200
+        return json_response(status, body)
+
+    def _labels(self, report: Report) -> tuple[str, str]:
+        """The tag as it is shown, and the product."""
+        order = order_behind(self.exchange, report)
+        prefix, tag = ("2:", "Untagged") if order and not order.tagged else ("1:", report.client_id)
+        product = self._products.get(order.id if order else "", _OTHERS_PRODUCT)
+        return tag if "bare_tags" in self.quirks else prefix + tag, product
+
+    def _order(self, report: Report) -> Json:
+        return words.order(report, *self._labels(report))
+
+    def _fill(self, trade: Trade) -> Json:
+        return words.fill(trade, *self._labels(trade.report))
+
+    def _day_start(self) -> float:
+        days = (self.clock.now() + words.IST_SECONDS) // _DAY_SECONDS
+        return days * _DAY_SECONDS - words.IST_SECONDS
+
+    def _passes_filter(self, order: Order, tag: str | None) -> bool:
+        if tag is None:
+            return True
+        return order.client_id == tag and order.tagged and "tag_filter_misses" not in self.quirks
+
+    def _place(self, operation: Operation, terms: Terms) -> Answer:
+        # Noted first, since the order is pushed as it is created.
+        order_id = self.order_id(len(self.exchange.orders) + 1)
+        self._products[order_id] = operation.detail
+        answer = self.exchange.place(operation.client_id, terms)
+        if answer.verdict != "order":
+            del self._products[order_id]
+            return answer
+        return Answer("order", (self.exchange.order(order_id).versions[0],))
+
+    def _order_book(self, operation: Operation, as_of: float) -> Answer:
+        orders, day_start = self.exchange.orders, self._day_start()
+        if operation.order_id is not None:
+            known = self.exchange.find(operation)
+            orders = [known] if known else []
+        reports = [
+            report
+            for order in orders
+            if self._passes_filter(order, operation.client_id)
+            and (report := order.shown_as_of(as_of))
+            and report.created_at >= day_start
+        ]
+        if operation.whole_book:
+            return Answer("page", reports)
+        return Answer("order", reports) if reports else Answer("not_found")
+
+    def _trade_book(self, tag: str | None, as_of: float) -> Answer:
+        if "trade_book_trails" in self.quirks:
+            as_of -= _TRADE_BOOK_TRAIL_SECONDS
+        day_start = self._day_start()
+        trades = [
+            trade
+            for trade in self.exchange.trades_as_of(as_of)
+            if trade.report.at >= day_start
+            and self._passes_filter(self.exchange.order(trade.report.order_id), tag)
+        ]
+        return Answer("trades", trades=trades)
+
+    def _info(self, topic: str, as_of: float) -> Json:
+        match topic:
+            case "positions":
+                return self._positions(as_of)
+            case "funds":
+                positions = positions_from(self.exchange.trades_as_of(as_of))
+                return words.funds(cash_after(positions.values()))
+            case "holdings":  # nothing settles here, so what was bought stays a position
+                return words.success(holdings=[], overall={"count_total": 0})
+            case "profile":
+                return words.success(data={"fy_id": ACCOUNT_ID, "name": "Mock Account"})
+        return {
+            symbol: words.symbol_details(symbol, instrument)
+            for symbol, instrument in self.instruments.items()
+            if symbol.startswith(f"{topic}:")
+        }
+
+    def _positions(self, as_of: float) -> Json:
+        by_product: dict[str, list[Trade]] = {}
+        for trade in self.exchange.trades_as_of(as_of):
+            name = self._products.get(trade.report.order_id, _OTHERS_PRODUCT)
+            by_product.setdefault(name, []).append(trade)
+        rows, day_start = [], self._day_start()
+        for name, trades in by_product.items():
+            today = {trade.report.terms.symbol for trade in trades if trade.report.at >= day_start}
+            for symbol, held in positions_from(trades).items():
+                if held.quantity or symbol in today:
+                    mark = self.instruments.get(symbol, _SHARE).mark
+                    rows.append(words.position(symbol, name, held, mark))
+        return words.positions(rows)
