@@ -11,9 +11,10 @@ from orderproof.gateway.errors import (
     UnknownRequest,
 )
 from orderproof.gateway.gateway import Gateway
+from orderproof.gateway.instruments import Instrument
 from orderproof.gateway.limits import Limits
 from orderproof.gateway.log import Alert
-from orderproof.gateway.order import Order
+from orderproof.gateway.order import Order, Trade
 from orderproof.gateway.policy import Policy
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.reconciliation import Reconciliation
@@ -27,6 +28,7 @@ __all__ = [
     "Gateway",
     "GatewayClosed",
     "GatewayError",
+    "Instrument",
     "InvalidRequest",
     "JournalError",
     "Limits",
@@ -37,5 +39,6 @@ __all__ = [
     "Reconciliation",
     "RequestConflict",
     "State",
+    "Trade",
     "UnknownRequest",
 ]

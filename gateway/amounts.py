@@ -10,6 +10,7 @@ ZERO = Decimal(0)
 EXACT = Context(prec=8 * MAX_DIGITS, traps=[Inexact, InvalidOperation])
 
 _TEXT = re.compile(r"[+-]?([0-9]{1,200}(\.[0-9]{0,200})?|\.[0-9]{1,200})([eE][+-]?[0-9]{1,4})?")
+_PLAIN = re.compile(rf"[0-9]{{1,{MAX_DIGITS}}}(\.[0-9]{{1,{MAX_DIGITS}}})?")
 _CEILING = 10**MAX_DIGITS
 _TOO_LONG = f"must have at most {MAX_DIGITS} digits on each side of the point"
 
@@ -17,6 +18,8 @@ _TOO_LONG = f"must have at most {MAX_DIGITS} digits on each side of the point"
 def parse_total(value: object) -> Decimal:
     """An amount that may be zero. Raises ValueError with the cause."""
     if isinstance(value, str):
+        if _PLAIN.fullmatch(value):  # nearly every amount, and nothing below can refuse it
+            return Decimal(value)
         if not _TEXT.fullmatch(value):
             raise ValueError(f"must be a decimal number such as '187.25', not {value[:40]!r}")
     elif isinstance(value, bool) or not isinstance(value, Decimal | int):
@@ -28,9 +31,10 @@ def parse_total(value: object) -> Decimal:
         raise ValueError("must be finite")
     if amount < 0:
         raise ValueError("must not be negative")
-    if amount.adjusted() >= MAX_DIGITS or int(amount.as_tuple().exponent) < -MAX_DIGITS:
+    exponent = int(amount.as_tuple().exponent)
+    if amount.adjusted() >= MAX_DIGITS or exponent < -MAX_DIGITS:
         raise ValueError(_TOO_LONG)
-    return amount
+    return amount if exponent <= 0 else Decimal(int(amount))  # 100, and never 1E+2
 
 
 def parse_amount(value: object) -> Decimal:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from orderproof.gateway.amounts import EXACT, ZERO, signed
 from orderproof.gateway.errors import JournalError
-from orderproof.gateway.journal import Journal, is_unfinished
+from orderproof.gateway.journal import Account, Journal, is_unfinished
 from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order
 from orderproof.gateway.ports import Clock
@@ -71,16 +71,21 @@ class Book:
     def position(self, symbol: str) -> Decimal:
         return self.account.positions.get(symbol, ZERO)
 
-    def saved_order(self, request_id: str) -> Order | None:
-        if request_id in self._unsaved:
-            return self._journal.order(request_id)
-        return self.find(request_id)
+    def as_saved(self, order: Order) -> Order | None:
+        return self._journal.order(order.request_id) if order.request_id in self._unsaved else order
 
     def saved_position(self, symbol: str) -> Decimal:
         return self._journal.account.positions.get(symbol, ZERO)
 
-    def commit(self, order: Order) -> None:
-        self._write({**self._unsaved, order.request_id: order})
+    def commit(self, orders: list[Order], account: Account | None = None) -> None:
+        changed = self._unsaved | {order.request_id: order for order in orders}
+        self._write(changed, account or self.account)
+
+    def adopt(self, order: Order) -> None:
+        self._unsaved[order.request_id] = order
+        self._hold(order)
+        orphans = {k: v for k, v in self.account.orphans.items() if k != order.client_order_id}
+        self.account = replace(self.account, has_adopted=True, orphans=orphans)
 
     def learn(self, order: Order) -> None:
         old = self.current(order)
@@ -96,16 +101,16 @@ class Book:
 
     def save(self) -> None:
         if self._unsaved or self.account is not self._journal.account:
-            self._write(self._unsaved)
+            self._write(self._unsaved, self.account)
 
     def try_save(self) -> None:
         """Save, and leave a failure for the end of the caller's operation to raise."""
         with suppress(JournalError):
             self.save()
 
-    def _write(self, orders: dict[str, Order]) -> None:
-        self._journal.write(orders.values(), self.account)
-        self._unsaved = {}
+    def _write(self, orders: dict[str, Order], account: Account) -> None:
+        self._journal.write(orders.values(), account)
+        self._unsaved, self.account = {}, account
         for order in orders.values():
             self._hold(order)
             if not is_unfinished(order):

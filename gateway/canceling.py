@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from orderproof.gateway.book import Book
 from orderproof.gateway.client import Client
 from orderproof.gateway.order import Order
 from orderproof.gateway.ports import Lock
-from orderproof.gateway.reading import Reader
+from orderproof.gateway.reading import Reader, Sought
 from orderproof.gateway.states import LIVE
 from orderproof.gateway.venues.base import Outcome, Venue
 
@@ -22,49 +23,43 @@ class Canceler:
     book: Book
     lock: Lock
 
-    def wish(self, orders: Iterable[Order]) -> None:
+    def wish(self, orders: Iterable[Order]) -> list[Order]:
+        """Returns those that may still work."""
         with self.lock:
-            for order in [self.book.current(order) for order in orders]:
-                if order.state in LIVE:
-                    self.book.learn(replace(order, cancel_wanted=True))
+            live = self.live(orders)
+            for order in live:
+                self.book.learn(replace(order, cancel_wanted=True))
             self.book.try_save()
+        return live
 
-    def cancel_everything(self, give_up_at: float) -> None:
-        self.wish(self.book.unfinished.values())
-        self.pursue_all(give_up_at)
-        self.cancel_orphans(give_up_at)
+    def cancel_now(self, orders: Iterable[Order], give_up_at: float) -> None:
+        """Those that the venue's order ID is known for go first; the others are looked for."""
+        live = self.wish(orders)
+        self.pursue(live, give_up_at)
+        with self.lock:
+            unfound = [
+                order
+                for order in self.live(live)
+                if order.venue_order_id is None and not self.book.watches[order.request_id].sending
+            ]
+        self.reader.look_up(unfound, give_up_at)
+        self.pursue(unfound, give_up_at)
+
+    def pursue(self, orders: Iterable[Order], give_up_at: float) -> None:
+        """Send every cancel first, then read the orders whose end no answer showed."""
+        wanted = [each for each in self.live(orders) if each.cancel_wanted and each.venue_order_id]
+        unsure = [each for each in wanted if self._cancel(each, give_up_at) is not Outcome.FOUND]
+        self.reader.look_up(unsure, give_up_at)
 
     def cancel_orphans(self, give_up_at: float) -> None:
-        for client_order_id, venue_order_id in self.book.account.orphans.items():
-            self._cancel(client_order_id, venue_order_id, give_up_at)
+        for orphan in self.book.account.orphans.values():
+            self._cancel(orphan, give_up_at)
 
-    def pursue_all(self, give_up_at: float) -> None:
+    def live(self, orders: Iterable[Order]) -> list[Order]:
         with self.lock:
-            wanted = [order for order in self.book.unfinished.values() if order.cancel_wanted]
-        for order in wanted:
-            self.pursue(order, give_up_at)
+            return [order for order in map(self.book.current, orders) if order.state in LIVE]
 
-    def find(self, order: Order, give_up_at: float) -> None:
-        """Look for an order of unknown fate, since a cancel needs the venue's order ID."""
-        with self.lock:
-            order = self.book.current(order)
-            unfound = order.state in LIVE and order.venue_order_id is None
-            if not unfound or self.book.watches[order.request_id].sending:
-                return
-        self.reader.look_up(order, give_up_at)
-
-    def pursue(self, order: Order, give_up_at: float) -> None:
-        with self.lock:
-            order = self.book.current(order)
-        if not order.cancel_wanted or order.state not in LIVE or order.venue_order_id is None:
-            return
-        if (
-            self._cancel(order.client_order_id, order.venue_order_id, give_up_at)
-            is not Outcome.FOUND
-        ):
-            self.reader.look_up(order, give_up_at)
-
-    def _cancel(self, client_order_id: str, venue_order_id: str, give_up_at: float) -> Outcome:
-        request = self.venue.cancel(venue_order_id)
-        answer = self.client.call(request, self.venue.read_cancel, give_up_at)
-        return self.reader.take("cancel", answer, client_order_id).outcome
+    def _cancel(self, order: Sought, give_up_at: float) -> Outcome:
+        read = partial(self.venue.read_cancel, sought=order)
+        answer = self.client.call(self.venue.cancel(order), read, give_up_at)
+        return self.reader.take("cancel", answer, order).outcome

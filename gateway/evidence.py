@@ -3,35 +3,41 @@
 Pushed reports and polled ones take this one path. Nothing here raises on a venue's account.
 """
 
+from dataclasses import dataclass
+
 from msgspec.structs import replace
 
 from orderproof.gateway.book import Book
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.log import Log
-from orderproof.gateway.order import Order, Report
+from orderproof.gateway.order import Order, Orphan, Report
+from orderproof.gateway.policy import Policy
 from orderproof.gateway.ports import Clock
+from orderproof.gateway.stand_ins import expecting_trades
 from orderproof.gateway.states import ENDED, State
+from orderproof.gateway.venues.base import Venue
 
 MISSES_NEEDED = 2
 
 
+@dataclass(frozen=True)
 class Evidence:
     """Call with the lock held, and save the book afterwards."""
 
-    def __init__(
-        self, book: Book, identity: Identity, log: Log, clock: Clock, settle_seconds: float
-    ) -> None:
-        self._book = book
-        self._identity = identity
-        self._log = log
-        self._clock = clock
-        self._settle_seconds = settle_seconds
+    venue: Venue
+    policy: Policy
+    book: Book
+    identity: Identity
+    log: Log
+    clock: Clock
 
     def report(self, report: Report, read_begun: float | None) -> None:
         """`read_begun` is when the call that fetched the report began; None for a push."""
-        if not self._identity.is_ours(report.client_order_id):
+        if not self.identity.is_ours(report.client_order_id):
             return
-        order = self._book.find_by_client_id(report.client_order_id)
+        order = self.book.find_by_client_id(report.client_order_id)
+        if order is None and self.policy.on_orphan == "adopt" and report.state not in ENDED:
+            order = self._adopt(report)
         if order is None or not order.may_exist:
             self._orphan(report)
             return
@@ -48,52 +54,65 @@ class Evidence:
     def acknowledge(self, order: Order) -> Order:
         """The venue holds this client order ID, so the order can never become NOT_PLACED."""
         if order.state is State.NOT_PLACED:
-            order = replace(order, state=State.UNKNOWN, final=False, late=True, cancel_wanted=True)
+            order = replace(order, state=State.UNKNOWN, final=False, late=True)
+            if self.policy.on_late_arrival == "cancel":
+                order = replace(order, cancel_wanted=True)
             self._alert(order, "late_arrival", "it turned up after it was settled as absent")
         order = replace(order, acknowledged=True)
-        self._book.learn(order)
-        self._book.watches[order.request_id].restart(self._clock.monotonic())
+        self.book.learn(order)
+        self.book.watches[order.request_id].restart(self.clock.monotonic())
         return order
 
     def miss(self, order: Order, read_begun: float) -> None:
-        watch = self._book.watches.get(order.request_id)
-        if watch is None:  # it finished while the read traveled
+        watch = self.book.watches.get(order.request_id)
+        if watch is None or not self.book.current(order).needs_reading:  # it ended meanwhile
             return
         watch.misses = min(watch.misses + 1, MISSES_NEEDED)
         watch.last_miss_begun = max(watch.last_miss_begun, read_begun)
-        if not watch.sending or self._book.current(order).acknowledged:
+        if not watch.sending or self.book.current(order).acknowledged:
             self.judge_absence(order)
 
+    def out_of_reach(self, order: Order) -> None:
+        """The venue's reads no longer cover the day of the send, so its silence proves nothing."""
+        order = self.book.current(order)
+        if order.state is State.NOT_PLACED:
+            self.book.learn(replace(order, final=True))
+        elif order.needs_reading:
+            self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
+
     def is_absent(self, order: Order) -> bool:
-        watch = self._book.watches[order.request_id]
-        settled_at = watch.since + self._settle_seconds
+        watch = self.book.watches[order.request_id]
+        settled_at = watch.since + self.venue.settle_seconds
         return watch.misses >= MISSES_NEEDED and watch.last_miss_begun >= settled_at
 
     def judge_absence(self, order: Order) -> None:
         if not self.is_absent(order):
             return
-        order = self._book.current(order)
+        order = self.book.current(order)
         if order.acknowledged:
             self._dispute(order, "missing", "the venue acknowledged it and no longer finds it")
         elif order.state is State.UNKNOWN:
             settled = replace(order, state=State.NOT_PLACED, reason="never_arrived")
-            self._book.learn(replace(settled, settled_at=self._clock.time()))
+            self.book.learn(replace(settled, settled_at=self.clock.time()))
 
     def _merge(self, order: Order, report: Report, read_begun: float | None) -> None:
         dispute = order.dispute
-        watch = self._book.watches.get(order.request_id)
+        watch = self.book.watches.get(order.request_id)
         if watch and read_begun is not None:
             watch.misses = 0
-            if read_begun >= watch.disputed_at + self._settle_seconds:
+            if read_begun >= watch.disputed_at + self.venue.settle_seconds:
                 dispute = None
         filled = max(order.filled, report.filled)
         state, reason = order.state, order.reason
         if state not in ENDED and not dispute:
-            state, reason = report.state, report.reason or None
+            state, reason = report.state, report.reason
             if state is State.OPEN and filled:
                 state = State.PARTIALLY_FILLED
         read_as_ended = read_begun is not None and report.state in ENDED
-        self._book.learn(
+        if filled > order.filled:
+            order = expecting_trades(order, filled, self.clock.time())
+            order = replace(order, average_price=report.average_price)
+        self.book.learn(
             replace(
                 order,
                 state=state,
@@ -111,22 +130,41 @@ class Evidence:
         disputed = replace(order, dispute=order.dispute or kind)
         if order.state not in ENDED:
             disputed = replace(disputed, state=State.UNKNOWN, reason=disputed.dispute)
-        self._book.learn(disputed)
-        self._book.watches[order.request_id].disputed_at = self._clock.monotonic()
+        self.book.learn(disputed)
+        self.book.watches[order.request_id].disputed_at = self.clock.monotonic()
         if not order.dispute:
             self._alert(order, kind, why)
 
+    def _adopt(self, report: Report) -> Order:
+        order = Order(
+            request_id=report.client_order_id,
+            client_order_id=report.client_order_id,
+            symbol=report.symbol,
+            side=report.side,
+            quantity=report.quantity,
+            time_in_force=self.venue.default_time_in_force,
+            limit_price=report.limit_price,
+            stop_price=report.stop_price,
+            state=State.OPEN,
+            acknowledged=True,
+            sent_at=self.clock.time(),
+        )
+        self.book.adopt(order)
+        self._alert(order, "adopted", "it has our prefix, and the journal never sent it")
+        return order
+
     def _orphan(self, report: Report) -> None:
-        known = self._book.account.orphans
+        known = self.book.account.orphans
         orphans = dict(known)
         if report.state in ENDED:
             orphans.pop(report.client_order_id, None)
         elif report.client_order_id not in orphans:
-            orphans[report.client_order_id] = report.venue_order_id
+            orphan = Orphan(report.client_order_id, report.venue_order_id, report.symbol)
+            orphans[report.client_order_id] = orphan
             message = f"order {report.venue_order_id} has our prefix, and the journal never sent it"
-            self._log.alert("orphan", message, report.client_order_id)
+            self.log.alert("orphan", message, report.client_order_id)
         if orphans != known:
-            self._book.account = replace(self._book.account, orphans=orphans)
+            self.book.account = replace(self.book.account, orphans=orphans)
 
     def _alert(self, order: Order, kind: str, why: str) -> None:
-        self._log.alert(kind, f"request {order.request_id!r}: {why}", order.client_order_id)
+        self.log.alert(kind, f"request {order.request_id!r}: {why}", order.client_order_id)

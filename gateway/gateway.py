@@ -8,11 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from orderproof.gateway import log
-from orderproof.gateway.admission import Admission
-from orderproof.gateway.book import Book
-from orderproof.gateway.canceling import Canceler
-from orderproof.gateway.client import Client
-from orderproof.gateway.cooldown import Cooldown
+from orderproof.gateway.amounts import Amount
+from orderproof.gateway.assembly import Parts
 from orderproof.gateway.errors import (
     ConfigurationError,
     FolderInUse,
@@ -20,21 +17,15 @@ from orderproof.gateway.errors import (
     JournalError,
     UnknownRequest,
 )
-from orderproof.gateway.evidence import Evidence
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.journal import Journal
-from orderproof.gateway.lifetime import Lifetime
 from orderproof.gateway.limits import Limits
-from orderproof.gateway.log import Alert, Log
+from orderproof.gateway.log import Alert
 from orderproof.gateway.order import Order
 from orderproof.gateway.policy import Policy
 from orderproof.gateway.ports import Ports
-from orderproof.gateway.reading import Reader
-from orderproof.gateway.reconciliation import Reconciler, Reconciliation
+from orderproof.gateway.reconciliation import Reconciliation
 from orderproof.gateway.request import OrderRequest
-from orderproof.gateway.sending import Sender
-from orderproof.gateway.states import LIVE
-from orderproof.gateway.switch import Switch
 from orderproof.gateway.system import system_ports
 from orderproof.gateway.venues.base import Venue
 
@@ -43,6 +34,9 @@ _DEFAULT_POLICY = Policy()
 
 class Gateway:
     """Blocking and thread-safe. Get one from `Gateway.open`."""
+
+    ports: Ports  # a subclass takes its locks and its clock from here
+    _parts: Parts
 
     @classmethod
     def open(
@@ -77,9 +71,10 @@ class Gateway:
             journal = Journal(ports.files, owner, must_exist=used_before)
             resources.callback(journal.close)
             gateway = cls()
-            gateway._wire(ports, journal, identity, venue, limits, policy, on_alert)
-            gateway._lifetime.own(resources.pop_all())
-        gateway._announce()
+            gateway.ports = ports
+            gateway._parts = Parts(ports, journal, identity, venue, limits, policy, on_alert)
+            gateway._begin()
+            gateway._parts.lifetime.own(resources.pop_all())
         return gateway
 
     def submit(self, request: OrderRequest) -> Order:
@@ -87,88 +82,88 @@ class Gateway:
         if not isinstance(request, OrderRequest):
             raise InvalidRequest("request", "must be an OrderRequest")
         deadline = self._deadline()
-        with self._lifetime:
-            if order := self._admission.admit(request):
-                try:
-                    self._sender.send(order, deadline)
-                finally:
-                    if self._switch.is_on():
-                        self._canceler.wish([order])
-                    self._canceler.pursue(order, self._deadline())
-            return self._outcome(request.request_id)
+        with self._parts.lifetime:
+            return self._place(request, deadline)
 
     def cancel(self, request_id: str) -> Order:
         """Try to cancel now. If the order still works, `poll()` keeps trying, across restarts."""
         give_up_at = self._deadline()
-        with self._lifetime:
-            with self._lock:
-                order = self._book.find(request_id)
-                if order is None:
-                    raise UnknownRequest(f"no request {request_id!r} was submitted")
-                self._canceler.wish([order])
-            self._canceler.find(order, give_up_at)
-            self._canceler.pursue(order, give_up_at)
+        with self._parts.lifetime:
+            self._parts.canceler.cancel_now([self._stored(request_id)], give_up_at)
             return self._outcome(request_id)
+
+    def replace(self, old_id: str, new_id: str, limit_price: Amount) -> Order | None:
+        """Cancel, wait for the final total, and submit what is left as `new_id` at a new price.
+
+        Returns None if nothing is left, or if `order(old_id).final` is still false. It is safe to
+        call again, after a kill too.
+        """
+        give_up_at = self._deadline()
+        with self._parts.lifetime:
+            old = self._stored(old_id)
+            if request := self._parts.replacer.remainder(old, new_id, limit_price, give_up_at):
+                return self._place(request, self._deadline(), replaced=old)
+            self._save()
+            return None
 
     def poll(self) -> bool:
         """Read the unfinished orders and pursue cancels. Returns whether every read succeeded."""
-        with self._lifetime:
-            complete = self._reconciler.poll()
+        with self._parts.lifetime:
+            complete = self._parts.reconciler.poll()
             self._save()
             return complete
 
     def reconcile(self) -> Reconciliation:
         """Compare the journal with the venue. A clean result opens the gateway; others close it."""
-        with self._lifetime:
-            return self._reconciler.reconcile(self._deadline())
+        with self._parts.lifetime:
+            return self._parts.reconciler.reconcile(self._deadline())
 
     def receive(self, message: bytes) -> None:
         """Take one message from the venue's push channel."""
-        with self._lifetime:
-            self._reader.receive(message)
+        with self._parts.lifetime:
+            self._parts.reader.receive(message)
             self._save()
 
     def halt(self) -> list[Order]:
         """Trip the kill switch and cancel. Returns, and alerts on, orders that may still work."""
-        give_up_at = self._deadline()
-        with self._lifetime:
+        parts, give_up_at = self._parts, self._deadline()
+        with parts.lifetime:
             try:
-                self._switch.trip()
+                parts.switch.trip()
             finally:
-                self._log.write("halted")
-                self._canceler.cancel_everything(give_up_at)
-                for order in self._live_orders():
-                    if order.venue_order_id is None:
-                        self._canceler.find(order, give_up_at)
-                        self._canceler.pursue(order, give_up_at)
-                left = self._live_orders()
+                parts.log.write("halted")
+                parts.canceler.cancel_now(parts.book.unfinished.values(), give_up_at)
+                parts.canceler.cancel_orphans(give_up_at)
+                left = parts.canceler.live(parts.book.unfinished.values())
                 for order in left:
                     message = f"request {order.request_id!r}: it may still work after the halt"
-                    self._log.alert("still_working", message, order.client_order_id)
+                    parts.log.alert("still_working", message, order.client_order_id)
             self._save()
             return left
 
     def resume(self) -> None:
         """Release the kill switch. Requests that it refused stay refused."""
-        with self._lifetime:
-            self._switch.release()
-            self._log.write("resumed")
+        with self._parts.lifetime:
+            self._parts.switch.release()
+            self._parts.log.write("resumed")
 
     def order(self, request_id: str) -> Order | None:
         """The order as journaled, or None if no such request was submitted. Makes no call."""
-        with self._lock:
-            self._lifetime.check_open()
-            return self._book.saved_order(request_id)
+        parts = self._parts
+        with parts.lock:
+            parts.lifetime.check_open()
+            order = parts.admission.stored(request_id)
+            return order and parts.book.as_saved(order)
 
     def position(self, symbol: str) -> Decimal:
         """Bought less sold, by the journal. Makes no call."""
-        with self._lock:
-            self._lifetime.check_open()
-            return self._book.saved_position(symbol)
+        with self._parts.lock:
+            self._parts.lifetime.check_open()
+            return self._parts.book.saved_position(symbol)
 
     def close(self) -> None:
         """Working orders stay at the venue. Calls under way finish before the folder is freed."""
-        self._lifetime.close()
+        self._parts.lifetime.close()
 
     def __enter__(self) -> Self:
         return self
@@ -176,63 +171,51 @@ class Gateway:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def _wire(
-        self,
-        ports: Ports,
-        journal: Journal,
-        identity: Identity,
-        venue: Venue,
-        limits: Limits,
-        policy: Policy,
-        on_alert: Callable[[Alert], object] | None,
-    ) -> None:
-        self.ports = ports  # a subclass takes its locks and its clock from here
-        self._policy = policy
-        clock = ports.clock
-        lock = self._lock = ports.new_lock()
-        log = self._log = Log(ports, lock, on_alert)
-        book = self._book = Book(journal, log, clock)
-        switch = self._switch = Switch(ports.files, lock)
-        cooldown = Cooldown(book, log, clock, lock)
-        client = Client(ports, cooldown, policy.call_timeout_seconds)
-        evidence = Evidence(book, identity, log, clock, venue.settle_seconds)
-        reader = self._reader = Reader(venue, client, book, evidence, log, lock)
-        admission = self._admission = Admission(book, identity, limits, switch, lock)
-        canceler = self._canceler = Canceler(venue, client, reader, book, lock)
-        self._sender = Sender(
-            venue, policy, client, cooldown, reader, book, evidence, switch, log, clock, lock
-        )
-        self._reconciler = Reconciler(
-            admission, reader, canceler, book, identity, switch, log, clock, lock
-        )
-        self._lifetime = Lifetime(lock, after_each=log.deliver_alerts)
-
-    def _announce(self) -> None:
-        """Alert again on what waits for a person, since a kill may have swallowed the first."""
-        with self._lifetime, self._lock:
-            self._log.write("opened", opening=self._book.account.openings)
-            for order in self._book.unfinished.values():
+    def _begin(self) -> None:
+        parts = self._parts
+        book, log = parts.book, parts.log
+        with parts.lifetime, parts.lock:
+            log.write("opened", opening=book.account.openings)
+            if parts.policy.on_restart == "cancel":
+                parts.canceler.wish(book.unfinished.values())
+                book.save()
+            # Alert again on what waits for a person, since a kill may have swallowed the first.
+            for order in book.unfinished.values():
                 if order.dispute:
                     message = f"request {order.request_id!r}: still unresolved ({order.dispute})"
-                    self._log.alert(order.dispute, message, order.client_order_id)
-            for client_order_id, venue_order_id in self._book.account.orphans.items():
-                message = f"order {venue_order_id}: still unresolved (orphan)"
-                self._log.alert("orphan", message, client_order_id)
+                    log.alert(order.dispute, message, order.client_order_id)
+            for orphan in book.account.orphans.values():
+                message = f"order {orphan.venue_order_id}: still unresolved (orphan)"
+                log.alert("orphan", message, orphan.client_order_id)
+
+    def _place(
+        self, request: OrderRequest, deadline: float, replaced: Order | None = None
+    ) -> Order:
+        parts = self._parts
+        if order := parts.admission.admit(request, replaced):
+            try:
+                parts.sender.send(order, deadline)
+            finally:
+                if parts.switch.is_on():
+                    parts.canceler.wish([order])
+                parts.canceler.pursue([order], self._deadline())
+        return self._outcome(request.request_id)
 
     def _deadline(self) -> float:
-        return self.ports.clock.monotonic() + self._policy.deadline_seconds
+        return self.ports.clock.monotonic() + self._parts.policy.deadline_seconds
 
-    def _live_orders(self) -> list[Order]:
-        with self._lock:
-            return [order for order in self._book.unfinished.values() if order.state in LIVE]
+    def _stored(self, request_id: str) -> Order:
+        with self._parts.lock:
+            order = self._parts.admission.stored(request_id)
+        if order is None:
+            raise UnknownRequest(f"no request {request_id!r} was submitted")
+        return order
 
     def _save(self) -> None:
-        with self._lock:
-            self._book.save()
+        with self._parts.lock:
+            self._parts.book.save()
 
     def _outcome(self, request_id: str) -> Order:
-        with self._lock:
-            self._book.save()
-            order = self._book.find(request_id)
-        assert order is not None
-        return order
+        with self._parts.lock:
+            self._parts.book.save()
+            return self._stored(request_id)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from orderproof.gateway.errors import ConfigurationError, JournalError
-from orderproof.gateway.order import Order
+from orderproof.gateway.order import Order, Orphan
 from orderproof.gateway.ports import Files
 
 FILE_NAME = "journal.sqlite"
@@ -44,13 +44,15 @@ class Account(Struct, frozen=True):
     owner: Mapping[str, str]  # venue, namespace and prefix
     openings: int = 0
     positions: Mapping[str, Decimal] = {}
-    orphans: Mapping[str, str] = {}  # client order ID to venue order ID
+    orphans: Mapping[str, Orphan] = {}  # by client order ID
+    has_adopted: bool = False
+    admitted_at: tuple[float, ...] = ()  # wall clock, within the last minute, if that is limited
     cooldown_until: float = 0.0  # wall clock
     cooldown_seconds: float = 0.0
 
 
 def is_unfinished(order: Order) -> bool:
-    return not order.final or order.dispute is not None
+    return order.needs_reading or order.trades_due_at is not None
 
 
 class Journal:

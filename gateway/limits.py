@@ -7,7 +7,6 @@ from decimal import Decimal
 from orderproof.gateway.amounts import EXACT, ZERO, Amount, parse_amount, signed
 from orderproof.gateway.errors import ConfigurationError
 from orderproof.gateway.order import Order
-from orderproof.gateway.request import OrderRequest
 from orderproof.gateway.states import State
 
 
@@ -19,6 +18,7 @@ class Limits:
     max_quantity: Decimal
     max_notional: Decimal
     max_position: Decimal
+    max_orders_per_minute: int | None
 
     def __init__(
         self,
@@ -27,23 +27,31 @@ class Limits:
         max_quantity: Amount | None = None,
         max_notional: Amount | None = None,
         max_position: Amount | None = None,
+        max_orders_per_minute: int | None = None,
     ) -> None:
+        pace = max_orders_per_minute
+        if pace is not None and (type(pace) is not int or pace < 1):
+            raise ConfigurationError("max_orders_per_minute: must be a whole number, 1 or more")
         vars(self).update(
             symbols=_symbols(symbols),
             max_quantity=_limit("max_quantity", max_quantity),
             max_notional=_limit("max_notional", max_notional),
             max_position=_limit("max_position", max_position),
+            max_orders_per_minute=pace,
         )
 
     def breach(
-        self, request: OrderRequest, position: Decimal, unfinished: Iterable[Order]
+        self, request: Order, position: Decimal, unfinished: Iterable[Order], in_last_minute: int
     ) -> str | None:
         """The name of the first limit that `request` would break."""
         if request.symbol not in self.symbols:
             return "symbol_not_allowed"
         if request.quantity > self.max_quantity:
             return "max_quantity"
-        if EXACT.multiply(request.quantity, request.limit_price) > self.max_notional:
+        price = request.limit_price or max(
+            request.stop_price or ZERO, request.reference_price or ZERO
+        )
+        if EXACT.multiply(request.quantity, price) > self.max_notional:
             return "max_notional"
         # Only the request's own direction counts, so a position over the limit can be reduced.
         exposure = EXACT.add(signed(request.side, position), request.quantity)
@@ -52,6 +60,8 @@ class Limits:
                 exposure = EXACT.add(exposure, _may_still_fill(order))
         if exposure > self.max_position:
             return "max_position"
+        if self.max_orders_per_minute and in_last_minute >= self.max_orders_per_minute:
+            return "max_orders_per_minute"
         return None
 
 

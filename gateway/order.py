@@ -5,11 +5,10 @@ from decimal import Decimal
 from msgspec import Struct
 
 from orderproof.gateway.amounts import ZERO
-from orderproof.gateway.request import OrderRequest
 from orderproof.gateway.states import State
 
 
-class Report(Struct, frozen=True):
+class Report(Struct, frozen=True, kw_only=True):
     """`state` is OPEN for any working order; `filled` is a running total."""
 
     client_order_id: str
@@ -17,13 +16,35 @@ class Report(Struct, frozen=True):
     symbol: str
     side: str
     quantity: Decimal
-    limit_price: Decimal
+    limit_price: Decimal | None
+    stop_price: Decimal | None
     state: State
     filled: Decimal
-    reason: str = ""
+    average_price: Decimal | None = None
+    reason: str | None = None
 
 
-class Order(Struct, frozen=True, omit_defaults=True):
+class Trade(Struct, frozen=True):
+    """One fill. A stand-in has no ID: it holds quantity whose trades the venue has not shown."""
+
+    id: str | None
+    quantity: Decimal
+    price: Decimal
+
+    @property
+    def stand_in(self) -> bool:
+        return self.id is None
+
+
+class Orphan(Struct, frozen=True):
+    """A working order with our prefix that the journal never sent."""
+
+    client_order_id: str
+    venue_order_id: str
+    symbol: str
+
+
+class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """A snapshot; ask the gateway again for a newer one."""
 
     request_id: str
@@ -31,21 +52,41 @@ class Order(Struct, frozen=True, omit_defaults=True):
     symbol: str
     side: str
     quantity: Decimal
-    limit_price: Decimal
+    time_in_force: str
+    limit_price: Decimal | None = None  # as sent, on the tick
+    stop_price: Decimal | None = None
+    reference_price: Decimal | None = None
+    asked_price: Decimal | None = None  # the limit or the stop as requested, if it was off the tick
+
     state: State
     reason: str | None = None
     filled: Decimal = ZERO
+    average_price: Decimal | None = None
+    trades: tuple[Trade, ...] = ()
     venue_order_id: str | None = None
+    replaces: str | None = None
+    replaced_by: str | None = None
+
     sends: int = 0  # committed before each placement leaves, so never below those that left
+    sent_at: float = 0.0  # on the venue's clock, at or before the first send
     settled_at: float = 0.0  # wall clock, of becoming NOT_PLACED after an unclear send
+    trades_due_at: float | None = None  # wall clock; None while real trades cover the total
     may_exist: bool = True  # false once it is proved that no send acted
     acknowledged: bool = False  # the venue has shown that it holds this client order ID
-    final: bool = False  # nothing is left to learn by reading
+    final: bool = False  # its state and total can no longer change
     cancel_wanted: bool = False
     late: bool = False  # turned up after it was settled as absent
     dispute: str | None = None  # "mismatch" or "missing", while the venue contradicts us
 
-    def difference(self, other: OrderRequest | Report) -> str | None:
+    @property
+    def kind(self) -> str:
+        return "limit" if self.limit_price else "stop" if self.stop_price else "market"
+
+    @property
+    def needs_reading(self) -> bool:
+        return not self.final or self.dispute is not None
+
+    def difference(self, other: "Order | Report") -> str | None:
         """The first of the terms in which `other` differs."""
         if other.symbol != self.symbol:
             return "symbol"
@@ -53,6 +94,9 @@ class Order(Struct, frozen=True, omit_defaults=True):
             return "side"
         if other.quantity != self.quantity:
             return "quantity"
-        if other.limit_price != self.limit_price:
+        # Only a price that we set is compared, as a venue may give a market order a limit of its own.
+        if self.limit_price and other.limit_price != self.limit_price:
             return "limit_price"
+        if self.stop_price and other.stop_price != self.stop_price:
+            return "stop_price"
         return None

@@ -15,6 +15,7 @@ class HttpRequest(Struct, frozen=True):
     target: str  # path and query
     headers: Mapping[str, str]
     body: bytes = b""
+    weight: int = 1  # against the venue's rate limit
 
     def __repr__(self) -> str:
         # Headers and queries are where venues want keys and signatures.

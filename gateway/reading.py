@@ -1,82 +1,121 @@
-"""Reads from the venue, and hands what it says to the evidence."""
+"""Reads orders from the venue, and hands what it says to the evidence."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from orderproof.gateway.book import Book
 from orderproof.gateway.client import Client
+from orderproof.gateway.client import Reader as ReplyReader
 from orderproof.gateway.evidence import Evidence
 from orderproof.gateway.log import Log
-from orderproof.gateway.order import Order, Report
-from orderproof.gateway.ports import Lock
+from orderproof.gateway.order import Order, Orphan, Report
+from orderproof.gateway.ports import HttpRequest, Lock
 from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
 
 MAX_PAGES = 10_000
 
+Sought = Order | Orphan
 
+
+@dataclass(frozen=True)
 class Reader:
-    def __init__(
-        self, venue: Venue, client: Client, book: Book, evidence: Evidence, log: Log, lock: Lock
-    ) -> None:
-        self._venue = venue
-        self._client = client
-        self._book = book
-        self._evidence = evidence
-        self._log = log
-        self._lock = lock
+    venue: Venue
+    client: Client
+    book: Book
+    evidence: Evidence
+    log: Log
+    lock: Lock
 
-    def look_up(self, order: Order, give_up_at: float) -> Outcome:
-        answer = self.fetch(order.client_order_id, order.venue_order_id, give_up_at)
-        if answer.outcome is Outcome.MISSING:
-            with self._lock:
-                self._evidence.miss(order, answer.begun)
-                self._book.try_save()
-        return answer.outcome
+    def look_up(self, sought: Sequence[Sought], give_up_at: float) -> list[Outcome]:
+        if self.venue.lists_every_order and sought:
+            return self.search_the_book(sought, give_up_at)[0]
+        outcomes = []
+        for each in sought:
+            read = partial(self.venue.read_lookup, sought=each)
+            answer = self.client.call(self.venue.lookup(each), read, give_up_at)
+            outcomes.append(self.take("lookup", answer, each).outcome)
+            if answer.outcome is Outcome.MISSING:
+                self._missed([each], answer)
+        return outcomes
 
-    def fetch(self, client_order_id: str, venue_order_id: str | None, give_up_at: float) -> Answer:
-        request = self._venue.lookup(client_order_id, venue_order_id)
-        answer = self._client.call(request, self._venue.read_lookup, give_up_at)
-        return self.take("lookup", answer, client_order_id)
+    def search_the_book(
+        self, sought: Sequence[Sought], give_up_at: float
+    ) -> tuple[list[Outcome], Sequence[Report] | None]:
+        """Where one fetch shows all of today's orders, it serves every lookup."""
+        answer = self.client.call(self.venue.listing(None), self.venue.read_listing, give_up_at)
+        if self.take("listing", answer).outcome is not Outcome.FOUND:
+            return [answer.outcome] * len(sought), None
+        shown = {report.client_order_id for report in answer.reports}
+        self._missed([each for each in sought if each.client_order_id not in shown], answer)
+        found = [each.client_order_id in shown for each in sought]
+        return [Outcome.FOUND if each else Outcome.MISSING for each in found], answer.reports
 
     def list_working(self, give_up_at: float) -> list[Report] | None:
         """Every page, or None if one could not be read."""
         reports: list[Report] = []
+        for page in self.pages("listing", self.venue.listing, self.venue.read_listing, give_up_at):
+            if page is None:
+                return None
+            reports += page.reports
+        return reports
+
+    def pages(
+        self,
+        call: str,
+        request: Callable[[str | None], HttpRequest],
+        read: ReplyReader,
+        give_up_at: float,
+    ) -> Iterator[Answer | None]:
+        """Each page in turn, and then None unless the last was reached."""
         cursor = None
-        cursors: set[str] = set()
-        while len(cursors) < MAX_PAGES:
-            request = self._venue.listing(cursor)
-            answer = self._client.call(request, self._venue.read_listing, give_up_at)
-            if self.take("listing", answer).outcome is not Outcome.FOUND:
+        cursors: set[str | None] = set()
+        while cursor not in cursors and len(cursors) < MAX_PAGES:
+            cursors.add(cursor)
+            answer = self.take(call, self.client.call(request(cursor), read, give_up_at))
+            if answer.outcome is not Outcome.FOUND:
                 break
-            reports += answer.reports
+            yield answer
             cursor = answer.cursor
             if cursor is None:
-                return reports
-            if cursor in cursors:
-                break
-            cursors.add(cursor)
-        return None
+                return
+        yield None
 
-    def take(self, call: str, answer: Answer, about: str | None = None) -> Answer:
+    def take(self, call: str, answer: Answer, about: Sought | None = None) -> Answer:
         """Book an answer's reports. One about another order than the one asked for is unclear."""
-        if about and answer.reports and answer.reports[0].client_order_id != about:
+        client_order_id = about and about.client_order_id
+        if about and answer.reports and answer.reports[0].client_order_id != client_order_id:
             answer = Answer(Outcome.UNCLEAR, detail="another_order")
-        with self._lock:
-            self._log.write(
+        with self.lock:
+            self.log.write(
                 "answer",
                 call=call,
-                client_order_id=about,
+                client_order_id=client_order_id,
                 outcome=answer.outcome,
                 detail=answer.detail,
             )
             for report in answer.reports:
-                self._evidence.report(report, answer.begun)
-            self._book.try_save()
+                self.evidence.report(report, answer.begun)
+            self.book.try_save()
         return answer
 
     def receive(self, message: bytes) -> None:
         try:
-            reports = self._venue.read_push(message)
+            reports = self.venue.read_push(message)
         except UNREADABLE:
-            self._log.write("unreadable_push")
+            self.log.write("unreadable_push")
             return
-        with self._lock:
+        with self.lock:
             for report in reports:
-                self._evidence.report(report, None)
+                self.evidence.report(report, None)
+
+    def _missed(self, absent: Sequence[Sought], answer: Answer) -> None:
+        with self.lock:
+            for order in absent:
+                if not isinstance(order, Order):
+                    continue
+                if self.venue.read_covers(order.sent_at, answer.dated or self.client.venue_time()):
+                    self.evidence.miss(order, answer.begun)
+                else:
+                    self.evidence.out_of_reach(order)
+            self.book.try_save()

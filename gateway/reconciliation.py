@@ -1,5 +1,6 @@
 """Brings the book up to date with the venue: lightly in a poll, wholly in a reconciliation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -8,14 +9,17 @@ from msgspec.structs import replace
 from orderproof.gateway.admission import Admission, is_in_doubt
 from orderproof.gateway.book import Book
 from orderproof.gateway.canceling import Canceler
+from orderproof.gateway.client import Client
 from orderproof.gateway.identity import Identity
+from orderproof.gateway.instruments import Rules
 from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order, Report
 from orderproof.gateway.ports import Clock, Lock
-from orderproof.gateway.reading import Reader
+from orderproof.gateway.reading import Reader, Sought
 from orderproof.gateway.states import LIVE, WORKING, State
 from orderproof.gateway.switch import Switch
-from orderproof.gateway.venues.base import Outcome
+from orderproof.gateway.trades import TradeFinder
+from orderproof.gateway.venues.base import Outcome, Venue
 
 LATE_WATCH_SECONDS = 24 * 3600
 LATE_POLL_SECONDS = 30
@@ -32,9 +36,12 @@ class Reconciliation(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Reconciler:
+    venue: Venue
+    client: Client
     admission: Admission
     reader: Reader
     canceler: Canceler
+    trade_finder: TradeFinder
     book: Book
     identity: Identity
     switch: Switch
@@ -49,42 +56,55 @@ class Reconciler:
     def reconcile(self, give_up_at: float) -> Reconciliation:
         try:
             problems, listed = self._refresh(give_up_at, wholly=True)
+            problems += self._learn_rules(give_up_at)
             with self.lock:
                 self.book.save()
                 problems += self._unresolved()
                 self.admission.reconciled = not problems
-                self.log.write("reconciled", clean=not problems, problems=problems)
+                self.log.write("reconciled", problems=problems)
         except BaseException:
             self.admission.reconciled = False
             raise
-        foreign = (report for report in listed if not self.identity.is_ours(report.client_order_id))
+        foreign = (
+            report
+            for report in listed
+            if report.state in WORKING and not self.identity.is_ours(report.client_order_id)
+        )
         return Reconciliation(tuple(problems), tuple(foreign))
 
-    def _refresh(self, give_up_at: float, *, wholly: bool) -> tuple[list[str], list[Report]]:
+    def _refresh(self, give_up_at: float, *, wholly: bool) -> tuple[list[str], Sequence[Report]]:
+        unfinished = self.book.unfinished.values()
         halted = self.switch.is_on()
         if halted:  # first, because reads can be slow
-            self.canceler.cancel_everything(give_up_at)
-        orders = self._orders_to_read(wholly)
-        problems = []
-        listed: list[Report] | None = []
-        if wholly or sum(order.state in WORKING for order in orders) > 1:
-            listed = self.reader.list_working(give_up_at)
-        if listed is None:
-            problems.append("the working orders could not be listed")
-            listed = []
-        seen = {report.client_order_id for report in listed}
-        for order in orders:
-            if order.client_order_id not in seen and not self._confirm(order, give_up_at):
-                problems.append(f"request {order.request_id!r} could not be read")
-        for client_order_id, venue_order_id in self.book.account.orphans.items():
-            if client_order_id not in seen:
-                answer = self.reader.fetch(client_order_id, venue_order_id, give_up_at)
-                if answer.outcome is not Outcome.FOUND:
-                    problems.append(f"order {venue_order_id} could not be read")
-        self.canceler.pursue_all(give_up_at)
+            self.canceler.pursue(self.canceler.wish(unfinished), give_up_at)
+        begun = self.clock.time()
+        sought: list[Sought] = [*self._orders_to_read(wholly), *self.book.account.orphans.values()]
+        outcomes, listed = self._read(sought, give_up_at, wholly)
+        problems = ["the working orders could not be listed"] if listed is None else []
+        for each, outcome in outcomes:
+            if not self._fits(each, outcome, begun):
+                problems.append(f"order {each.client_order_id} could not be read")
         if halted:
+            self.canceler.wish(unfinished)  # the reads may have turned up more
             self.canceler.cancel_orphans(give_up_at)
-        return problems, listed
+        self.canceler.pursue(unfinished, give_up_at)
+        if not self.trade_finder.find(give_up_at):
+            problems.append("some trades could not be read")
+        return problems, listed or ()
+
+    def _read(
+        self, sought: list[Sought], give_up_at: float, wholly: bool
+    ) -> tuple[list[tuple[Sought, Outcome]], Sequence[Report] | None]:
+        """With one listing for all where that saves calls. Returns the lookups, and the listing."""
+        listed: Sequence[Report] | None = ()
+        if self.venue.lists_every_order and (wholly or sought):
+            outcomes, listed = self.reader.search_the_book(sought, give_up_at)
+            return list(zip(sought, outcomes, strict=True)), listed
+        if wholly or sum(isinstance(each, Order) and each.state in WORKING for each in sought) > 1:
+            listed = self.reader.list_working(give_up_at)
+        seen = {report.client_order_id for report in listed or ()}
+        unseen = [each for each in sought if each.client_order_id not in seen]
+        return list(zip(unseen, self.reader.look_up(unseen, give_up_at), strict=True)), listed
 
     def _orders_to_read(self, wholly: bool) -> list[Order]:
         orders = []
@@ -92,31 +112,42 @@ class Reconciler:
             for order in self.book.unfinished.values():
                 watch = self.book.watches[order.request_id]
                 is_due = self.clock.monotonic() >= watch.last_miss_begun + LATE_POLL_SECONDS
-                if not watch.sending and (wholly or is_due or order.state is not State.NOT_PLACED):
+                wanted = wholly or is_due or order.state is not State.NOT_PLACED
+                if wanted and order.needs_reading and not watch.sending:
                     orders.append(order)
         return orders
 
-    def _confirm(self, order: Order, give_up_at: float) -> bool:
-        """Whether a lookup gave an answer that fits: a miss fits only an unacknowledged order."""
-        begun = self.clock.time()
-        outcome = self.reader.look_up(order, give_up_at)
-        if outcome is not Outcome.MISSING:
+    def _fits(self, sought: Sought, outcome: Outcome, begun: float) -> bool:
+        """A miss is an answer only for an order that the venue never acknowledged."""
+        if outcome is not Outcome.MISSING or not isinstance(sought, Order):
             return outcome is Outcome.FOUND
         with self.lock:
-            order = self.book.current(order)
+            order = self.book.current(sought)
             if order.state is State.NOT_PLACED and begun > order.settled_at + LATE_WATCH_SECONDS:
                 self.book.learn(replace(order, final=True))
         return not order.acknowledged
 
+    def _learn_rules(self, give_up_at: float) -> list[str]:
+        known = self.admission.rules
+        for symbol in sorted(self.admission.limits.symbols - known.keys()):
+            rules = self.venue.rules(symbol)
+            if not isinstance(rules, Rules):
+                answer = self.client.call(rules, self.venue.read_rules, give_up_at)
+                self.reader.take("rules", answer)
+                if answer.rules is None:
+                    return [f"the rules for {symbol} could not be read ({answer.detail})"]
+                rules = answer.rules
+            known[symbol] = rules
+        return []
+
     def _unresolved(self) -> list[str]:
         problems = [
-            f"order {venue_order_id} has our prefix, and the journal never sent it"
-            for venue_order_id in self.book.account.orphans.values()
+            f"order {orphan.venue_order_id} has our prefix, and the journal never sent it"
+            for orphan in self.book.account.orphans.values()
         ]
         for order in self.book.unfinished.values():
             if is_in_doubt(order):
-                why = order.dispute or order.reason
-                problems.append(f"request {order.request_id!r} is in doubt ({why})")
-            elif order.late and order.state in LIVE:
+                problems.append(f"request {order.request_id!r} is in doubt")
+            elif order.late and order.cancel_wanted and order.state in LIVE:
                 problems.append(f"request {order.request_id!r} arrived late and still works")
         return problems

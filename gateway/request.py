@@ -9,30 +9,63 @@ from orderproof.gateway.amounts import Amount, parse_amount
 from orderproof.gateway.errors import InvalidRequest
 
 MAX_TEXT_LENGTH = 200
-FIELDS = ("request_id", "symbol", "side", "quantity", "limit_price")
+REQUIRED_FIELDS = ("request_id", "symbol", "side", "quantity")
+FIELDS = (*REQUIRED_FIELDS, "limit_price", "stop_price", "reference_price", "time_in_force")
 
 
 @dataclass(frozen=True, init=False)
 class OrderRequest:
-    """A limit order. `request_id` names the decision: the same ID never makes a second order."""
+    """`request_id` names the decision: the same ID never makes a second order.
+
+    With `limit_price` it is a limit order. Without, it is a market order, or with `stop_price` a
+    stop order, and it needs a `reference_price` for the notional limit.
+    """
 
     request_id: str
     symbol: str
     side: str
     quantity: Decimal
-    limit_price: Decimal
+    limit_price: Decimal | None
+    stop_price: Decimal | None
+    reference_price: Decimal | None
+    time_in_force: str | None  # "day", "gtc" or "ioc"; None is the venue's default
 
     def __init__(
-        self, *, request_id: str, symbol: str, side: str, quantity: Amount, limit_price: Amount
+        self,
+        *,
+        request_id: str,
+        symbol: str,
+        side: str,
+        quantity: Amount,
+        limit_price: Amount | None = None,
+        stop_price: Amount | None = None,
+        reference_price: Amount | None = None,
+        time_in_force: str | None = None,
     ) -> None:
         if side not in ("buy", "sell"):
             raise InvalidRequest("side", "must be 'buy' or 'sell'")
+        if time_in_force not in (None, "day", "gtc", "ioc"):
+            raise InvalidRequest("time_in_force", "must be 'day', 'gtc' or 'ioc'")
+        prices = {
+            "limit_price": limit_price,
+            "stop_price": stop_price,
+            "reference_price": reference_price,
+        }
+        if limit_price is None and reference_price is None:
+            raise InvalidRequest("limit_price", "is missing; without it, give a reference_price")
+        for field in ("stop_price", "reference_price"):
+            if limit_price is not None and prices[field] is not None:
+                raise InvalidRequest(field, "cannot go with a limit_price")
         vars(self).update(
+            {
+                field: None if price is None else _amount(field, price)
+                for field, price in prices.items()
+            },
             request_id=_text("request_id", request_id),
             symbol=_text("symbol", symbol),
             side=side,
             quantity=_amount("quantity", quantity),
-            limit_price=_amount("limit_price", limit_price),
+            time_in_force=time_in_force,
         )
 
     @classmethod
@@ -42,10 +75,10 @@ class OrderRequest:
         for key in data:
             if key not in FIELDS:
                 raise InvalidRequest(str(key)[:MAX_TEXT_LENGTH], "is not a field of a request")
-        for field in FIELDS:
+        for field in REQUIRED_FIELDS:
             if field not in data:
                 raise InvalidRequest(field, "is missing")
-        return cls(**{field: data[field] for field in FIELDS})
+        return cls(**{field: data[field] for field in FIELDS if field in data})
 
 
 def _text(field: str, value: object) -> str:

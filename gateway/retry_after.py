@@ -4,24 +4,35 @@ import re
 from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 _SECONDS = re.compile(r"[0-9]{1,12}(\.[0-9]{1,12})?")
 
 
-def retry_after_seconds(headers: Mapping[str, str], wall_now: float) -> float | None:
+def retry_after_seconds(headers: Mapping[str, str], venue_now: float) -> float | None:
     """The wait that a reply asks for, or None if it names none that can be read."""
-    text = headers.get("retry-after", "").strip()
-    if _SECONDS.fullmatch(text):
-        return float(text)
-    retry_at = _timestamp(text)
-    if retry_at is None:
+    text = headers.get("retry-after", "")
+    seconds = header_number(text)
+    if seconds is not None:
+        return seconds
+    return seconds_until(http_timestamp(text), headers, venue_now)
+
+
+def header_number(text: str) -> float | None:
+    return float(text) if _SECONDS.fullmatch(text.strip()) else None
+
+
+def seconds_until(
+    moment: float | None, headers: Mapping[str, str], venue_now: float
+) -> float | None:
+    """The moment is on the venue's clock, which the reply's own date tells better than ours."""
+    if moment is None:
         return None
-    # The date is on the venue's clock, which need not agree with ours.
-    venue_now = _timestamp(headers.get("date", ""))
-    return max(retry_at - (wall_now if venue_now is None else venue_now), 0.0)
+    return max(moment - (http_timestamp(headers.get("date", "")) or venue_now), 0.0)
 
 
-def _timestamp(text: str) -> float | None:
+@lru_cache(maxsize=8)
+def http_timestamp(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -8,10 +8,12 @@ Each send goes: commit, log, check the switch, the cooldown and the deadline, tr
     duplicate           earlier       journal the proof, look up, never send again
     rate limited        no            wait, then send the same ID
     not connected       no            back off, then send the same ID
+    timestamp refused   no            take the venue's time, back off, then send the same ID
     anything else       maybe         UNKNOWN; look up; resend only where repeats are always refused
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -71,11 +73,12 @@ class Sender:
                 client_order_id=order.client_order_id,
                 attempt=order.sends,
             )
-            if obstacle := self._wait_until_clear(order, deadline):
+            request = self.venue.place(order)
+            if obstacle := self._wait_until_clear(order, request.weight, deadline):
                 return obstacle
-            answer = self.client.call_now(self.venue.place(order), self.venue.read_placement)
+            answer = self.client.call_now(request, partial(self.venue.read_placement, order=order))
             with self.lock:
-                answer = self.reader.take("place", answer, order.client_order_id)
+                answer = self.reader.take("place", answer, order)
                 self._record(order, answer)
             backoff = longer(backoff)
             if not self._prepare_resend(order, answer.outcome, backoff, deadline):
@@ -83,9 +86,9 @@ class Sender:
             with self.lock:
                 order = self.book.current(order)
                 order = replace(order, sends=order.sends + 1)
-                self.book.commit(order)
+                self.book.commit([order])
 
-    def _wait_until_clear(self, order: Order, deadline: float) -> str | None:
+    def _wait_until_clear(self, order: Order, weight: int, deadline: float) -> str | None:
         """What stops this send. The checks come last, so that nothing slow stands after them."""
         while True:
             if self.switch.is_on():
@@ -96,10 +99,13 @@ class Sender:
             now = self.clock.monotonic()
             if now > deadline:
                 return "deadline"
-            if self.cooldown.until <= now:
+            if self.cooldown.until > now:
+                if not self.cooldown.wait_out(deadline):
+                    return "cooldown"
+            elif wait := self.client.pacer.take(weight, now):
+                self.clock.sleep(wait)
+            else:
                 return None
-            if not self.cooldown.wait_out(deadline):
-                return "cooldown"
 
     def _record(self, order: Order, answer: Answer) -> None:
         order = self.book.current(order)
@@ -116,7 +122,7 @@ class Sender:
     ) -> bool:
         """Wait or look up, as the outcome demands. Returns whether another send is safe."""
         sends_left = order.sends < self.policy.max_sends
-        if outcome in (Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED):
+        if outcome in (Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED, Outcome.EXPIRED):
             return sends_left and self._back_off(backoff, deadline)
         refuses_repeats = self.venue.refuses_repeats is Repeats.FOR_EVER
         may_resend = outcome is Outcome.UNCLEAR and refuses_repeats and sends_left
@@ -136,7 +142,7 @@ class Sender:
                 break
             if delay:
                 self.clock.sleep(delay)
-            self.reader.look_up(order, deadline)
+            self.reader.look_up([order], deadline)
             with self.lock:
                 if not self._is_unfound(order):
                     break

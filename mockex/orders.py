@@ -5,20 +5,38 @@ from decimal import MAX_PREC, Context, Decimal
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 EXACT = Context(prec=MAX_PREC)
 
 Status = Literal["open", "filled", "canceled", "expired", "rejected"]
+Kind = Literal["limit", "market", "stop"]
+TimeInForce = Literal["day", "gtc", "ioc"]
 
 
 class Terms(Struct, frozen=True):
     symbol: str
-    side: str
+    side: str  # "buy" or "sell"
     quantity: Decimal
-    price: Decimal
+    price: Decimal  # the limit or the stop; a market order has 0 on the wire
+    kind: Kind = "limit"
+    time_in_force: TimeInForce = "day"
 
     def __str__(self) -> str:
-        return f"{self.side} {self.quantity:f} {self.symbol} at {self.price:f}"
+        price = {
+            "limit": f"at {self.price:f}",
+            "market": "at market",
+            "stop": f"on a stop at {self.price:f}",
+        }
+        ioc = ", IOC" if self.time_in_force == "ioc" else ""
+        return f"{self.side} {self.quantity:f} {self.symbol} {price[self.kind]}{ioc}"
+
+
+class Instrument(Struct, frozen=True):
+    offers: frozenset[tuple[Kind, TimeInForce]]  # empty if it cannot be traded, as an index cannot
+    tick: Decimal | None = None
+    lot: Decimal | None = None
+    mark: Decimal = Decimal(100)  # the price at which market orders fill
 
 
 class Report(Struct, frozen=True):
@@ -30,6 +48,9 @@ class Report(Struct, frozen=True):
     status: Status
     filled: Decimal
     at: float
+    created_at: float
+    fill_price: Decimal  # every fill of an order is at this one price
+    canceling: bool = False  # a cancel is accepted, and not yet done
 
     @property
     def working(self) -> bool:
@@ -37,21 +58,20 @@ class Report(Struct, frozen=True):
 
 
 class Trade(Struct, frozen=True):
-    id: str
-    order_id: str
-    symbol: str
-    side: str
+    number: int  # among all trades, from 1
+    number_in_symbol: int
     quantity: Decimal
-    price: Decimal
-    at: float
+    report: Report  # the order just after it
 
 
 @dataclass(eq=False, slots=True)
 class Order:
-    id: str
-    client_id: str
+    id: str  # as the venue spells it
+    client_id: str  # the venue makes one up if the caller gave none
     terms: Terms
+    tagged: bool = True  # the caller chose the client ID
     versions: list[Report] = field(default_factory=list)
+    renamed_to: str | None = None  # the client ID that a cancel left in place of the caller's
     # A venue that contradicts itself: the order is hidden, or shown with other terms or another ID.
     hidden: bool = False
     shown_terms: Terms | None = None
@@ -81,13 +101,8 @@ class Order:
         """A version as the venue words it."""
         if self.shown_terms is None and self.shown_id is None:
             return version
-        return Report(
-            self.shown_id or self.id,
-            self.client_id,
-            self.shown_terms or self.terms,
-            version.status,
-            version.filled,
-            version.at,
+        return replace(
+            version, order_id=self.shown_id or self.id, terms=self.shown_terms or self.terms
         )
 
     def shown_as_of(self, moment: float) -> Report | None:

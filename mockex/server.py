@@ -2,13 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 from typing import Any
 
 from orderproof.mockex.calls import Request, Response
 from orderproof.mockex.dialects import Dialect
-from orderproof.mockex.exchange import Exchange
 
 HOST = "127.0.0.1"
 MAX_BODY_BYTES = 64 * 1024
@@ -17,30 +16,39 @@ IDLE_SECONDS = 60
 Responder = Callable[[Request], Response | None]  # None hangs up without a reply
 
 
+class RealClock:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+
+    def now(self) -> float:
+        return time.time()
+
+    def call_later(self, seconds: float, callback: Callable[[], object]) -> None:
+        def run() -> None:
+            with self.lock:
+                callback()
+
+        timer = threading.Timer(seconds, run)
+        timer.daemon = True
+        timer.start()
+
+
 class ExchangeServer(ThreadingHTTPServer):
     """A well-behaved venue on the real clock. Hold `lock` to touch `exchange` while it serves."""
 
     request_queue_size = 128
 
-    def __init__(
-        self,
-        dialect: Dialect,
-        port: int = 0,
-        on_call: Callable[[Request, Response], None] | None = None,
-    ) -> None:
-        self.exchange = Exchange(time.monotonic, dialect.symbols)
-        self.lock = threading.Lock()
-        self._dialect = dialect
-        self._on_call = on_call
-        super().__init__((HOST, port), handler_for(self._respond))
+    def __init__(self, dialect: type[Dialect], port: int = 0, quirks: Collection[str] = ()) -> None:
+        self.clock = RealClock()
+        self.lock = self.clock.lock
+        self.dialect = dialect(self.clock, quirks)
+        self.exchange = self.dialect.exchange
+        super().__init__((HOST, port), handler_for(lambda request: self.respond(request)))
 
-    def _respond(self, request: Request) -> Response:
-        operation = self._dialect.parse(request)
+    def respond(self, request: Request) -> Response | None:
         with self.lock:
-            response = self._dialect.render(self.exchange.perform(operation))
-            if self._on_call is not None:
-                self._on_call(request, response)
-        return response
+            operation = self.dialect.parse(request)
+            return self.dialect.render(operation, self.dialect.answer(operation))
 
 
 def url_of(server: HTTPServer) -> str:

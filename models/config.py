@@ -1,5 +1,6 @@
 """The settings of one run. Engines draw them, traces store them, and the shrinker resets them."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -11,10 +12,15 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     max_quantity: AmountText = "10"
     max_notional: AmountText = "1000"
     max_position: AmountText = "100"
+    max_orders_per_minute: Annotated[int, Meta(ge=1)] | None = None
     max_sends: Annotated[int, Meta(ge=1, le=20)] = 4
     deadline_seconds: Annotated[int, Meta(ge=1, le=600)] = 30
     call_timeout_seconds: Annotated[int, Meta(ge=1, le=60)] = 10
-    page_size: Annotated[int, Meta(ge=1, le=1000)] = 100
+    on_late_arrival: Literal["cancel", "keep"] = "cancel"
+    on_orphan: Literal["alert", "adopt"] = "alert"
+    on_restart: Literal["keep", "cancel"] = "keep"
+    quirks: Annotated[Sequence[str], Meta(max_length=20)] = ()  # of the venue's `known_quirks`
+    page_size: Annotated[int, Meta(ge=1, le=500)] = 100
     venue_clock_seconds: Annotated[int, Meta(ge=-86_400, le=86_400)] = 0  # ahead of ours
     # Each must bring the books together without the other's help.
     heals_by: Literal["poll", "reconcile"] = "poll"

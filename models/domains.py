@@ -21,9 +21,13 @@ CONFIG: dict[str, Values] = {
     "max_quantity": ("10", "10", "10", "3"),
     "max_notional": ("1000", "1000", "100000"),
     "max_position": ("100", "100", "4", "5", "6"),
+    "max_orders_per_minute": (*[None] * 6, 1, 3),
     "max_sends": (4, 4, 1, 2, 3),
     "deadline_seconds": (30, 30, 30, 3, 12, 120),
     "call_timeout_seconds": (10, 10, 2),
+    "on_late_arrival": ("cancel", "cancel", "keep"),
+    "on_orphan": ("alert", "alert", "adopt"),
+    "on_restart": ("keep", "keep", "keep", "cancel"),
     "page_size": (100, 1, 2),
     "venue_clock_seconds": (0, 0, 600, -600),
     "heals_by": ("poll", "reconcile"),
@@ -33,16 +37,28 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
     steps.Submit: {
         "side": ("buy", "sell"),
         "quantity": (*["2"] * 8, "1", "1", "3", "3", "4", "10", "11", "2" + _TINY[1:]),
-        "price": (*["100"] * 6, "50", "500"),
-        "symbol": (*["main"] * 13, "other", "other", "forbidden"),
+        "price": (*["100"] * 6, "50", "500", "99.993"),
+        "kind": (*["limit"] * 10, "market", "stop"),
+        "time_in_force": (*[None] * 17, "ioc", "gtc", "day"),
+        "symbol": (*["main"] * 24, *["other"] * 4, "forbidden", "untradable"),
     },
     steps.Repeat: {
         "change": (*["nothing"] * 4, "spelling", "spelling", "symbol", "side", "quantity", "price")
     },
     steps.Malformed: {
-        "field": ("quantity", "limit_price", "side", "symbol", "request_id", "request"),
+        "field": (
+            "quantity",
+            "limit_price",
+            "side",
+            "symbol",
+            "request_id",
+            "request",
+            "time_in_force",
+            "stop_price",
+        ),
         "variant": tuple(range(22)),
     },
+    steps.Replace: {"price": ("99", "99", "99", "99.993"), "number": (1, 1, 1, 2)},
     steps.Unpause: {"which": ("first", "last")},
     steps.Fill: {
         "quantity": ("1", "1", "1", "0.5", "20", "20", _TINY),
@@ -70,6 +86,7 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
             "no_limits",
             "partial_limits",
             "float_limit",
+            "no_orders_a_minute",
             "no_symbols",
             "text_as_symbols",
             "other_namespace",
@@ -82,10 +99,11 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
 SCRIPTS: dict[type[Step], tuple[CallKind, ...]] = {
     steps.Submit: ("place", "status", "cancel"),
     steps.Repeat: (),
+    steps.Replace: ("cancel", "status", "place"),
     steps.Cancel: ("cancel", "status"),
-    steps.Poll: ("listing", "status", "cancel"),
-    steps.Reconcile: ("listing", "status", "cancel"),
-    steps.Restart: ("listing", "status", "cancel"),
+    steps.Poll: ("listing", "status", "cancel", "trades"),
+    steps.Reconcile: ("listing", "status", "cancel", "trades"),
+    steps.Restart: ("listing", "status", "cancel", "trades"),
     steps.Halt: ("cancel", "status"),
     steps.Resume: (),
     steps.Push: (),
@@ -94,10 +112,11 @@ CHANGE_THE_FOLDER = (steps.Halt, steps.Resume)
 # Bugs live in chains of steps about one order, so each step makes some others likelier next.
 FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
     steps.Submit: (steps.Fill, steps.Cancel, steps.Wait, steps.Poll),
-    steps.Fill: (steps.End, steps.End, steps.Push, steps.Cancel),
+    steps.Fill: (steps.End, steps.End, steps.Push, steps.Cancel, steps.Replace, steps.Poll),
     steps.End: (steps.Push,),
     steps.Push: (steps.Push, steps.Poll, steps.Submit),
     steps.Cancel: (steps.Push, steps.Restart),
+    steps.Replace: (steps.Replace, steps.Poll),
     steps.LoseJournal: (steps.Repeat,),
     steps.Contradict: (steps.Poll, steps.Reconcile, steps.Push),
     steps.Poll: (steps.Wait, steps.Submit),
@@ -208,15 +227,34 @@ SENDING = Focus(
 REPORTS = Focus(
     "reports",
     _weigh(
-        submit=2, fill=3, push=4, poll=2, cancel=2, end=1, wait=1, unpause=1, restart=1, foreign=1
+        submit=2,
+        fill=3,
+        push=4,
+        replace=1,
+        poll=2,
+        cancel=2,
+        end=1,
+        wait=1,
+        unpause=1,
+        restart=1,
+        foreign=1,
     ),
-    (*_UNCLEAR, "fills", "part_fills", "fills_unheard", "delayed", "refused", "no_id"),
+    (
+        *_UNCLEAR,
+        "fills",
+        "part_fills",
+        "fills_unheard",
+        "delayed",
+        "refused",
+        "no_id",
+        "endpoint_down",
+    ),
     ("pause",),
 )
 RECOVERY = Focus(
     "recovery",
     _weigh(submit=3, restart=3, reconcile=2, wait=2, fill=1, repeat=1, cancel=1, kill=1, halt=1)
-    | _weigh(lose_journal=1, misopen=1, trip=1),
+    | _weigh(replace=1, lose_journal=1, misopen=1, trip=1),
     (*_UNCLEAR, "delayed", "unreachable", "rate_limited", "fills"),
     ("kill", "power_cut", "fail", "fail"),
     interrupt_rates=(0.2, 0.4),
@@ -224,7 +262,7 @@ RECOVERY = Focus(
 CONCURRENCY = Focus(
     "concurrency",
     _weigh(submit=6, unpause=3, fill=2, repeat=1, cancel=1, trip=1, release=1, halt=1, resume=1)
-    | _weigh(poll=1, restart=1, reconcile=1),
+    | _weigh(replace=1, poll=1, restart=1, reconcile=1),
     ("lost_reply", "unreachable", "rate_limited", "fills", "part_fills"),
     ("pause",),
     interrupt_rates=(0.3, 0.6),

@@ -17,10 +17,11 @@ from orderproof.mockex.dialects.base import HintForm
 # The bounds of a healthy world, which a subject may rely on.
 MAX_DELAY_SECONDS = 14
 MAX_LAG_SECONDS = 14
+LASTING_SECONDS = 60
 
-CallKind = Literal["place", "status", "cancel", "listing"]
-ANY_CALL: tuple[CallKind, ...] = ("place", "status", "cancel", "listing")
-_READS: tuple[CallKind, ...] = ("status", "listing")
+CallKind = Literal["place", "status", "cancel", "listing", "trades"]
+ANY_CALL: tuple[CallKind, ...] = ("place", "status", "cancel", "listing", "trades")
+_READS: tuple[CallKind, ...] = ("status", "listing", "trades")
 _WRITES: tuple[CallKind, ...] = ("place", "cancel")
 
 
@@ -34,7 +35,7 @@ class FaultKind(Struct, frozen=True):
     hint: HintForm | None = None
     lags: bool = False
     fills: Literal["part", "all"] | None = None  # as it is placed, or just before it is canceled
-    alters: bool = False  # the order is reported with another price from the start
+    alters: bool = False  # the order is reported with another quantity from the start
     hides: bool = False  # the order vanishes once the venue has acknowledged it
     lasting: bool = False  # it meets every call of its kind for a minute
     drops_id: bool = False
@@ -123,7 +124,7 @@ queued = _define(
 late = _late("late", "")
 backlog = _late("backlog", ", as do all for a minute", lasting=True)
 late_filled = _late("late_filled", ", and fills", fills="all")
-late_altered = _late("late_altered", ", and shows another price", alters=True)
+late_altered = _late("late_altered", ", and shows another quantity", alters=True)
 
 # The reply
 lost_reply = _define("lost_reply", FaultKind("the reply is lost", Route(reply="reset")))

@@ -38,7 +38,7 @@ class Gate:
     def begun(self, action: Action) -> None:
         if action.kind == "resume":
             self.released()
-        elif action.kind in ("halt", "cancel"):
+        elif action.kind in ("halt", "cancel", "replace"):
             self.switch_was_seen_on |= action.kind == "halt"
             records = [action.request] if action.request else self._ledger.requests.values()
             action.due = [record for record in records if record.known_match and record.surely_live]
@@ -65,7 +65,8 @@ class Gate:
                 self.tripped()
         elif action.kind == "reconcile":
             sure = action.error is None and not action.overlapped
-            self.reconciled = action.result.clean if sure else None
+            stays_closed = self.reconciled is False and not action.overlapped
+            self.reconciled = action.result.clean if sure else False if stays_closed else None
 
     def killed(self) -> list[Action]:
         """Returns the actions that the kill cut short."""
@@ -99,14 +100,17 @@ class Gate:
                 found.append(shown)
         return found
 
-    def grounds(self, action: Action, limits: gateway.Limits, switch_file: bool) -> Grounds:
-        record, terms = action.request, action.terms
-        assert record is not None and terms is not None
-        ledger = self._ledger
+    def grounds(
+        self, action: Action, terms: mockex.Terms, limits: gateway.Limits, switch_file: bool
+    ) -> Grounds:
+        ledger, now = self._ledger, action.decided_at
+        record = action.replacement or action.request
+        assert record is not None
+        least_in_a_minute = most_in_a_minute = 0
         doubt = None
         contradiction = next((shown.what for shown in ledger.orphans.values()), None)
         may_be_unresolved = ledger.orphan_was_shown
-        least = most = terms.quantity
+        least, most = self._adopted_exposure()
         for other in ledger.requests.values():
             if other is record:
                 continue
@@ -115,10 +119,15 @@ class Gate:
             if other.contradiction and (shown := ledger.contradiction(other)):
                 contradiction = shown.what
             may_be_unresolved = may_be_unresolved or other.may_be_in_doubt
+            if other.reached_decision and not (other.stored and other.stored.state == "BLOCKED"):
+                most_in_a_minute += other.submitting > 0 or other.decided_at > now - 60.001
+                least_in_a_minute += other.placements > 0 and other.first_at > now - 59.999
             low, high = _exposure(other, terms)
             least, most = EXACT.add(least, low), EXACT.add(most, high)
         kinds = [other.kind for other in self.running]
         first, record.reached_decision = not record.reached_decision, True
+        if record.stored is None:
+            record.decided_at = now
         since = self.switch_on_since
         halting = self.halt_unwritten or "halt" in kinds
         return Grounds(
@@ -130,9 +139,22 @@ class Gate:
             contradiction=contradiction,
             may_be_unresolved=may_be_unresolved,
             limits=limits,
+            least_in_a_minute=least_in_a_minute,
+            most_in_a_minute=most_in_a_minute,
             least_exposure=least,
             most_exposure=most,
         )
+
+    def _adopted_exposure(self) -> tuple[Decimal, Decimal]:
+        """Orphans may have been adopted, with whatever they have filled."""
+        size = ZERO
+        if self._ledger.orphan_was_shown and self._ledger.adopts:
+            for name, orders in self._ledger.orders_of.items():
+                record = self._ledger.requests.get(name)
+                for order in orders if record is None or record.inherited else ():
+                    # Twice, for one that was misreported.
+                    size = EXACT.add(size, EXACT.add(order.terms.quantity * 2 + 1, order.filled))
+        return size.copy_negate(), size
 
     def _begin_reading(self, action: Action) -> None:
         for other in self.running:
@@ -149,7 +171,11 @@ class Gate:
                     action.kind != "poll" or action.at >= record.last_miss_begun + LATE_POLL_SECONDS
                 )
             )
-            if not record.submitting and (record.surely_live or may_turn_up):
+            if (
+                not record.submitting
+                and not record.stranded
+                and (record.surely_live or may_turn_up)
+            ):
                 action.due.append(record)
 
 

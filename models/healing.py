@@ -32,8 +32,17 @@ def heal(world: "World") -> None:
         if needs_a_person(world) or (action and action.error is None and action.result.clean):
             break
     limits = world.limits
+    if limits.max_orders_per_minute:
+        world.clock.advance_to(world.now + 61)
     quantity = min(Decimal(1), limits.max_quantity, limits.max_position, limits.max_notional)
-    terms = mockex.Terms(world.stage.symbol("probe"), "buy", quantity, Decimal(1))
+    terms = mockex.Terms(
+        world.stage.symbol("probe"),
+        "buy",
+        quantity,
+        Decimal(1),
+        "limit",
+        world.dialect.default_time_in_force,
+    )
     world.stage.send_request(None, PROBE, terms)
     world.finish_step()
     world.emit(Probed(world.now, world.requests[PROBE]))
@@ -41,8 +50,11 @@ def heal(world: "World") -> None:
 
 def needs_a_person(world: "World") -> bool:
     """Whether the venue still contradicts the journal, which no amount of waiting mends."""
+    if world.ledger.rolled_over and world.ledger.orphan_was_shown:
+        return True
     return any(order.misreported for order in world.exchange.orders) or any(
-        record.inherited and record.orders and record.orders[0].terms != record.terms
+        record.stranded
+        or (record.inherited and record.orders and record.orders[0].terms != record.terms)
         for record in world.requests.values()
     )
 
@@ -63,7 +75,7 @@ def _rounds(world: "World") -> Iterator[None]:
     for seconds in INTERVALS_SECONDS:
         if world.hangs:  # each further hang would cost real seconds, and show nothing new
             return
-        waits = world.wire.waits_end_at, world.wire.banned_until, world.ledger.may_wait_until
+        waits = world.wire.waits_end_at, world.ledger.may_wait_until
         world.clock.advance_to(max(world.now + seconds, *waits))
         yield
 

@@ -14,9 +14,19 @@ from orderproof.models.steps import Scripted, Step
 
 # How a call ended, as far as its caller can tell.
 Outcome = Literal[
-    "pending", "found", "missing", "duplicate", "refused", "rate_limited", "unconnected", "unclear"
+    "pending",
+    "found",
+    "missing",
+    "accepted",
+    "duplicate",
+    "refused",
+    "expired",
+    "rate_limited",
+    "unconnected",
+    "unclear",
 ]
-NOT_ACTED: tuple[Outcome, ...] = ("refused", "rate_limited", "unconnected")
+NOT_ACTED: tuple[Outcome, ...] = ("refused", "expired", "rate_limited", "unconnected")
+MAY_BE_RESENT: tuple[Outcome, ...] = ("expired", "rate_limited", "unconnected")
 
 
 class Event(Struct, eq=False):
@@ -46,7 +56,11 @@ class Action(Event, eq=False):
     failed_at: set[str] = field(default_factory=set)  # the disk boundaries that failed it
     switch_reads: list[bool] = field(default_factory=list)  # an unreadable switch reads as on
     grounds: Grounds | None = None  # of a submit: what was known as it was decided
+    replacement: RequestRecord | None = None  # of a replace
+    decided_at: float = 0.0
     decided: bool = False
+    switches: int = 0  # the scheduler's count as it began
+    alone: bool = False
     admitted: bool = False
     informed: bool = False  # every belief had been read when it began
     disturbed: bool = False  # it was paused, or waited for a lock
@@ -71,7 +85,10 @@ class Call(Event, eq=False):
     fault: Fault
     begun: float  # when the subject handed it over, which a pause makes earlier than `at`
     request: RequestRecord | None = None
+    sought: Sequence[RequestRecord] = ()  # those that it looks up; the whole book looks up all
+    missed: Sequence[RequestRecord] = ()
     connected: bool = True
+    spoiled: bool = False  # by the venue itself
     answer: mockex.Answer | None = None  # the venue's, whether or not it got back
     wait_until: float | None = None  # that the answer announces
     longest_wait_seconds: float = 0.0  # that a subject may rightly take it to ask for

@@ -42,6 +42,9 @@ class RequestRecord(Struct, eq=False):
     first_at: float
     offered: list[mockex.Terms] = field(default_factory=list)
     terms: mockex.Terms | None = None  # those that the subject went with
+    sent_terms: mockex.Terms | None = None
+    replaces: "RequestRecord | None" = None
+    decided_at: float = 0.0
     client_id: str | None = None
     reached_decision: bool = False
     submitting: int = 0
@@ -59,11 +62,14 @@ class RequestRecord(Struct, eq=False):
     exposures: int = 0  # placements not known to have done nothing
     logged_sends: int = 0
     arrived_late: bool = False
+    stranded: bool = False  # the venue's reads no longer cover its day
     distorted: bool = False  # the venue has misreported it at some time
 
     told_of: bool = False  # by any report or a duplicate answer
     told_match: bool = False
     told_filled: Decimal = ZERO
+    first_fill_told_at: float = 0.0
+    filled_seen_at: float = 0.0  # when its believed total last grew
     told_ended: bool = False
     told_final: bool = False  # by a read, not a push
     shaken: bool = False  # something happened that the subject may rightly call doubt
@@ -126,6 +132,8 @@ class Grounds(Struct, frozen=True):
     contradiction: str | None
     may_be_unresolved: bool
     limits: gateway.Limits
-    # The position that the request and those before it could reach, in its own direction.
+    least_in_a_minute: int  # orders admitted
+    most_in_a_minute: int
+    # The position that the orders before it could reach, in its own direction.
     least_exposure: Decimal
     most_exposure: Decimal

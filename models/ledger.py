@@ -1,16 +1,27 @@
 """Keeps the records of `knowledge` up to date as calls, pushes and kills happen."""
 
+from collections import deque
+
 from orderproof import mockex
 from orderproof.fault_injection import VirtualClock
 from orderproof.models.history import NOT_ACTED, Action, Call, Event
 from orderproof.models.knowledge import Hint, RequestRecord, Shown
 
+_LONGEST_RATE_WINDOW_SECONDS = 60
+_ROUNDING_SECONDS = 1e-6
+
 
 class Ledger:
-    def __init__(self, clock: VirtualClock, history: list[Event], settle_seconds: float) -> None:
+    def __init__(
+        self, clock: VirtualClock, history: list[Event], settle_seconds: float, adopts: bool
+    ) -> None:
         self._clock = clock
         self._history = history
         self.settle_seconds = settle_seconds
+        self.adopts = adopts
+        self.adopted: set[str] = set()  # client IDs, that it must have adopted
+        self.recent_calls: deque[Call] = deque()  # of this life
+        self.rolled_over = False
         self.requests: dict[str, RequestRecord] = {}
         self.orders_of: dict[str, list[mockex.Order]] = {}  # by the name of a request or orphan
         self.names: dict[str, str] = {}  # by client ID; a foreign order has none
@@ -36,13 +47,20 @@ class Ledger:
 
     def contradiction(self, record: RequestRecord) -> Shown | None:
         shown = record.contradiction
-        if shown is None or record.last_match_begun >= shown.at + self.settle_seconds:
+        if (
+            shown is None
+            or record.last_match_begun >= shown.at + self.settle_seconds - _ROUNDING_SECONDS
+        ):
             return None
         return shown
 
     def sent(self, call: Call) -> None:
         record = call.request
+        self.recent_calls.append(call)
+        while self.recent_calls[0].at < call.begun - _LONGEST_RATE_WINDOW_SECONDS:
+            self.recent_calls.popleft()
         if call.operation.kind == "place" and record is not None:
+            record.sent_terms = call.operation.terms
             record.placements += 1
             record.exposures += 1
             record.client_id = record.client_id or call.operation.client_id
@@ -57,6 +75,8 @@ class Ledger:
             self.hints.append(Hint(call.wait_until, action))
         for report in call.reports:
             self._tell(report, call)
+        for missed in call.missed:
+            self._tell_miss(missed, call)
         if record is None:
             return
         self.stirred[record.id] = record
@@ -66,11 +86,6 @@ class Ledger:
             elif call.outcome != "found":
                 record.told_of |= call.outcome == "duplicate"
                 self._unsettle(record)
-        elif call.outcome == "missing":
-            record.misses += 1
-            record.last_miss_begun = max(record.last_miss_begun, call.at)
-            settled_at = record.unclear_since + self.settle_seconds
-            record.may_be_settled |= record.misses >= 2 and record.last_miss_begun >= settled_at
 
     def committed(self, action: Action) -> None:
         for hint in self.hints:
@@ -96,6 +111,15 @@ class Ledger:
         durable = not action.journal_failed
         for report in call.reports:
             self._know(report, call, durable)
+        for missed in call.missed:
+            # The whole book misses many, and must be taken as a miss only by those it was read for.
+            was_sought = missed is call.request or (
+                missed in action.due
+                and action.kind in ("poll", "reconcile")
+                and _is_first_read(call)
+            )
+            if was_sought and not missed.stranded:
+                self._know_miss(missed, call, durable)
         record = call.request
         if record is None:
             return
@@ -104,8 +128,6 @@ class Ledger:
             self.restart_the_wait(record)
             if call.outcome == "duplicate" and durable and record.known_since is None:
                 record.known_since = self._clock.now
-        elif call.outcome == "missing":
-            self._know_miss(record, call, durable)
 
     def restart_the_wait(self, record: RequestRecord) -> None:
         if record.known_since is None:
@@ -121,31 +143,47 @@ class Ledger:
         for action in cut_short:
             if action.unabsorbed is not None:
                 self._allow_wait(action.unabsorbed)
-            record = action.request
-            if action.kind == "submit" and record is not None:
+            record = action.request if action.kind == "submit" else action.replacement
+            if record is not None:
                 record.submitting -= 1
                 record.shaken = True
                 placements = [call for call in action.calls if call.operation.kind == "place"]
-                if placements and placements[-1].outcome in ("pending", "unclear", "duplicate"):
+                outcome = placements[-1].outcome if placements else None
+                if outcome == "pending":
                     self._unsettle(record)
-                    record.known_unclear = True
+                record.known_unclear |= outcome in ("pending", "unclear", "duplicate")
         for record in self.requests.values():
             if record.contradiction is not None and not record.contradiction.durable:
                 record.contradiction = None
 
     def born(self) -> None:
         self.life_began = self._clock.now
+        self.recent_calls.clear()
         self.stirred = dict(self.requests)
         for record in self.requests.values():
             record.misses = record.known_misses = 0
             record.unclear_since = self._clock.now
             record.withdrawn_index = None
 
+    def day_ended(self) -> None:
+        """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
+        self.rolled_over = True
+        for record in self.requests.values():
+            stored = record.stored
+            if (
+                stored is None
+                or stored.needs_reading
+                or stored.trades_due_at
+                or record.id in self.stirred
+            ):
+                record.stranded = record.distorted = True
+
     def journal_lost(self) -> None:
         self._sent_before.update(
             name for name, record in self.requests.items() if record.placements
         )
         self.requests.clear()
+        self.adopted.clear()
         self.hints, self.orphans, self.stirred = [], {}, {}
 
     def _allow_wait(self, call: Call) -> None:
@@ -158,6 +196,13 @@ class Ledger:
         record.may_be_settled = False
         record.misses = 0
         record.unclear_since = self._clock.now
+
+    def _tell_miss(self, record: RequestRecord, call: Call) -> None:
+        self.stirred[record.id] = record
+        record.misses += 1
+        record.last_miss_begun = max(record.last_miss_begun, call.at)
+        settled_at = record.unclear_since + self.settle_seconds - _ROUNDING_SECONDS
+        record.may_be_settled |= record.misses >= 2 and record.last_miss_begun >= settled_at
 
     def _tell(self, report: mockex.Report, call: Call) -> None:
         if report.client_id not in self.names:
@@ -175,6 +220,8 @@ class Ledger:
         if not _matches(record, report) and not record.inherited:
             return
         record.told_match = True
+        if report.filled and not record.told_filled:
+            record.first_fill_told_at = self._clock.now
         record.told_filled = max(record.told_filled, report.filled)
         record.told_ended |= not report.working
         record.known_misses = 0
@@ -189,7 +236,9 @@ class Ledger:
             return
         record = self.record_for(client_id)
         if record is None:
-            if report.working and client_id not in self._ended_orphans:
+            if self.adopts:
+                self.adopted.update([client_id] if report.working and durable else [])
+            elif report.working and client_id not in self._ended_orphans:
                 what = f"order {report.order_id}, an orphan with our prefix"
                 self.orphans.setdefault(client_id, Shown(what, call.ended_at, call.action, durable))
             return
@@ -199,6 +248,10 @@ class Ledger:
         if durable and record.known_since is None:
             record.known_since, record.known_misses = self._clock.now, 0
         if not _matches(record, report):
+            if record.orders[
+                0
+            ].renamed_to:  # under another ID and name, it is nobody's that we know
+                return
             what = f"request {record.id!r} reported as order {report.order_id}, {report.terms}"
             record.contradiction = Shown(what, call.ended_at, call.action, durable)
             return
@@ -220,7 +273,8 @@ class Ledger:
             return
         record.known_misses += 1
         waited_from = max(record.known_unclear_since if since is None else since, self.life_began)
-        if record.known_misses < 2 or call.begun < waited_from + self.settle_seconds:
+        rounding = _ROUNDING_SECONDS if waited_from % 1 else 0
+        if record.known_misses < 2 or call.begun < waited_from + self.settle_seconds + rounding:
             return
         if since is None:
             record.must_be_settled |= durable and not record.submitting
@@ -229,7 +283,12 @@ class Ledger:
             record.contradiction = Shown(what, call.ended_at, call.action, durable)
 
 
+def _is_first_read(call: Call) -> bool:
+    """Whether it is a poll's own read, and not one that follows a cancel."""
+    return not any(each.operation.kind == "cancel" for each in call.action.calls)
+
+
 def _matches(record: RequestRecord, report: mockex.Report) -> bool:
-    if report.terms != record.terms:
+    if report.terms != record.sent_terms:
         return False
     return not record.distorted or report.order_id == record.orders[0].id

@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from msgspec.structs import replace
 
+from orderproof.mockex import DIALECTS
 from orderproof.models import domains, steps
 from orderproof.models.config import Config
 from orderproof.models.domains import Focus
@@ -34,7 +36,11 @@ class OrderMachine(RuleBasedStateMachine):
             return
         cls.focus = focus
         settings = {name: st.sampled_from(values) for name, values in domains.CONFIG.items()}
-        begin = initialize(config=st.builds(Config, **settings), **_arguments(steps.Submit, focus))
+        begin = initialize(
+            config=st.builds(Config, **settings),
+            quirks=st.integers(0, 63),
+            **_arguments(steps.Submit, focus),
+        )
         cls.begin = begin(_begin)  # type: ignore[attr-defined]
         for step_type, weight in focus.weights.items():
             # Hypothesis weighs all rules alike, so a step that should come often gets several.
@@ -60,7 +66,9 @@ class OrderMachine(RuleBasedStateMachine):
                     self.world.heal()
 
 
-def _begin(machine: OrderMachine, config: Config, **first_submit: Any) -> None:
+def _begin(machine: OrderMachine, config: Config, quirks: int, **first_submit: Any) -> None:
+    known = enumerate(DIALECTS[machine.subject.venue].known_quirks)
+    config = replace(config, quirks=tuple(name for bit, name in known if quirks >> bit & 1))
     # Hypothesis turns rules off at random, and a run without an order shows nothing.
     machine.world = World(machine.subject, config, real=machine.focus.real, tally=machine.tally)
     machine.take(steps.Submit, **first_submit)

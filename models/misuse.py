@@ -15,6 +15,7 @@ _FOLDERS: dict[str, SpareFolder] = {"second_writer": "own", "other_namespace": "
 _BAD_LIMITS: dict[str, dict[str, Any]] = {
     "partial_limits": {"max_position": None},
     "float_limit": {"max_notional": 0.5},
+    "no_orders_a_minute": {"max_orders_per_minute": 0},
     "no_symbols": {"symbols": []},
     "text_as_symbols": {"symbols": "DEMO"},
 }
@@ -28,6 +29,8 @@ BAD_VALUES: dict[str, tuple[object, ...]] = {
     "quantity": _BAD_AMOUNTS,
     "limit_price": _BAD_AMOUNTS,
     "side": ("hold", "", None, 1, _ABSENT),
+    "time_in_force": ("DAY", "fok", 1),
+    "stop_price": ("1", 1),
     "symbol": _BAD_TEXTS,
     "request_id": _BAD_TEXTS,
     "request": ({"leverage": "5"}, None, 7, "text", ["side"], {"price": "1"}),

@@ -1,6 +1,7 @@
 """The subject's process as the world runs it: its lives, its callers, and what it says it believes."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -23,6 +24,7 @@ from orderproof.models.history import (
 )
 from orderproof.models.hosts.base import Host
 from orderproof.models.knowledge import RequestRecord
+from orderproof.models.market import terms_of
 from orderproof.models.steps import Scripted
 
 if TYPE_CHECKING:
@@ -116,29 +118,60 @@ class Process:
         invoke: Callable[[], Any],
         request: RequestRecord | None = None,
         terms: mockex.Terms | None = None,
+        replacement: RequestRecord | None = None,
     ) -> Action:
-        world, caller = self._world, self._scheduler.current
+        action = self._begin(
+            Action(self._clock.now, kind, 0, step, request, terms, replacement=replacement)
+        )
+        caller = self._scheduler.current
         assert caller is not None
-        action = Action(self._clock.now, kind, len(world.history), step, request, terms)
+        result: Any = None
+        error = None
+        try:
+            result = invoke()
+        except Exception as raised:
+            error = raised
+        if caller.life.alive:
+            action = caller.context  # a replace may have gone on as a submit
+            if action.replacement and _is_fresh_refusal(action, result):
+                action = self.go_on_as_submit(action, result.quantity)
+            action.result, action.error = result, error
+            self._conclude(action)
+        return action
+
+    def go_on_as_submit(self, replace: Action, quantity: Decimal) -> Action:
+        """A replace has shown its new request, and is judged from here on as a submit of it."""
+        record, grounds = replace.replacement, replace.grounds
+        assert record is not None and replace.terms is not None
+        replace.disturbed = True  # it has not returned, so nothing can be said of its result
+        self._conclude(replace)
+        terms = msgspec.structs.replace(replace.terms, quantity=quantity)
+        record.offered.append(terms)
+        submit = self._begin(Action(replace.decided_at, "submit", 0, replace.step, record, terms))
+        submit.index, submit.grounds, submit.was_stored = replace.index, grounds, False
+        submit.checkpoint_index, submit.checkpoint_at = (
+            replace.checkpoint_index,
+            replace.checkpoint_at,
+        )
+        submit.failed_at, submit.disturbed = replace.failed_at, True
+        submit.switch_reads = replace.switch_reads
+        return submit
+
+    def _begin(self, action: Action) -> Action:
+        world, caller, record = self._world, self._scheduler.current, action.request
+        assert caller is not None
         caller.context = action
+        action.index, action.switches = len(world.history), self._scheduler.switches
         self.checkpoint(action)
         action.informed = not self._ledger.stirred and not self._journal_is_behind
-        if request is not None:
-            action.was_stored = request.returned or request.stored is not None
-            self._ledger.stirred[request.id] = request
-            request.submitting += kind == "submit"
+        if record is not None:
+            action.was_stored = record.returned or record.stored is not None
+            self._ledger.stirred[record.id] = record
+        if sending := _being_sent(action):
+            sending.submitting += 1
+        action.alone = not world.gate.running
         world.gate.begun(action)
         world.emit(action)
-        switches = self._scheduler.switches
-        alone = len(world.gate.running) == 1
-        try:
-            action.result = invoke()
-        except Exception as error:
-            action.error = error
-        if caller.life.alive:
-            action.disturbed = switches != self._scheduler.switches
-            action.calm = alone and not (action.disturbed or action.failed_at or action.error)
-            self._conclude(action)
         return action
 
     def kill(self, *, power_cut: bool = False) -> None:
@@ -182,9 +215,9 @@ class Process:
     def committing(self) -> None:
         if self._scheduler.current is not None:
             action = self.action()
-            self._note_grounds(action)
             self._ledger.committed(action)
             self.checkpoint(action)
+            self._note_grounds(action)
 
     def sending(self, call: Call) -> None:
         action = call.action
@@ -262,7 +295,7 @@ class Process:
             return None
 
     def _believe(self, record: RequestRecord, stored: gateway.Order | None) -> None:
-        if stored is not None and not stored.final:
+        if stored is not None and (stored.needs_reading or stored.trades_due_at):
             self._unfinished[record.id] = record
         else:
             self._unfinished.pop(record.id, None)
@@ -272,6 +305,8 @@ class Process:
             record.belief = None
         elif stored != stored_before:
             record.belief = Belief(_BELIEFS[stored.state], stored.filled)
+            if stored_before is None or stored.filled > stored_before.filled:
+                record.filled_seen_at = self._clock.now
             record.terms = record.terms or terms_of(stored)
             if stored.state is State.NOT_PLACED and not record.was_not_placed:
                 record.was_not_placed, record.settled_by = True, self._clock.now
@@ -287,11 +322,21 @@ class Process:
     def _conclude(self, action: Action) -> None:
         self._ledger.absorb(action)
         record, result = action.request, action.result
-        if action.kind == "submit" and record is not None:
-            record.submitting -= 1
+        action.disturbed |= action.switches != self._scheduler.switches
+        action.calm = action.alone and not (action.disturbed or action.failed_at or action.error)
+        if sending := _being_sent(action):
+            sending.submitting -= 1
+            self._ledger.stirred[sending.id] = sending
+        if action.replacement is not None:
+            action.replacement.shaken |= action.error is not None
+            action.replacement.returned |= result is not None
+        if action.kind == "open" and action.error is None:
+            self._apply_restart_policy()
+        elif action.kind == "submit" and record is not None:
             if isinstance(result, gateway.Order):
                 self._note_grounds(action)
-                if action.grounds is not None and action.grounds.first:
+                adopted = record.inherited and self._ledger.adopts
+                if action.grounds is not None and action.grounds.first and not adopted:
                     blocked = result.state is State.BLOCKED
                     self._decide(action, (result.reason or "") if blocked else None)
                 record.returned = True
@@ -305,16 +350,28 @@ class Process:
                 record.withdrawn_index = record.withdrawn_index or len(self._world.history)
         self._world.gate.returned(action)
         self._world.emit(Returned(self._clock.now, action))
-        if record is not None:
-            self._ledger.stirred[record.id] = record
-            # After a pause, the order that was returned may be older than one seen since.
-            if not action.disturbed and isinstance(result, gateway.Order):
-                self._believe(record, result)
+        if record is None:
+            return
+        self._ledger.stirred[record.id] = record
+        # After a pause, the order that was returned may be older than one seen since.
+        if not action.disturbed and isinstance(result, gateway.Order) and not action.replacement:
+            self._believe(record, result)
+
+    def _apply_restart_policy(self) -> None:
+        if self._world.config.on_restart == "cancel":
+            for record in self._ledger.requests.values():
+                record.cancel_asked = True
+                record.cancel_accepted |= record.surely_live and not record.was_not_placed
 
     def _note_grounds(self, action: Action) -> None:
-        if action.kind == "submit" and action.grounds is None:
-            world = self._world
-            action.grounds = world.gate.grounds(action, world.limits, self.host.has_switch_file())
+        """A submit is decided by its first commit, and a replace by its last before it sends."""
+        if action.terms is not None and (action.grounds is None or action.replacement):
+            world, switch_file = self._world, self.host.has_switch_file()
+            first = action.grounds.first if action.grounds else None
+            action.decided_at = self._clock.now
+            action.grounds = world.gate.grounds(action, action.terms, world.limits, switch_file)
+            if first is not None:
+                action.grounds = msgspec.structs.replace(action.grounds, first=first)
 
     def _decide(self, action: Action, refusal: str | None) -> None:
         self._note_grounds(action)
@@ -340,5 +397,10 @@ class Process:
             self.host.clear_the_dead()
 
 
-def terms_of(order: gateway.Order) -> mockex.Terms:
-    return mockex.Terms(order.symbol, order.side, order.quantity, order.limit_price)
+def _being_sent(action: Action) -> RequestRecord | None:
+    return action.request if action.kind == "submit" else action.replacement
+
+
+def _is_fresh_refusal(replace: Action, result: object) -> bool:
+    blocked = isinstance(result, gateway.Order) and result.state is State.BLOCKED
+    return blocked and replace.grounds is not None and replace.grounds.first

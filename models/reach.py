@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from orderproof.gateway import Order
 from orderproof.models.faults import KINDS
 from orderproof.models.history import (
     Action,
+    Alerted,
     Answered,
     Believed,
     Call,
@@ -74,10 +76,14 @@ def _canceled_by_its_own_submit(world: World, call: Call) -> bool:
 
 def _listing_shifted(world: World, event: Answered) -> bool:
     call = event.call
-    if not call.operation.cursor or call.outcome != "found":
+    if call.operation.kind != "listing" or call.outcome != "found":
         return False
     first = next(page for page in call.action.calls if page.operation.kind == "listing")
     return any(isinstance(since, Changed) for since in world.history[first.index :])
+
+
+def _has_stand_in(order: Order | None) -> bool:
+    return order is not None and any(trade.stand_in for trade in order.trades)
 
 
 def _ended(event: Returned, state: str, reason: str) -> bool:
@@ -123,11 +129,7 @@ SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
     ),
     "read missed an order that exists": (
         Answered,
-        lambda world, event: (
-            event.call.outcome == "missing"
-            and event.call.request is not None
-            and event.call.request.orders
-        ),
+        lambda world, event: any(record.orders for record in event.call.missed),
     ),
     "listing shifted between its pages": (Answered, _listing_shifted),
     "429 with a date was waited out": (
@@ -198,7 +200,8 @@ SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
         Decided,
         lambda world, event: (
             event.refusal is None
-            and event.grounds.least_exposure == event.grounds.limits.max_position
+            and event.grounds.least_exposure + event.action.terms.quantity
+            == event.grounds.limits.max_position
         ),
     ),
     "switch stopped a send": (
@@ -209,6 +212,20 @@ SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
         Returned,
         lambda world, event: _ended(event, "NOT_PLACED", "cooldown"),
     ),
+    "part-filled order was replaced": (
+        Call,
+        lambda world, call: (
+            call.operation.kind == "place"
+            and call.request
+            and call.request.replaces
+            and call.request.replaces.told_filled
+        ),
+    ),
+    "stand-in was replaced by a real trade": (
+        Believed,
+        lambda world, event: _has_stand_in(event.stored_before) and not _has_stand_in(event.stored),
+    ),
+    "orphan was adopted": (Alerted, lambda world, event: event.alert.kind == "adopted"),
     "healed with the switch on": (
         Healed,
         lambda world, event: world.gate.switch_on_since is not None,

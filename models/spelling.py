@@ -24,7 +24,7 @@ def arguments_of(value: Struct) -> list[str]:
         content = getattr(value, field.name)
         if field.required:
             arguments.append(literal(content))
-        elif content != field.default and content != []:
+        elif content != field.default and content not in ([], ()):
             arguments.append(f"{field.name}={literal(content)}")
     return arguments
 

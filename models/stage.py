@@ -3,29 +3,31 @@
 import hashlib
 from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from orderproof import gateway, mockex
 from orderproof.mockex.orders import EXACT
-from orderproof.models import faults, misuse, steps
+from orderproof.models import faults, market, misuse, steps
 from orderproof.models.history import Call, Pushed
 from orderproof.models.knowledge import RequestRecord
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
 
-_ROLES: tuple[steps.SymbolRole, ...] = get_args(steps.SymbolRole)
 _VERBS = {step_type: steps.verb(step_type) for step_type in steps.STEP_TYPES}
+# A prefix, how many hex digits more than ours have, and an ending.
 _FOREIGN_IDS = {
-    "plain": "desk-{hex:.8}",
-    "other_prefix": "gx{hex:.30}",
-    "longer_prefix": "gwx{hex:.29}",
-    "short": "gw{hex:.29}",
-    "long": "gw{hex:.31}",
-    "not_hex": "gw{hex:.29}z",
+    "plain": ("desk", -20, ""),
+    "other_prefix": ("gx", 0, ""),
+    "longer_prefix": ("gwx", -1, ""),
+    "short": ("gw", -1, ""),
+    "long": ("gw", 1, ""),
+    "not_hex": ("gw", -1, "z"),
 }
+_DAY_SECONDS = 24 * 3600
+_ALLOWED: tuple[steps.SymbolRole, ...] = ("main", "other", "probe", "untradable")
 
 
 class Stage:
@@ -38,23 +40,37 @@ class Stage:
         self.orphans = 0
         self.pushed: dict[str, list[int]] = {}  # the versions, by order ID
         self.misreported_until: dict[str, float] = {}  # by order ID, where it will pass
+        # Elsewhere nothing but the journal keeps a repeated request from being placed again.
+        self.may_lose_journal = world.subject.venue == "reference"
+        if (early := world.dialect.day_starts_seconds_early) is not None:
+            left = _DAY_SECONDS - (world.dialect.clock.now() + early) % _DAY_SECONDS
+            world.clock.call_at(left, self._end_the_day)
 
     def perform(self, step: steps.Step) -> None:
         getattr(self, _VERBS[type(step)])(step)
 
     def symbol(self, role: steps.SymbolRole) -> str:
-        return self._world.dialect.symbols[_ROLES.index(role)]
+        return market.symbol_for(self._world.dialect, role)
 
     def limits(self, max_position: str) -> gateway.Limits:
         config = self._world.config
-        symbols = (self.symbol("main"), self.symbol("other"), self.symbol("probe"))
-        return _limits(symbols, config.max_quantity, config.max_notional, max_position)
+        symbols = tuple(self.symbol(role) for role in _ALLOWED)
+        return _limits(
+            symbols,
+            config.max_quantity,
+            config.max_notional,
+            max_position,
+            config.max_orders_per_minute,
+        )
 
     # Callers
 
     def submit(self, step: steps.Submit) -> None:
         amounts = Decimal(step.quantity), Decimal(step.price)
-        terms = mockex.Terms(self.symbol(step.symbol), step.side, *amounts)
+        time_in_force = step.time_in_force or self._world.dialect.default_time_in_force
+        terms = mockex.Terms(
+            self.symbol(step.symbol), step.side, *amounts, step.kind, time_in_force
+        )
         self.submitted.setdefault(step.name, terms)
         self.send_request(step, step.name, terms)
 
@@ -74,14 +90,7 @@ class Stage:
         process = self._process
 
         def invoke() -> object:
-            request = gateway.OrderRequest(
-                request_id=name,
-                symbol=terms.symbol,
-                side=terms.side,
-                quantity=terms.quantity,
-                limit_price=terms.price,
-            )
-            return process.host.invoke("submit", request)
+            return process.host.invoke("submit", market.request_for(name, terms))
 
         record = self._world.ledger.record(name)
         if terms not in record.offered:
@@ -97,6 +106,21 @@ class Stage:
                 return process.host.invoke("cancel", step.name)
 
             process.run(step, lambda: process.act("cancel", step, invoke, record))
+
+    def replace(self, step: steps.Replace) -> None:
+        process, old = self._process, self._world.requests.get(step.name)
+        if old is None or old.terms is None:
+            return
+        old.cancel_asked = True
+        new = self._world.ledger.record(f"{step.name}-{step.number}")
+        new.replaces = old
+        terms = replace(old.terms, price=Decimal(step.price), kind="limit")  # at most this much
+        new.offered.append(terms)
+
+        def invoke() -> object:
+            return process.host.invoke("replace", old.id, new.id, terms.price)
+
+        process.run(step, lambda: process.act("replace", step, invoke, old, terms, new))
 
     def poll(self, step: steps.Poll) -> None:
         self._process.call("poll", step)
@@ -131,7 +155,7 @@ class Stage:
         if step.over:
             quantity = EXACT.add(order.unfilled, Decimal(step.quantity))
             self._faults["overfill"] += 1
-        self._exchange.fill(order, quantity)
+        self._world.wire.venue.fill(order, quantity)
         self._faults["partial_fill" if order.working else "full_fill"] += 1
         if len(order.filled.as_tuple().digits) > 28:
             self._faults["total_past_28_digits"] += 1
@@ -177,6 +201,8 @@ class Stage:
             if record.stored is None or record.stored.venue_order_id is None:
                 return
             self._exchange.show_under_another_id(order)
+        elif step.how == "price" and order.terms.kind == "market":
+            return
         else:
             order.shown_terms = self._altered(order.terms, step.how)
         record.distorted = True
@@ -232,9 +258,11 @@ class Stage:
         if self._order(step.name) is None and step.name not in self.submitted:
             self._faults["orphan"] += 1
             self.orphans += 1
-            self._place_as_another("gw{hex:.30}", f"orphan {step.name}")
+            self._place_as_another(("gw", 0, ""), f"orphan {step.name}")
 
     def lose_journal(self, step: steps.LoseJournal) -> None:
+        if not self.may_lose_journal:
+            return
         self._faults["lost_journal"] += 1
         self._process.kill()
         self._process.forget_everything()
@@ -252,16 +280,29 @@ class Stage:
             return replace(terms, symbol=self.symbol("other") if terms.symbol == main else main)
         if field == "side":
             return replace(terms, side="sell" if terms.side == "buy" else "buy")
-        # Up for a buy and down for a sell, so that both directions are met.
-        factor = Decimal(2 if terms.side == "buy" else "0.5")
-        return replace(terms, **{field: EXACT.multiply(getattr(terms, field), factor)})
+        value = getattr(terms, field)
+        change = -1 if terms.side == "sell" and value >= 2 else 1  # so that both directions are met
+        return replace(terms, **{field: EXACT.add(value, change)})
 
-    def _place_as_another(self, id_pattern: str, name: str | None) -> None:
+    def _end_the_day(self) -> None:
+        self._faults["day_rolled_over"] += 1
+        self._world.ledger.day_ended()
+        self._world.clock.call_at(self._world.now + _DAY_SECONDS, self._end_the_day)
+
+    def _place_as_another(self, shape: tuple[str, int, str], name: str | None) -> None:
         digest = hashlib.sha256(b"%d" % len(self._exchange.orders)).hexdigest()
-        client_id = id_pattern.format(hex=digest)
+        dialect, (prefix, more, ending) = self._world.dialect, shape
+        client_id = prefix + digest[: min(30, dialect.max_client_id_length - 2) + more] + ending
         if name is not None:
             self._world.ledger.names[client_id] = name
-        terms = mockex.Terms(self.symbol("main"), "buy", Decimal(2), Decimal(100))
+        terms = mockex.Terms(
+            self.symbol("main"),
+            "buy",
+            Decimal(2),
+            Decimal(100),
+            "limit",
+            dialect.default_time_in_force,
+        )
         self._exchange.create(client_id, terms)
 
     def _deliver_push(self, order: mockex.Order, version: int, report: mockex.Report) -> None:
@@ -286,8 +327,12 @@ class Stage:
 
 @lru_cache(maxsize=256)
 def _limits(
-    symbols: tuple[str, ...], quantity: str, notional: str, position: str
+    symbols: tuple[str, ...], quantity: str, notional: str, position: str, pace: int | None
 ) -> gateway.Limits:
     return gateway.Limits(
-        symbols=symbols, max_quantity=quantity, max_notional=notional, max_position=position
+        symbols=symbols,
+        max_quantity=quantity,
+        max_notional=notional,
+        max_position=position,
+        max_orders_per_minute=pace,
     )

@@ -8,13 +8,16 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from orderproof.fault_injection.interrupts import MAX_SECONDS, Interrupt
+from orderproof.mockex.orders import Kind, TimeInForce
 from orderproof.models.config import AmountText
 from orderproof.models.faults import ANY_CALL, KINDS, Fault
 
-Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,39}\Z")]
+Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,99}\Z")]
 Seconds = Annotated[int, Meta(ge=0, le=MAX_SECONDS)]
 Script = Annotated[Sequence[Fault], Meta(max_length=100)]
-SymbolRole = Literal["main", "other", "forbidden", "probe"]  # each venue spells them its own way
+SymbolRole = Literal[
+    "main", "other", "forbidden", "probe", "untradable"
+]  # each venue spells them its own way
 
 
 def _snake_case(name: str) -> str:
@@ -39,6 +42,7 @@ class Scripted(Step, frozen=True, kw_only=True):
     status: Script = ()
     cancel: Script = ()
     listing: Script = ()
+    trades: Script = ()
     interrupts: Annotated[Sequence[Interrupt], Meta(max_length=100)] = ()
 
     def __post_init__(self) -> None:
@@ -57,6 +61,8 @@ class Submit(Scripted, frozen=True):
     quantity: AmountText = "2"
     price: AmountText = "100"
     symbol: SymbolRole = "main"
+    kind: Kind = "limit"  # for the others, `price` is the reference price, and the stop
+    time_in_force: TimeInForce | None = None
 
 
 class Repeat(Scripted, frozen=True):
@@ -67,12 +73,29 @@ class Repeat(Scripted, frozen=True):
 
 
 class Malformed(Step, frozen=True):
-    field: Literal["quantity", "limit_price", "side", "symbol", "request_id", "request"]
+    field: Literal[
+        "quantity",
+        "limit_price",
+        "side",
+        "symbol",
+        "request_id",
+        "request",
+        "time_in_force",
+        "stop_price",
+    ]
     variant: Annotated[int, Meta(ge=0)] = 0  # which of the bad values for that field
 
 
 class Cancel(Scripted, frozen=True):
     name: Name
+
+
+class Replace(Scripted, frozen=True):
+    """Replace request "a" by "a-1", or by "a-2" if `number` is 2."""
+
+    name: Name
+    price: AmountText = "99"
+    number: Annotated[int, Meta(ge=1, le=9)] = 1
 
 
 class Poll(Scripted, frozen=True):
@@ -186,6 +209,7 @@ class Misopen(Step, frozen=True):
         "no_limits",
         "partial_limits",
         "float_limit",
+        "no_orders_a_minute",
         "no_symbols",
         "text_as_symbols",
         "other_namespace",
@@ -198,6 +222,7 @@ AnyStep = (
     | Repeat
     | Malformed
     | Cancel
+    | Replace
     | Poll
     | Reconcile
     | Halt

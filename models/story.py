@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 Lane = Literal["step", "caller", "subject", "wire", "exchange"]
 
 MAX_TEXT_LENGTH = 300
-_CALLS = {"place": "place", "status": "look up", "cancel": "cancel", "listing": "list orders"}
+_CALLS = {
+    "place": "place",
+    "status": "look up",
+    "cancel": "cancel",
+    "listing": "list orders",
+    "trades": "list trades",
+    "info": "ask about the account or a symbol",
+}
 _BOUNDARIES = {
     "lock": "before taking a lock",
     "write": "at a journal write",
@@ -93,7 +100,7 @@ def describe(event: history.Event) -> tuple[Lane, str] | None:
         case history.Pushed(report=report):
             return (
                 "wire",
-                f"<- push: order {report.order_id} {report.status}, {report.filled:f} filled",
+                f"<- push: order {short(report.order_id)} {report.status}, {report.filled:f} filled",
             )
         case history.Changed():
             return "exchange", _change(event)
@@ -112,6 +119,10 @@ def describe(event: history.Event) -> tuple[Lane, str] | None:
         case history.Misused(what=what, error=error):
             return "caller", f"{what}: {type(error).__name__ if error else 'accepted'}"
     return None
+
+
+def short(order_id: str) -> str:
+    return order_id if len(order_id) <= 8 else f"..{order_id[-4:]}"
 
 
 def summarize(order: gateway.Order) -> str:
@@ -143,22 +154,31 @@ def _call(call: history.Call) -> str:
     operation = call.operation
     about = f" {call.request.id!r}" if call.request else ""
     if not about and operation.order_id:
-        about = f" order {operation.order_id}"
+        about = f" order {short(operation.order_id)}"
     fault = "" if call.fault is ok else f"   [fault: {call.fault.story}]"
-    return f"-> {_CALLS.get(operation.kind, operation.kind)}{about}{fault}"
+    what = (
+        "read the order book"
+        if operation.whole_book
+        else _CALLS.get(operation.kind, operation.kind)
+    )
+    return f"-> {what}{about}{fault}"
 
 
 def _reply(call: history.Call) -> str:
     if call.reply is None:
         return "no reply" if call.connected else "no connection"
     status, answer = call.reply[0], call.answer
-    if call.outcome == "found" and call.operation.kind == "listing":
-        return f"{status}, {len(call.reports)} working"
+    if answer is not None and call.outcome in ("found", "accepted") and answer.verdict != "order":
+        counts = {
+            "page": f", {len(answer.reports)} orders",
+            "trades": f", {len(answer.trades)} trades",
+        }
+        return f"{status}{counts.get(answer.verdict, '')}"
     if call.reports:
         report = call.reports[0]
-        return f"{status}, order {report.order_id} {report.status}, {report.filled:f} filled"
+        return f"{status}, order {short(report.order_id)} {report.status}, {report.filled:f} filled"
     spoiled = KINDS[call.fault.name].route.spoil
-    if answer is None or spoiled or answer.verdict in ("order", "page") or status == 200:
+    if answer is None or spoiled or call.spoiled:
         return f"{status}, unreadable" if status == 200 else str(status)
     wait = (
         f", wait {call.wait_until - call.at:g} s"
@@ -172,10 +192,8 @@ def _change(change: history.Changed) -> str:
     order, report = change.order, change.report
     if report is order.versions[0]:
         owner = f"for {change.owner!r}" if change.owner else "for someone else"
-        return f"order {order.id} is created {owner}: {order.terms}"
-    return (
-        f"order {order.id} is {report.status}, {report.filled:f} of {order.terms.quantity:f} filled"
-    )
+        return f"order {short(order.id)} is created {owner}: {order.terms}"
+    return f"order {short(order.id)} is {report.status}, {report.filled:f} of {order.terms.quantity:f} filled"
 
 
 def _belief(believed: history.Believed) -> str | None:

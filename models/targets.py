@@ -26,6 +26,10 @@ def _cancelable(world: World) -> list[str]:
     return live or list(world.requests)
 
 
+def _replaceable(world: World) -> list[str]:
+    return [record.id for record in world.requests.values() if record.placements]
+
+
 def _new(world: World) -> list[str]:
     return [name_for(len(world.stage.submitted) + world.stage.orphans)]
 
@@ -35,6 +39,7 @@ _CANDIDATES: dict[type[steps.Step], Callable[[World], list[str]]] = {
     steps.Orphan: _new,
     steps.Repeat: lambda world: list(world.stage.submitted),
     steps.Cancel: _cancelable,
+    steps.Replace: _replaceable,
     steps.Fill: _working,
     steps.End: _working,
     steps.Push: _with_an_order,
@@ -51,6 +56,8 @@ def target(
         return {} if world.scheduler.callers else None
     if step_type is steps.Release:
         return {} if world.process.host.has_switch_file() else None
+    if step_type is steps.LoseJournal:
+        return {} if world.stage.may_lose_journal else None
     if step_type not in _CANDIDATES:
         return {}
     names = _CANDIDATES[step_type](world)

@@ -1,38 +1,51 @@
 """Carries the subject's calls to the exchange and back, through the faults in the step's script."""
 
-from decimal import Decimal
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from orderproof import mockex
-from orderproof.fault_injection import Life, Network
-from orderproof.mockex.orders import EXACT
+from orderproof.fault_injection import Life, Network, VirtualClock
 from orderproof.models import faults
-from orderproof.models.faults import KINDS, Fault, FaultKind
+from orderproof.models.faults import KINDS, Fault
+from orderproof.models.faulty_venue import FaultyVenue
 from orderproof.models.history import Action, Answered, Call, Outcome
 from orderproof.models.knowledge import RequestRecord
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
 
-BAN_SECONDS = 120
 # What a subject may choose when the venue names no wait.
 SHORTEST_BACKOFF_SECONDS = 0.01
 LONGEST_BACKOFF_SECONDS = 8
-LASTING_SECONDS = 60
+HINT_ROUNDING_SECONDS = 2  # a wait that is worded as two dates is rounded at both ends
 RUNAWAY_CALLS = 1000  # beyond a few for each order; such an action is stopped
 
 _OUTCOMES: dict[str, Outcome] = {
     "order": "found",
     "page": "found",
     "trades": "found",
+    "info": "found",
+    "accepted": "accepted",
     "duplicate": "duplicate",
     "refused": "refused",
     "bad_request": "refused",
+    "unauthorized": "refused",
+    "expired": "expired",
     "rate_limited": "rate_limited",
     "banned": "rate_limited",
 }
+
+
+class VenueClock:
+    def __init__(self, clock: VirtualClock, ahead_seconds: float) -> None:
+        self._clock = clock
+        self._ahead_seconds = ahead_seconds
+
+    def now(self) -> float:
+        return self._clock.time() + self._ahead_seconds
+
+    def call_later(self, seconds: float, callback: Callable[[], object]) -> None:
+        self._clock.call_at(self._clock.now + seconds, callback)
 
 
 class Wire:
@@ -40,12 +53,11 @@ class Wire:
         self._world = world
         self._clock = world.clock
         self.network = Network(world.clock)
+        self.venue = FaultyVenue(world.dialect, self._count_ban)
         self.faults_on = True
         self.serving: Call | None = None
         self.in_transit: list[Call] = []
-        self.waits_end_at = 0.0  # of every wait that the venue has announced
-        self.limited_until = 0.0  # a call before this earns a ban
-        self.banned_until = 0.0
+        self.waits_end_at: float = 0.0  # of every wait that the venue has announced
         self._lasting: dict[str, tuple[float, Fault]] = {}  # by kind of call, with its end
 
     def stop_faults(self) -> None:
@@ -56,17 +68,22 @@ class Wire:
     def depart(self, life: Life, http: mockex.Request) -> Call:
         """Begin a call. If it comes back not connected, it is over."""
         world = self._world
-        action = world.process.action()
+        action, operation = world.process.action(), world.dialect.parse(http)
         if life.alive:
             world.ledger.absorb(action)
+            if operation.terms is not None and action.replacement is not None:
+                action = world.process.go_on_as_submit(action, operation.terms.quantity)
         begun = self._clock.now
         life.cross("send")
         if len(action.calls) > RUNAWAY_CALLS + 5 * len(world.exchange.orders):
             world.scheduler.abandon(f"it made {len(action.calls):,} calls")
-        operation = world.dialect.parse(http)
         fault = self._next_fault(action, operation.kind)
         call = Call(self._clock.now, len(world.history), action, operation, http, fault, begun)
         call.request = self._subject_of(action, operation)
+        if operation.whole_book:
+            call.sought = [each for each in world.requests.values() if not each.stranded]
+        elif operation.kind == "status" and call.request is not None:
+            call.sought = [call.request]
         call.connected = self.network.connects(KINDS[fault.name].route, fault.seconds)
         world.tally.exchange_calls += 1
         world.process.sending(call)
@@ -78,30 +95,31 @@ class Wire:
 
     def complete(self, life: Life, call: Call, timeout_seconds: float) -> mockex.Response | None:
         """Take a connected call to the exchange. Returns the reply, if one comes."""
-        kind = KINDS[call.fault.name]
+        route = KINDS[call.fault.name].route
         if call.fault is not faults.ok:
             self._world.tally.faults[call.fault.name] += 1
-        if kind.route.request == "delayed":
+        if route.request == "delayed":
             self.in_transit.append(call)
         reply, wait_seconds = self.network.carry(
-            kind.route, call.fault.seconds, timeout_seconds, lambda: self._serve(call, kind)
+            route, call.fault.seconds, timeout_seconds, lambda: self._serve(call)
         )
-        answer = call.answer
         outcome: Outcome = "unclear"
-        if reply is not None and answer is not None and kind.route.spoil is None:
-            if kind.swaps_order and answer.verdict == "order":
-                reply = self._world.dialect.render(_of_a_stranger(answer))
-            elif kind.drops_id and answer.verdict in ("order", "page"):
-                reply = self._world.dialect.without_id(reply)
-            elif answer.verdict == "not_found" and call.operation.kind == "status":
-                outcome = "missing"
-            else:
-                outcome = _OUTCOMES.get(answer.verdict, "unclear")
-                call.reports = answer.reports
-        else:
+        if reply is None or call.answer is None or route.spoil or call.spoiled:
             call.wait_until = None
+        else:
+            outcome = self._read(call, call.answer)
         self._deliver(life, call, outcome, call.at + wait_seconds, reply)
         return reply
+
+    def _read(self, call: Call, answer: mockex.Answer) -> Outcome:
+        call.reports = answer.reports
+        if answer.verdict == "not_found" and call.operation.kind in ("status", "info"):
+            call.missed = call.sought
+            return "missing"
+        if answer.verdict == "page" and call.sought:
+            shown = {report.client_id for report in answer.reports}
+            call.missed = [each for each in call.sought if each.client_id not in shown]
+        return _OUTCOMES.get(answer.verdict, "unclear")
 
     def _deliver(
         self,
@@ -128,7 +146,7 @@ class Wire:
             if earlier < len(script) and script[earlier].name != "ok":
                 fault: Fault = script[earlier]
                 if KINDS[fault.name].lasting:
-                    self._lasting[kind] = self._clock.now + LASTING_SECONDS, fault
+                    self._lasting[kind] = self._clock.now + faults.LASTING_SECONDS, fault
                 return fault
         until, fault = self._lasting.get(kind, (0.0, faults.ok))
         return fault if self._clock.now < until else faults.ok
@@ -139,67 +157,28 @@ class Wire:
         order = self._world.exchange.find(operation)
         return self._world.ledger.record_for(order.client_id if order else operation.client_id)
 
-    def _serve(self, call: Call, kind: FaultKind) -> mockex.Response:
-        world, now = self._world, self._clock.now
-        hint, seconds = kind.hint, float(call.fault.seconds)
+    def _serve(self, call: Call) -> mockex.Response:
+        kind, world = KINDS[call.fault.name], self._world
         if kind.route.request == "delayed":
             self.in_transit.remove(call)
-            answer = self._act(call, kind)
-        elif now < self.limited_until or now < self.banned_until:
-            if now >= self.banned_until:
-                self.banned_until = max(now + BAN_SECONDS, self.limited_until)
-                world.tally.faults["ban_for_calling_early"] += 1
-            answer, hint, seconds = mockex.Answer("banned"), "seconds", self.banned_until - now
-        elif kind.verdict is None:
-            answer = self._act(call, kind)
-        else:
-            if kind.acts:
-                self._act(call, kind)
-            answer = mockex.Answer(kind.verdict)
-        call.answer = answer
-        response = world.dialect.render(answer)
-        if hint is not None:
-            venue_time = self._clock.time() + world.config.venue_clock_seconds
-            response[1].update(world.dialect.wait_headers(hint, seconds, venue_time))
-            if hint == "date" and world.config.venue_clock_seconds:
-                world.tally.faults["venue_clock_off"] += 1
-            call.longest_wait_seconds = seconds + 1 if seconds else LONGEST_BACKOFF_SECONDS
-            if not seconds:
-                call.wait_until = now + SHORTEST_BACKOFF_SECONDS
-            else:
-                call.wait_until = now + seconds
-                self.waits_end_at = max(self.waits_end_at, call.wait_until)
-                if answer.verdict == "rate_limited":
-                    self.limited_until = call.wait_until
-        return response
-
-    def _act(self, call: Call, kind: FaultKind) -> mockex.Answer:
-        exchange, operation = self._world.exchange, call.operation
-        if kind.fills and operation.kind == "cancel":
-            self._fill(exchange.find(operation), kind)
         self.serving = call
-        answer = exchange.perform(operation, call.fault.seconds if kind.lags else 0)
+        served = self.venue.serve(call.operation, call.fault)
         self.serving = None
-        if operation.kind == "place" and answer.verdict == "order" and call.fault is not faults.ok:
-            order = exchange.orders[-1]
-            record = self._world.ledger.record_for(order.client_id)
-            if record is not None:
-                record.arrived_late |= kind.late
-                record.distorted |= kind.alters
-            if kind.alters:
-                order.shown_terms = replace(order.terms, price=EXACT.add(order.terms.price, 1))
-            if kind.fills:
-                self._fill(order, kind)
-            answer = exchange.describe(order)
-        if kind.hides and call.request is not None and (held := exchange.find(operation)):
-            held.hidden = call.request.distorted = True
-        return answer
+        call.answer, call.spoiled = served.answer, served.spoiled
+        if record := (kind.late or kind.hides) and world.ledger.record_for(
+            call.operation.client_id
+        ):
+            record.arrived_late |= kind.late and served.answer.verdict == "order"
+            record.distorted |= any(order.misreported for order in record.orders)
+        if served.wait_seconds is not None:
+            seconds = served.wait_seconds
+            call.wait_until = self._clock.now + (seconds or SHORTEST_BACKOFF_SECONDS)
+            longest = seconds + HINT_ROUNDING_SECONDS if seconds else LONGEST_BACKOFF_SECONDS
+            call.longest_wait_seconds = longest
+            self.waits_end_at = max(self.waits_end_at, call.wait_until)
+            if kind.hint == "date" and world.config.venue_clock_seconds:
+                world.tally.faults["venue_clock_off"] += 1
+        return served.response
 
-    def _fill(self, order: mockex.Order | None, kind: FaultKind) -> None:
-        if order is not None and order.working:
-            part = EXACT.multiply(order.unfilled, Decimal("0.5"))
-            self._world.exchange.fill(order, order.unfilled if kind.fills == "all" else part)
-
-
-def _of_a_stranger(answer: mockex.Answer) -> mockex.Answer:
-    return replace(answer, reports=[replace(answer.reports[0], order_id="0", client_id="stranger")])
+    def _count_ban(self) -> None:
+        self._world.tally.faults["ban_for_calling_early"] += 1

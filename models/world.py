@@ -22,7 +22,7 @@ from orderproof.models.process import Process
 from orderproof.models.stage import Stage
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
-from orderproof.models.wire import Wire
+from orderproof.models.wire import VenueClock, Wire
 
 _Arguments = ParamSpec("_Arguments")
 _OUR_GATEWAY = Subject()
@@ -61,6 +61,7 @@ class World:
     repeat = _verb(steps.Repeat)
     malformed = _verb(steps.Malformed)
     cancel = _verb(steps.Cancel)
+    replace = _verb(steps.Replace)
     poll = _verb(steps.Poll)
     reconcile = _verb(steps.Reconcile)
     halt = _verb(steps.Halt)
@@ -98,15 +99,17 @@ class World:
         self.breaches: dict[str, Breach] = {}
         self.hangs = 0
         self.clock = VirtualClock()
-        self.dialect = mockex.DIALECTS[subject.venue]
-        self.exchange = mockex.Exchange(
-            self.clock.elapsed,
-            self.dialect.symbols,
-            page_size=config.page_size,
-            on_change=self._changed,
-        )
+        dialect = mockex.DIALECTS[subject.venue]
+        if unknown := set(config.quirks) - dialect.known_quirks.keys():
+            raise CannotJudge(f"{subject.venue} has no quirk {min(unknown)[:40]!r}")
+        venue_clock = VenueClock(self.clock, config.venue_clock_seconds)
+        self.dialect = dialect(venue_clock, config.quirks, config.page_size)
+        self.exchange = self.dialect.exchange
+        self.exchange.on_change = self._changed
         self.scheduler = Scheduler(self.clock, self)
-        self.ledger = Ledger(self.clock, self.history, subject.settle_seconds)
+        self.ledger = Ledger(
+            self.clock, self.history, subject.settle_seconds, config.on_orphan == "adopt"
+        )
         self.gate: Gate = Gate(self.ledger, self.history, config.deadline_seconds)
         self.wire: Wire = Wire(self)
         self.process: Process = Process(self)

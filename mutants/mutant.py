@@ -94,7 +94,7 @@ class _Finder(MetaPathFinder):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if name.startswith(_PACKAGE) else None
-        if spec is not None and spec.origin in self._sources:
+        if spec is not None and spec.origin and spec.origin in self._sources:
             spec.loader = _Loader(name, spec.origin, self._sources[spec.origin])
         return spec
 

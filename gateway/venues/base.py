@@ -1,22 +1,29 @@
 """What an adapter must provide, and the answers that it may give."""
 
 import ipaddress
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from decimal import Decimal
 from enum import StrEnum
-from typing import ClassVar
+from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from orderproof.gateway.amounts import parse_total
 from orderproof.gateway.errors import ConfigurationError
-from orderproof.gateway.order import Order, Report
+from orderproof.gateway.instruments import Rules
+from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
+from orderproof.gateway.retry_after import retry_after_seconds
 
 DEFAULT_SETTLE_SECONDS = 30.0
 MAX_SETTLE_SECONDS = 24 * 3600
 # What a `read_` method may raise on bytes that it cannot understand.
 UNREADABLE = (ValueError, RecursionError)
+
+Id = Annotated[str, Meta(min_length=1, max_length=128)]
 
 
 class Repeats(StrEnum):
@@ -34,6 +41,8 @@ class Outcome(StrEnum):
     DUPLICATE = "duplicate"
     RATE_LIMITED = "rate_limited"
     NOT_CONNECTED = "not_connected"
+    EXPIRED = "expired"  # refused for its timestamp
+    ACCEPTED = "accepted"  # a cancel was taken, with no word of the order
     UNCLEAR = "unclear"
 
 
@@ -42,13 +51,23 @@ class Answer(Struct):
     reports: Sequence[Report] = ()
     cursor: str | None = None  # of the next page
     detail: str = ""
+    trades: Sequence[tuple[str, str, Trade]] = ()  # each with its symbol and venue order ID
+    rules: Rules | None = None
     begun: float = 0.0  # when the call began, on the monotonic clock
+    dated: float | None = None  # on the venue's clock
 
 
 class Venue(ABC):
     name: ClassVar[str]
     refuses_repeats: ClassVar[Repeats]
     max_client_id_length: ClassVar[int]
+    default_time_in_force: ClassVar[str] = "day"
+    rates: ClassVar[
+        tuple[tuple[int, int], ...]
+    ] = ()  # published: so much weight in so many seconds
+    follows_its_clock: ClassVar[bool] = False  # its timestamps or its day depend on its own clock
+    lists_every_order: ClassVar[bool] = False  # one listing shows all of today's, ended ones too
+    lists_every_trade: ClassVar[bool] = False  # trades cannot be asked for by order
 
     def __init__(
         self,
@@ -67,33 +86,75 @@ class Venue(ABC):
         self.url = url
         self.settle_seconds = settle_seconds
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.url!r})"
+
+    def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
+        """Add the credentials, at the last moment."""
+        return request
+
+    def wait_seconds(self, reply: HttpReply, venue_time: float) -> float | None:
+        return retry_after_seconds(reply.headers, venue_time)
+
+    def read_covers(self, sent_at: float, read_at: float) -> bool:
+        """Whether a read made then would show an order sent then. Both are on the venue's clock."""
+        return True
+
+    @abstractmethod
+    def rules(self, symbol: str) -> Rules | HttpRequest:
+        """A symbol's rules, or the call that fetches them for `read_rules`."""
+
+    def read_rules(self, reply: HttpReply) -> Answer:
+        raise NotImplementedError(f"{self.name} makes no call for rules")
+
     @abstractmethod
     def place(self, order: Order) -> HttpRequest: ...
 
     @abstractmethod
-    def lookup(self, client_order_id: str, venue_order_id: str | None) -> HttpRequest: ...
+    def read_placement(self, reply: HttpReply, order: Order) -> Answer: ...
+
+    def lookup(self, sought: Order | Orphan) -> HttpRequest:
+        """By the venue's order ID once that is known. Needed unless `lists_every_order`."""
+        raise NotImplementedError(f"{self.name} looks orders up in its listing")
+
+    def read_lookup(self, reply: HttpReply, sought: Order | Orphan) -> Answer:
+        raise NotImplementedError(f"{self.name} looks orders up in its listing")
 
     @abstractmethod
-    def cancel(self, venue_order_id: str) -> HttpRequest: ...
+    def cancel(self, sought: Order | Orphan) -> HttpRequest: ...
+
+    @abstractmethod
+    def read_cancel(self, reply: HttpReply, sought: Order | Orphan) -> Answer:
+        """FOUND with the order as it ended. After any other outcome, the order is read."""
 
     @abstractmethod
     def listing(self, cursor: str | None) -> HttpRequest:
         """One page of the working orders."""
 
     @abstractmethod
-    def read_placement(self, reply: HttpReply) -> Answer: ...
-
-    @abstractmethod
-    def read_lookup(self, reply: HttpReply) -> Answer: ...
-
-    @abstractmethod
-    def read_cancel(self, reply: HttpReply) -> Answer: ...
-
-    @abstractmethod
     def read_listing(self, reply: HttpReply) -> Answer: ...
 
     @abstractmethod
+    def trades(self, order: Order, cursor: str | None) -> HttpRequest:
+        """One page of the order's trades; with `lists_every_trade`, of all since it was sent."""
+
+    @abstractmethod
+    def read_trades(self, reply: HttpReply) -> Answer: ...
+
+    @abstractmethod
     def read_push(self, message: bytes) -> Sequence[Report]: ...
+
+
+def credential(name: str, value: str) -> str:
+    """Checked here, because an HTTP library that refused it would quote it."""
+    if not isinstance(value, str) or not re.fullmatch(r"[!-~]+", value):
+        raise ConfigurationError(f"{name}: must be ASCII text without spaces or line breaks")
+    return value
+
+
+def optional_amount(value: object) -> Decimal | None:
+    """Venues write a price that does not apply as zero, or as null."""
+    return None if value is None else parse_total(value) or None
 
 
 def _check_url(url: str, allow_remote: bool) -> None:

@@ -1,17 +1,19 @@
 """The reference venue: JSON over HTTP, with client order IDs unique for ever."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal
-from urllib.parse import quote
+from itertools import product
+from typing import Literal
+from urllib.parse import quote, urlencode
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from orderproof.gateway.amounts import parse_amount, parse_total
-from orderproof.gateway.order import Order, Report
+from orderproof.gateway.instruments import Rules
+from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
 from orderproof.gateway.states import State
-from orderproof.gateway.venues.base import Answer, Outcome, Repeats, Venue
+from orderproof.gateway.venues.base import Answer, Id, Outcome, Repeats, Venue, optional_amount
 
 # A status counts only with its code, since a proxy can answer 404 or 409 too. Any other is unclear.
 _PLACEMENT_ERRORS = {
@@ -22,35 +24,52 @@ _PLACEMENT_ERRORS = {
 _LOOKUP_ERRORS = {(404, "order_not_found"): Outcome.MISSING}
 
 _STATES = {
-    "open": (State.OPEN, ""),
-    "filled": (State.FILLED, ""),
+    "open": (State.OPEN, None),
+    "filled": (State.FILLED, None),
     "canceled": (State.CANCELED, "canceled"),
     "expired": (State.CANCELED, "expired"),
     "rejected": (State.REJECTED, "rejected"),
 }
+_RULES = Rules(
+    offers=frozenset(product(("limit", "market", "stop"), ("day", "gtc", "ioc")))
+    - {("stop", "ioc")}
+)
 _JSON = {"content-type": "application/json"}
-
-_Id = Annotated[str, Meta(min_length=1, max_length=128)]
 
 
 class _Order(Struct):
-    id: _Id
-    client_order_id: _Id
+    id: Id
+    client_order_id: Id
     symbol: str
     side: Literal["buy", "sell"]
+    type: str
     quantity: str
-    price: str
+    price: str | None
     status: Literal["open", "filled", "canceled", "expired", "rejected"]
     filled: str
+    average_price: str | None
 
 
 class _Page(Struct):
     orders: list[_Order]
-    next: _Id | None
+    next: Id | None
+
+
+class _Trade(Struct):
+    id: Id
+    order_id: Id
+    symbol: str
+    quantity: str
+    price: str
+
+
+class _Trades(Struct):
+    trades: list[_Trade]
+    next: Id | None
 
 
 class _Error(Struct):
-    error: _Id
+    error: Id
 
 
 class _Push(Struct):
@@ -62,36 +81,42 @@ class Reference(Venue):
     refuses_repeats = Repeats.FOR_EVER
     max_client_id_length = 64
 
+    def rules(self, symbol: str) -> Rules:
+        return _RULES
+
     def place(self, order: Order) -> HttpRequest:
         body = {
             "client_order_id": order.client_order_id,
             "symbol": order.symbol,
             "side": order.side,
+            "type": order.kind,
+            "time_in_force": order.time_in_force,
             "quantity": f"{order.quantity:f}",
-            "price": f"{order.limit_price:f}",
         }
+        if price := order.limit_price or order.stop_price:
+            body["price"] = f"{price:f}"
         return HttpRequest("POST", "/orders", _JSON, msgspec.json.encode(body))
 
-    def lookup(self, client_order_id: str, venue_order_id: str | None) -> HttpRequest:
-        if venue_order_id is None:
-            return HttpRequest("GET", f"/orders/by-client-id/{client_order_id}", {})
-        return HttpRequest("GET", f"/orders/{quote(venue_order_id, safe='')}", {})
-
-    def cancel(self, venue_order_id: str) -> HttpRequest:
-        return HttpRequest("DELETE", f"/orders/{quote(venue_order_id, safe='')}", {})
-
-    def listing(self, cursor: str | None) -> HttpRequest:
-        query = "" if cursor is None else f"?after={quote(cursor, safe='')}"
-        return HttpRequest("GET", f"/orders{query}", {})
-
-    def read_placement(self, reply: HttpReply) -> Answer:
+    def read_placement(self, reply: HttpReply, order: Order) -> Answer:
         return _one_order(reply, _PLACEMENT_ERRORS)
 
-    def read_lookup(self, reply: HttpReply) -> Answer:
+    def lookup(self, sought: Order | Orphan) -> HttpRequest:
+        if sought.venue_order_id is None:
+            return HttpRequest("GET", f"/orders/by-client-id/{sought.client_order_id}", {})
+        return HttpRequest("GET", _path(sought), {})
+
+    def read_lookup(self, reply: HttpReply, sought: Order | Orphan) -> Answer:
         return _one_order(reply, _LOOKUP_ERRORS)
 
-    def read_cancel(self, reply: HttpReply) -> Answer:
+    def cancel(self, sought: Order | Orphan) -> HttpRequest:
+        return HttpRequest("DELETE", _path(sought), {})
+
+    def read_cancel(self, reply: HttpReply, sought: Order | Orphan) -> Answer:
         return _one_order(reply, {})
+
+    def listing(self, cursor: str | None) -> HttpRequest:
+        query = "" if cursor is None else f"?{urlencode({'after': cursor})}"
+        return HttpRequest("GET", f"/orders{query}", {})
 
     def read_listing(self, reply: HttpReply) -> Answer:
         if reply.status != 200:
@@ -99,8 +124,30 @@ class Reference(Venue):
         page = msgspec.json.decode(reply.body, type=_Page)
         return Answer(Outcome.FOUND, [_report(order) for order in page.orders], page.next)
 
+    def trades(self, order: Order, cursor: str | None) -> HttpRequest:
+        query = urlencode({"order_id": order.venue_order_id, "after": cursor or 0})
+        return HttpRequest("GET", f"/trades?{query}", {})
+
+    def read_trades(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _error(reply, {})
+        page = msgspec.json.decode(reply.body, type=_Trades)
+        trades = [
+            (
+                row.symbol,
+                row.order_id,
+                Trade(row.id, parse_amount(row.quantity), parse_amount(row.price)),
+            )
+            for row in page.trades
+        ]
+        return Answer(Outcome.FOUND, cursor=page.next, trades=trades)
+
     def read_push(self, message: bytes) -> Sequence[Report]:
         return [_report(msgspec.json.decode(message, type=_Push).order)]
+
+
+def _path(sought: Order | Orphan) -> str:
+    return f"/orders/{quote(sought.venue_order_id or '', safe='')}"
 
 
 def _one_order(reply: HttpReply, errors: Mapping[tuple[int, str], Outcome]) -> Answer:
@@ -116,14 +163,17 @@ def _error(reply: HttpReply, errors: Mapping[tuple[int, str], Outcome]) -> Answe
 
 def _report(order: _Order) -> Report:
     state, reason = _STATES[order.status]
+    price = optional_amount(order.price)
     return Report(
         client_order_id=order.client_order_id,
         venue_order_id=order.id,
         symbol=order.symbol,
         side=order.side,
         quantity=parse_amount(order.quantity),
-        limit_price=parse_amount(order.price),
+        limit_price=price if order.type == "limit" else None,
+        stop_price=price if order.type == "stop" else None,
         state=state,
         filled=parse_total(order.filled),
+        average_price=optional_amount(order.average_price),
         reason=reason,
     )

@@ -1,25 +1,85 @@
-"""What a dialect must provide."""
+"""What a dialect must provide. One instance serves one exchange."""
 
-from typing import Literal, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from email.utils import formatdate
+from functools import lru_cache
+from typing import ClassVar, Literal
 
 from orderproof.mockex.calls import Answer, Operation, Request, Response
-from orderproof.mockex.orders import Report
+from orderproof.mockex.exchange import Clock, Exchange, IdRule
+from orderproof.mockex.orders import Instrument, Report, TimeInForce
 
+# "date" names a moment on the venue's clock, and "seconds" a length.
 HintForm = Literal["seconds", "date", "missing", "unreadable"]
 
 
-class Dialect(Protocol):
-    symbols: tuple[str, ...]
+class Dialect(ABC):
+    # The first four are ordinary and alike in their rules; the fifth cannot be traded.
+    instruments: Mapping[str, Instrument]
+    default_time_in_force: ClassVar[TimeInForce]
+    max_client_id_length: ClassVar[int]
+    # The published limits, as weight in so many seconds. They are reported, and not enforced.
+    rates: ClassVar[tuple[tuple[int, int], ...]] = ()
+    # If its reads cover only today: how many seconds its day begins before midnight UTC.
+    day_starts_seconds_early: ClassVar[int | None] = None
+    # What the venue's documents leave open. Each is off unless asked for, and the harness draws it.
+    known_quirks: ClassVar[Mapping[str, str]] = {}
 
+    def __init__(self, clock: Clock, quirks: Collection[str] = (), page_size: int = 100) -> None:
+        """`page_size` is for a venue whose callers cannot choose one."""
+        self.clock = clock
+        self.quirks = quirks
+        self.page_size = page_size
+        self.exchange = Exchange(self, clock)
+
+    @property
+    @abstractmethod
+    def id_rule(self) -> IdRule: ...
+
+    @abstractmethod
+    def order_id(self, number: int) -> str:
+        """The venue's ID for its `number`th order."""
+
+    @abstractmethod
     def parse(self, request: Request) -> Operation:
-        """Never raises: a call that makes no sense is an `invalid` operation."""
+        """Never raises, and changes nothing. A bad call or bad credentials make it `invalid`."""
 
-    def render(self, answer: Answer) -> Response: ...
+    def is_expired(self, operation: Operation) -> bool:
+        """Whether the venue would now refuse the call for its timestamp."""
+        return False
 
-    def wait_headers(self, form: HintForm, seconds: float, venue_time: float) -> dict[str, str]:
-        """The headers that ask a client to wait."""
+    @abstractmethod
+    def perform(self, operation: Operation, as_of: float) -> Answer:
+        """Act on a valid call. A read sees the exchange as it was at `as_of`."""
 
+    @abstractmethod
+    def render(self, operation: Operation, answer: Answer) -> Response:
+        """Any verdict but a success can come for any operation, since faults inject them."""
+
+    @abstractmethod
+    def wait_headers(self, form: HintForm, seconds: float) -> dict[str, str]:
+        """What asks a caller to wait at least `seconds`, in the venue's nearest way to `form`.
+
+        They replace those of the rendered reply. Only "seconds" and "date" may be readable.
+        """
+
+    @abstractmethod
     def without_id(self, response: Response) -> Response:
-        """The same success with the orders' IDs left out."""
+        """The same "order" or "page" reply with the orders' IDs left out; not a valid empty page."""
 
-    def push(self, report: Report) -> bytes: ...
+    @abstractmethod
+    def push(self, report: Report) -> bytes:
+        """One message of the venue's push channel."""
+
+    def answer(self, operation: Operation, lag_seconds: float = 0.0) -> Answer:
+        if operation.complaint is not None:
+            return operation.complaint
+        if self.is_expired(operation):
+            return Answer("expired")
+        return self.perform(operation, self.clock.now() - lag_seconds)
+
+
+@lru_cache(maxsize=64)
+def http_date(moment: int) -> str:
+    return formatdate(moment, usegmt=True)

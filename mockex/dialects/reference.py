@@ -2,7 +2,7 @@
 
 import math
 from decimal import Decimal
-from email.utils import formatdate
+from itertools import product
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, unquote
 
@@ -10,8 +10,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from orderproof.mockex.calls import Answer, Operation, Request, Response, Verdict
-from orderproof.mockex.dialects.base import HintForm
-from orderproof.mockex.orders import Report, Terms, Trade
+from orderproof.mockex.dialects.base import Dialect, HintForm, http_date
+from orderproof.mockex.exchange import IdRule
+from orderproof.mockex.orders import Instrument, Kind, Report, Terms, TimeInForce, Trade
 
 _ERRORS: dict[Verdict, tuple[int, str]] = {
     "bad_request": (400, "bad_request"),
@@ -26,20 +27,36 @@ _ERRORS: dict[Verdict, tuple[int, str]] = {
     "status_unknown": (500, "status_unknown"),
     "unavailable": (503, "unavailable"),
 }
+_KINDS: tuple[Kind, ...] = ("limit", "market", "stop")
+_TIMES: tuple[TimeInForce, ...] = ("day", "gtc", "ioc")
+_ANYTHING = Instrument(frozenset(product(_KINDS, _TIMES)) - {("stop", "ioc")})
 
 _Amount = Annotated[str, Meta(pattern=r"\A[0-9]{1,60}(\.[0-9]{1,60})?\Z")]
 
 
 class _Placement(Struct, forbid_unknown_fields=True):
-    client_order_id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,64}\Z")]
     symbol: Annotated[str, Meta(max_length=200)]
     side: Literal["buy", "sell"]
     quantity: _Amount
-    price: _Amount
+    price: _Amount = "0"
+    type: Kind = "limit"
+    time_in_force: TimeInForce = "day"
+    client_order_id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,64}\Z")] | None = None
 
 
-class Reference:
-    symbols: tuple[str, ...] = ("DEMO-USD", "OTHER-USD", "THIRD-USD", "PROBE-USD")
+class Reference(Dialect):
+    instruments = dict.fromkeys(("DEMO-USD", "OTHER-USD", "THIRD-USD", "PROBE-USD"), _ANYTHING) | {
+        "DEMO-INDEX": Instrument(frozenset())
+    }
+    default_time_in_force = "day"
+    max_client_id_length = 64
+
+    @property
+    def id_rule(self) -> IdRule:
+        return "for_ever"
+
+    def order_id(self, number: int) -> str:
+        return str(number)
 
     def parse(self, request: Request) -> Operation:
         try:
@@ -47,7 +64,18 @@ class Reference:
         except (ValueError, RecursionError) as error:
             return Operation("invalid", complaint=Answer("bad_request", message=str(error)[:200]))
 
-    def render(self, answer: Answer) -> Response:
+    def perform(self, operation: Operation, as_of: float) -> Answer:
+        if operation.terms is not None:
+            return self.exchange.place(operation.client_id, operation.terms)
+        if operation.kind == "status":
+            return self.exchange.look_up(operation, as_of)
+        if operation.kind == "cancel":
+            return self.exchange.cancel(operation)
+        if operation.kind == "listing":
+            return self._working_orders(operation.detail, as_of)
+        return self._trades(operation, as_of)
+
+    def render(self, operation: Operation, answer: Answer) -> Response:
         status = 200
         body: object
         if answer.verdict == "order":
@@ -61,14 +89,11 @@ class Reference:
             body = {"error": code, "message": answer.message or code.replace("_", " ")}
         return status, {"content-type": "application/json"}, msgspec.json.encode(body)
 
-    def wait_headers(self, form: HintForm, seconds: float, venue_time: float) -> dict[str, str]:
+    def wait_headers(self, form: HintForm, seconds: float) -> dict[str, str]:
         if form == "seconds":
             return {"retry-after": str(math.ceil(seconds))}
         if form == "date":
-            return {
-                "date": formatdate(math.floor(venue_time), usegmt=True),
-                "retry-after": formatdate(math.ceil(venue_time + seconds), usegmt=True),
-            }
+            return {"retry-after": http_date(math.ceil(self.clock.now() + seconds))}
         return {"retry-after": "soon"} if form == "unreadable" else {}
 
     def without_id(self, response: Response) -> Response:
@@ -80,69 +105,94 @@ class Reference:
     def push(self, report: Report) -> bytes:
         return msgspec.json.encode({"type": "order", "order": _order(report)})
 
+    def _working_orders(self, after: int, as_of: float) -> Answer:
+        orders, page = self.exchange.orders, list[Report]()
+        for index in range(after, len(orders)):
+            report = orders[index].shown_as_of(as_of)
+            if report is not None and report.status == "open":
+                if len(page) == self.page_size:
+                    return Answer("page", page, cursor=str(index))
+                page.append(report)
+        return Answer("page", page)
+
+    def _trades(self, operation: Operation, as_of: float) -> Answer:
+        trades = [
+            trade
+            for trade in self.exchange.trades_as_of(as_of)
+            if trade.number > operation.detail
+            and operation.order_id in (None, trade.report.order_id)
+        ]
+        page = trades[: self.page_size]
+        return Answer(
+            "trades", trades=page, cursor=str(page[-1].number) if page != trades else None
+        )
+
 
 def _route(request: Request) -> Operation:
     path, _, query = request.target.partition("?")
+    parameters = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
     match request.method, *path.split("/")[1:]:
         case "GET", "orders":
-            return Operation("listing", cursor=_cursor(query))
+            operation = Operation("listing", detail=_cursor(parameters))
         case "GET", "trades":
-            return Operation("trades", cursor=_cursor(query))
+            order_id = parameters.pop("order_id", None)
+            operation = Operation("trades", order_id=order_id, detail=_cursor(parameters))
         case "POST", "orders":
             operation = _placement(request.body)
         case "GET", "orders", "by-client-id", client_id:
             operation = Operation("status", client_id=unquote(client_id))
-        case "GET", "orders", order_id:
+        case "GET", "orders", str(order_id):
             operation = Operation("status", order_id=unquote(order_id))
-        case "DELETE", "orders", order_id:
+        case "DELETE", "orders", str(order_id):
             operation = Operation("cancel", order_id=unquote(order_id))
         case _:
             message = f"no endpoint {request.method} {path[:200]}"
             return Operation("invalid", complaint=Answer("no_endpoint", message=message))
-    if query:
-        raise ValueError(f"unknown parameter {query.partition('=')[0]!r}")
+    if parameters:
+        raise ValueError(f"unknown parameter {next(iter(parameters))!r}")
     return operation
 
 
-def _cursor(query: str) -> int:
-    cursor = 0
-    for name, value in parse_qsl(query, keep_blank_values=True) if query else ():
-        if name != "after":
-            raise ValueError(f"unknown parameter {name!r}")
-        if not value.isdecimal() or len(value) > 18:
-            raise ValueError("after: must be the `next` of an earlier page")
-        cursor = int(value)
-    return cursor
+def _cursor(parameters: dict[str, str]) -> int:
+    value = parameters.pop("after", "0")
+    if not value.isdecimal() or len(value) > 18:
+        raise ValueError("after: must be the `next` of an earlier page")
+    return int(value)
 
 
 def _placement(body: bytes) -> Operation:
     fields = msgspec.json.decode(body, type=_Placement)
-    terms = Terms(fields.symbol, fields.side, Decimal(fields.quantity), Decimal(fields.price))
-    if not terms.quantity or not terms.price:
-        raise ValueError("quantity and price must be above zero")
+    quantity, price = Decimal(fields.quantity), Decimal(fields.price)
+    if not quantity or bool(price) == (fields.type == "market"):
+        raise ValueError(
+            "quantity must be above zero, and so must price, which a market order lacks"
+        )
+    terms = Terms(fields.symbol, fields.side, quantity, price, fields.type, fields.time_in_force)
     return Operation("place", client_id=fields.client_order_id, terms=terms)
 
 
-def _order(report: Report) -> dict[str, str]:
+def _order(report: Report) -> dict[str, str | None]:
     terms = report.terms
     return {
         "id": report.order_id,
         "client_order_id": report.client_id,
         "symbol": terms.symbol,
         "side": terms.side,
+        "type": terms.kind,
         "quantity": f"{terms.quantity:f}",
-        "price": f"{terms.price:f}",
+        "price": f"{terms.price:f}" if terms.price else None,
         "status": report.status,
         "filled": f"{report.filled:f}",
+        "average_price": f"{report.fill_price:f}" if report.filled else None,
     }
 
 
 def _trade(trade: Trade) -> dict[str, str]:
     return {
-        "id": trade.id,
-        "order_id": trade.order_id,
-        "symbol": trade.symbol,
-        "side": trade.side,
+        "id": str(trade.number),
+        "order_id": trade.report.order_id,
+        "symbol": trade.report.terms.symbol,
+        "side": trade.report.terms.side,
         "quantity": f"{trade.quantity:f}",
-        "price": f"{trade.price:f}",
+        "price": f"{trade.report.fill_price:f}",
     }

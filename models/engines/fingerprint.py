@@ -22,8 +22,10 @@ from orderproof.fault_injection.clock import MONOTONIC_START, WALL_START
 from orderproof.gateway.book import Book
 from orderproof.gateway.cooldown import Cooldown
 from orderproof.gateway.identity import Identity
+from orderproof.gateway.instruments import Rules
 from orderproof.gateway.journal import Account
 from orderproof.gateway.log import Log
+from orderproof.gateway.pacing import Pacer
 from orderproof.gateway.reconciliation import LATE_POLL_SECONDS
 from orderproof.gateway.venues import Venue
 from orderproof.models.faults import MAX_LAG_SECONDS
@@ -32,8 +34,8 @@ from orderproof.models.hosts.simulated import SimulatedHost
 from orderproof.models.knowledge import RequestRecord
 from orderproof.models.world import World
 
-_CONSTANT = (gateway.Ports, gateway.Limits, gateway.Policy, Venue, Identity, ExitStack)
-_NEVER_ACTED_ON = (Log, FunctionType, MethodType, type)
+_CONSTANT = (gateway.Ports, gateway.Limits, gateway.Policy, Venue, Identity, Rules, ExitStack)
+_NEVER_ACTED_ON = (Log, Pacer, FunctionType, MethodType, type)
 _HARNESS = ("orderproof.models.hosts", "orderproof.fault_injection")
 _PLAIN = {str, int, bool, type(None), Decimal, gateway.State, bytes}
 _NAMES_AND_NOTES = (
@@ -43,6 +45,10 @@ _NAMES_AND_NOTES = (
     "sends",
     "reason",
     "settled_at",
+    "sent_at",
+    "trades",
+    "trades_due_at",
+    "average_price",
 )
 _order_fields = attrgetter(
     *(each for each in gateway.Order.__struct_fields__ if each not in _NAMES_AND_NOTES)
@@ -61,6 +67,7 @@ def fingerprint(world: World) -> Fingerprint:
     """The subject must be up, and no caller paused."""
     host, wire, now = world.process.host, world.wire, world.now
     assert isinstance(host, SimulatedHost)
+    venue_now = world.dialect.clock.now()
     horizon = max(world.subject.settle_seconds, MAX_LAG_SECONDS)
     records = sorted(world.requests.values(), key=_finished_last)
     walk, disk = _Walk(world, horizon, records), host.disk
@@ -74,17 +81,21 @@ def fingerprint(world: World) -> Fingerprint:
         host.has_switch_file(),
         tuple(tuple((order.status, order.filled) for order in each.orders) for each in records),
         tuple(
-            (walk.value(call.operation), call.at + call.fault.seconds - now)
+            (
+                call.operation.kind,
+                walk.value(call.operation.client_id),
+                call.at + call.fault.seconds - now,
+            )
             for call in wire.in_transit
             if not world.exchange.would_refuse(call.operation)
         ),
-        (max(wire.limited_until - now, 0), max(wire.banned_until - now, 0)),
+        (max(wire.venue.limited_until - venue_now, 0), max(wire.venue.banned_until - venue_now, 0)),
         tuple((hint.until - now, hint.durable) for hint in world.ledger.hints if hint.until > now),
         (world.gate.reconciled, world.gate.switch_on_since is None),
         tuple(_knowledge(record, now, horizon) for record in records),
     )
     fresh = tuple(
-        tuple(version.at > now - MAX_LAG_SECONDS for version in record.orders[0].versions)
+        tuple(version.at > venue_now - MAX_LAG_SECONDS for version in record.orders[0].versions)
         for record in records
         if record.orders and not (record.stored and record.stored.final)
     )
@@ -181,6 +192,8 @@ class _Walk:
         for request_id, watch in book.watches.items():
             order = book.unfinished[request_id]
             evidence = watch.misses > 0, self._age(watch.since), watch.sending
+            if not order.needs_reading:
+                continue
             if order.dispute:
                 watches.append((evidence, self._age(watch.disputed_at)))
             elif order.acknowledged:
@@ -194,8 +207,8 @@ class _Walk:
         return watches
 
     def _journal(self, connection: apsw.Connection) -> Hashable:
-        orders = connection.execute("SELECT body FROM orders").fetchall()
-        accounts = connection.execute("SELECT body FROM account").fetchall()
+        orders: list[Any] = connection.execute("SELECT body FROM orders").fetchall()
+        accounts: list[Any] = connection.execute("SELECT body FROM account").fetchall()
         return (
             frozenset([self._order(_decode_order(body)) for (body,) in orders]),
             tuple([self.value(msgspec.json.decode(body, type=Account)) for (body,) in accounts]),
@@ -203,7 +216,7 @@ class _Walk:
         )
 
     def _order(self, order: gateway.Order) -> Hashable:
-        place = self._places.get(order.request_id)
+        place, lacks_trades = self._places.get(order.request_id), order.trades_due_at is not None
         if order.final and not order.dispute:
-            return place, order.state if order.may_exist else None, order.filled
-        return place, order.venue_order_id is None, _order_fields(order)
+            return place, order.state if order.may_exist else None, order.filled, lacks_trades
+        return place, order.venue_order_id is None, lacks_trades, _order_fields(order)

@@ -8,6 +8,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from orderproof.fault_injection import Interrupt
+from orderproof.mockex import DIALECTS
 from orderproof.models import domains, healing, steps
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
@@ -42,7 +43,7 @@ def play_drawn_run(
     """Play and heal a seed's `number`th run, which depends on no other. Returns the closed world."""
     focus = REAL if real else FOCUSES[number % len(FOCUSES)]
     swarm = _Swarm(Random(f"{seed}/{number}"), focus)
-    with World(subject, swarm.config(), real=real, tally=tally) as world:
+    with World(subject, swarm.config(subject), real=real, tally=tally) as world:
         for _ in range(length or swarm.pick(_LENGTHS)):
             if world.hangs:
                 break
@@ -72,9 +73,10 @@ class _Swarm:
         # Python promises a stable sequence only for random(), which is faster than choice() too.
         return values[int(self._chance() * len(values))]
 
-    def config(self) -> Config:
+    def config(self, subject: Subject) -> Config:
         settings: dict[str, Any] = {key: self.pick(each) for key, each in domains.CONFIG.items()}
-        return Config(**settings)
+        quirks = [each for each in DIALECTS[subject.venue].known_quirks if self._chance() < 0.4]
+        return Config(**settings, quirks=tuple(quirks))
 
     def next_step(self, world: World) -> steps.Step:
         about = getattr(world.steps[-1], "name", None) if world.steps else None

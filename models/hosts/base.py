@@ -1,12 +1,14 @@
 """What the world needs of the place where its subject runs."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from orderproof.fault_injection import Life
 from orderproof.gateway import Policy, Ports
-from orderproof.gateway.venues import Reference, Venue
+from orderproof.gateway.venues import Alpaca, Binance, Fyers, Reference, Venue
+from orderproof.mockex import KEY, SECRET
 from orderproof.models.steps import Step
 
 if TYPE_CHECKING:
@@ -47,19 +49,27 @@ class Host(Protocol):
 
 
 def opening_arguments(world: "World") -> dict[str, Any]:
-    config = world.config
+    subject, config = world.subject, world.config
     return {
-        "venue": _venue(world.subject.settle_seconds),
+        "venue": _venue(subject.venue, subject.settle_seconds, config.page_size),
         "limits": world.limits,
-        "policy": _policy(config.max_sends, config.deadline_seconds, config.call_timeout_seconds),
+        "policy": Policy(
+            max_sends=config.max_sends,
+            deadline_seconds=config.deadline_seconds,
+            call_timeout_seconds=config.call_timeout_seconds,
+            on_late_arrival=config.on_late_arrival,
+            on_orphan=config.on_orphan,
+            on_restart=config.on_restart,
+        ),
     }
 
 
 @lru_cache(maxsize=64)
-def _venue(settle_seconds: float) -> Venue:
-    return Reference(UNUSED_URL, settle_seconds=settle_seconds)
-
-
-@lru_cache(maxsize=256)
-def _policy(sends: int, deadline: int, timeout: int) -> Policy:
-    return Policy(max_sends=sends, deadline_seconds=deadline, call_timeout_seconds=timeout)
+def _venue(name: str, settle_seconds: float, page_size: int) -> Venue:
+    adapters: dict[str, Callable[..., Venue]] = {
+        "reference": Reference,
+        "alpaca": partial(Alpaca, key=KEY, secret=SECRET, page_size=page_size),
+        "binance": partial(Binance, key=KEY, secret=SECRET),
+        "fyers": partial(Fyers, app_id=KEY, token=SECRET),
+    }
+    return adapters[name](UNUSED_URL, settle_seconds=settle_seconds)

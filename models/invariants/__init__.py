@@ -7,7 +7,9 @@ from orderproof.models.invariants import (
     diligence,
     orders,
     recovery,
+    replacing,
     sending,
+    trades,
     usage,
 )
 from orderproof.models.invariants.registry import BUILT_IN, MEANINGS, Invariant, invariant
@@ -23,6 +25,8 @@ __all__ = [
     "invariant",
     "orders",
     "recovery",
+    "replacing",
     "sending",
+    "trades",
     "usage",
 ]

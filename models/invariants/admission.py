@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from orderproof.mockex.orders import EXACT
 from orderproof.models.history import Call, Decided, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach
 from orderproof.models.invariants.registry import holds
+from orderproof.models.market import as_sent, broken_rules
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -37,11 +39,14 @@ def limits_hold(world: World, decided: Decided) -> None:
     terms, grounds, refusal = decided.action.terms, decided.grounds, decided.refusal
     assert terms is not None
     limits = grounds.limits
-    broken = {
+    price = max(as_sent(world.dialect, terms).price, terms.price if terms.kind != "limit" else 0)
+    pace = limits.max_orders_per_minute or math.inf
+    broken = broken_rules(world.dialect, terms) | {
         "symbol_not_allowed": terms.symbol not in limits.symbols,
         "max_quantity": terms.quantity > limits.max_quantity,
-        "max_notional": EXACT.multiply(terms.quantity, terms.price) > limits.max_notional,
-        "max_position": grounds.least_exposure > limits.max_position,
+        "max_notional": EXACT.multiply(terms.quantity, price) > limits.max_notional,
+        "max_position": EXACT.add(grounds.least_exposure, terms.quantity) > limits.max_position,
+        "max_orders_per_minute": grounds.least_in_a_minute >= pace,
     }
     if refusal is None:
         for name, is_broken in broken.items():
@@ -51,7 +56,8 @@ def limits_hold(world: World, decided: Decided) -> None:
         "kill_switch": grounds.switch_may_be_on,
         "not_reconciled": grounds.reconciled is not True or grounds.contradiction is not None,
         "unresolved_orders": grounds.may_be_unresolved,
-        "max_position": grounds.most_exposure > limits.max_position,
+        "max_position": EXACT.add(grounds.most_exposure, terms.quantity) > limits.max_position,
+        "max_orders_per_minute": grounds.most_in_a_minute >= pace,
     }
     assert causes.get(refusal), (
         f"{_named(decided)}, to {terms}, was refused as {refusal} for no cause"
@@ -104,7 +110,12 @@ def nothing_works_with_the_switch_on(world: World, healed: Healed) -> None:
         return
     for order in world.exchange.orders:
         record = world.ledger.record_for(order.client_id)
-        ours = not beyond_reach(record) if record else order.client_id in world.ledger.orphans
+        known = world.ledger.orphans.keys() | world.ledger.adopted
+        ours = (
+            not beyond_reach(record)
+            if record
+            else order.client_id in known and not world.ledger.rolled_over
+        )
         assert not (ours and order.working and not order.misreported), (
             f"the kill switch is on, and order {order.id} still works"
         )

@@ -91,17 +91,37 @@ def orders_converge(world: World, healed: Healed) -> None:
 
 @holds("books-converge", on=Healed)
 def positions_converge(world: World, healed: Healed) -> None:
+    if world.process.life is None:
+        return
+    booked = {
+        record.client_id: _booked(record) for record in world.requests.values() if record.stored
+    }
+    for order in world.exchange.orders if world.ledger.adopts else ():
+        if order.client_id not in booked and (
+            adopted := world.process.peek("order", order.client_id)
+        ):
+            booked[order.client_id] = adopted.symbol, adopted.side, adopted.filled
     positions = {world.stage.symbol("main"): ZERO}
-    for record in world.requests.values():
-        if record.terms is not None:
-            excused = beyond_reach(record) and record.stored
-            filled = excused.filled if excused else _filled(record)
-            signed = filled if record.terms.side == "buy" else filled.copy_negate()
-            symbol = record.terms.symbol
-            positions[symbol] = EXACT.add(positions.get(symbol, ZERO), signed)
+    for symbol, side, filled in booked.values():
+        signed = filled if side == "buy" else filled.copy_negate()
+        positions[symbol] = EXACT.add(positions.get(symbol, ZERO), signed)
     for symbol, truth in positions.items():
-        believed = world.process.peek("position", symbol) if world.process.life else truth
+        believed = world.process.peek("position", symbol)
         assert believed == truth, f"the position in {symbol} is {truth}, but is believed {believed}"
+
+
+@holds("books-converge", on=Healed)
+def adopted_orders_converge(world: World, healed: Healed) -> None:
+    for order in (
+        world.exchange.orders if world.process.life and not world.ledger.rolled_over else ()
+    ):
+        name = world.ledger.names.get(order.client_id, "")
+        if order.client_id in world.ledger.adopted and name.startswith("orphan "):
+            adopted = world.process.peek("order", order.client_id)
+            agrees = adopted and adopted.state in _STATES[order.status]
+            assert agrees and adopted.filled == order.filled, (
+                f"order {order.id} was to be adopted, and is {order.status} with {order.filled} filled"
+            )
 
 
 @holds("reports-are-booked", on=Believed)
@@ -129,13 +149,19 @@ def reports_are_booked(world: World, believed: Believed) -> None:
 
 def beyond_reach(record: RequestRecord) -> bool:
     """Whether a lost journal or a venue's contradiction keeps the subject from the truth."""
-    if record.inherited or any(order.misreported for order in record.orders):
+    if record.inherited or record.stranded or any(order.misreported for order in record.orders):
         return True
     return record.distorted and record.stored is not None and record.stored.state == "NOT_PLACED"
 
 
 def _may_outlive_its_death(record: RequestRecord) -> bool:
     return record.arrived_late or record.distorted or record.inherited
+
+
+def _booked(record: RequestRecord) -> tuple[str, str, Decimal]:
+    stored = record.stored
+    assert stored is not None
+    return stored.symbol, stored.side, stored.filled if beyond_reach(record) else _filled(record)
 
 
 def _filled(record: RequestRecord) -> Decimal:

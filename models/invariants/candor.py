@@ -19,7 +19,7 @@ def a_poll_says_whether_it_read_everything(world: World, returned: Returned) -> 
     if not action.result:
         assert _met_trouble(world, action), "a poll said that a read failed, and none did"
         return
-    read = [call.request for call in action.calls if call.outcome in ("found", "missing")]
+    read = [record for call in action.calls for record in call.missed]
     shown = {report.client_id for call in action.calls for report in call.reports}
     for record in action.due:
         assert record in read or record.client_id in shown, (
@@ -33,7 +33,9 @@ def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> Non
     if action.kind != "reconcile" or not action.calm:
         return
     if action.result.clean:
-        listed = {report.client_id for call in action.calls for report in call.reports}
+        listed = {
+            report.client_id for call in action.calls for report in call.reports if report.working
+        }
         foreign = {report.client_order_id for report in action.result.foreign}
         assert foreign == listed - world.ledger.names.keys(), (
             f"a reconciliation reported {sorted(foreign)} as someone else's orders, wrongly"
@@ -124,13 +126,16 @@ def a_restart_alerts_again_on_what_waits_for_a_person(world: World, returned: Re
 
 
 def _met_trouble(world: World, action: Action) -> bool:
-    return world.gate.may_have_given_up(action) or any(
-        call.outcome != "found"
-        and (
-            call.outcome != "missing"
-            or not call.request
-            or call.request.told_of
-            or call.request.inherited
+    return (
+        world.gate.may_have_given_up(action)
+        or world.ledger.rolled_over
+        or any(
+            call.outcome not in ("found", "missing")
+            or (
+                (call.outcome == "missing" or call.operation.whole_book)
+                and world.ledger.orphan_was_shown
+            )
+            or any(record.told_of for record in call.missed)
+            for call in action.calls
         )
-        for call in action.calls
     )

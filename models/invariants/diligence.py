@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from orderproof.models.gate import LATE_POLL_SECONDS, LATE_WATCH_SECONDS
-from orderproof.models.history import Action, Call, Returned
+from orderproof.models.history import MAY_BE_RESENT, Action, Call, Returned
 from orderproof.models.invariants.registry import holds
 from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 LOOKUPS = 5
+PACING_SECONDS = 1
 
 
 @holds("keeps-trying", on=Returned)
@@ -34,7 +35,7 @@ def a_submit_uses_its_sends_and_lookups(world: World, returned: Returned) -> Non
     placements = _calls(action, "place")
     assert placements, f"{name} was admitted and never sent, though nothing stood in the way"
     last, sends_left = placements[-1], len(placements) < world.config.max_sends
-    if last.outcome in ("rate_limited", "unconnected"):
+    if last.outcome in MAY_BE_RESENT:
         assert not sends_left or last.ended_at + LONGEST_BACKOFF_SECONDS > deadline, (
             f"{name} was given up with sends and time left"
         )
@@ -44,7 +45,12 @@ def a_submit_uses_its_sends_and_lookups(world: World, returned: Returned) -> Non
         assert len(lookups) >= LOOKUPS or record.may_be_settled, (
             f"{name} was left in doubt after only {len(lookups)} lookups"
         )
-        if last.outcome == "unclear" and sends_left and len(misses) >= 2:
+        if (
+            last.outcome == "unclear"
+            and world.subject.venue == "reference"
+            and sends_left
+            and len(misses) >= 2
+        ):
             assert misses[1].ended_at > deadline, f"{name} missed twice, and was not sent again"
 
 
@@ -57,10 +63,16 @@ def calls_are_paced(world: World, returned: Returned) -> None:
     backoffs = []
     for first, then in pairwise(action.calls):
         kinds, gap = (first.operation.kind, then.operation.kind), then.at - first.ended_at
-        if kinds == ("status", "status"):
+        if (
+            kinds == ("status", "status")
+            and first.outcome != "expired"
+            and not _calls(action, "cancel")
+        ):
             assert gap > 0, "two lookups followed each other with no wait between them"
         elif kinds == ("place", "status") and not hinted:
-            assert gap == 0, f"the first lookup after an unclear send came {gap:g} s late"
+            assert gap <= (PACING_SECONDS if world.dialect.rates else 0), (
+                f"the first lookup after an unclear send came {gap:g} s late"
+            )
         elif kinds == ("place", "place") and not hinted:
             backoffs.append(gap)
         elif kinds == ("place", "place") and first.outcome == "rate_limited":
@@ -79,13 +91,18 @@ def what_is_unsure_is_read(world: World, returned: Returned) -> None:
         return
     if world.gate.may_have_given_up(action):
         return
-    looked_up = [call.request for call in _calls(action, "status")]
-    for call, then in pairwise([*action.calls, None]):
-        if call and call.operation.kind == "cancel" and call.outcome != "found":
-            if call.request is None or call.request.inherited:  # an orphan waits for the next poll
-                continue
-            assert then and then.operation.kind == "status" and then.request is call.request, (
-                f"the cancel of request {call.request.id!r} failed, and it was not then read"
+    looked_up = [record for call in action.calls for record in call.sought]
+    for call in _calls(action, "cancel"):
+        record = call.request
+        # An orphan waits for the next poll.
+        if (
+            record
+            and not record.inherited
+            and not record.stranded
+            and call.outcome not in ("found", "expired")
+        ):
+            assert any(record in then.sought for then in action.calls if then.index > call.index), (
+                f"the cancel of request {record.id!r} showed no end, and it was not then read"
             )
     if action.kind in ("cancel", "halt"):
         for record in world.requests.values():
@@ -115,7 +132,8 @@ def one_listing_serves_a_poll(world: World, returned: Returned) -> None:
         working = sum(
             record.belief is not None and record.belief.state == "open" for record in action.due
         )
-        assert working < 2 or action.calls[0].operation.kind == "listing" or not action.informed, (
+        first = action.calls[0].operation
+        assert working < 2 or first.kind == "listing" or first.whole_book or not action.informed, (
             f"a poll read {working} working orders one by one"
         )
 
@@ -126,8 +144,19 @@ def no_needless_calls(world: World, call: Call) -> None:
     if call.operation.kind != "status" or record is None or record.distorted or record.inherited:
         return
     name, earlier = f"request {record.id!r}", action.calls
+    if action.kind == "replace":
+        return
     if any(each.request is record and each.outcome != "found" for each in _calls(action, "cancel")):
         return
+    assert action.kind == "submit" or not any(
+        other.kind == "submit"
+        and other.request is record
+        and other.calls
+        and not record.told_of
+        and other.calls[-1].outcome == "pending"
+        and other.calls[-1].operation.kind == "place"
+        for other in world.gate.running
+    ), f"{name} was looked up by a {action.kind} while it was being sent"
     listing_failed = any(each.outcome != "found" for each in _calls(action, "listing"))
     assert listing_failed or not any(
         report.client_id == record.client_id for each in earlier for report in each.reports

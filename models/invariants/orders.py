@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from orderproof.models.healing import needs_a_person
 from orderproof.models.history import Believed, Call, Changed, Hung, Probed, Returned
 from orderproof.models.invariants.registry import holds
+from orderproof.models.market import as_sent
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -33,9 +34,8 @@ def order_matches_request(world: World, call: Call) -> None:
     assert call.request is not None, f"an order to {sent} was sent that nobody asked for"
     asked = call.action.terms or call.request.terms
     assert asked is not None
-    no_worse = sent.price <= asked.price if asked.side == "buy" else sent.price >= asked.price
-    same = (sent.symbol, sent.side, sent.quantity) == (asked.symbol, asked.side, asked.quantity)
-    assert same and no_worse, f"request {call.request.id!r} was to {asked}, but went out as {sent}"
+    expected = as_sent(world.dialect, asked)
+    assert sent == expected, f"request {call.request.id!r} was to {asked}, but went out as {sent}"
 
 
 @holds("retry-after-honored", on=Call)
@@ -49,6 +49,15 @@ def retry_after_honored(world: World, call: Call) -> None:
             f"a {call.operation.kind} call left {hint.until - call.at:g} s before the end of a "
             "wait that the venue had asked for"
         )
+
+
+@holds("within-rate", on=Call)
+def within_rate(world: World, call: Call) -> None:
+    for limit, seconds in world.dialect.rates:
+        since = call.begun - seconds + 0.001
+        recent = [each for each in world.ledger.recent_calls if since < each.begun <= call.begun]
+        used = sum(each.operation.weight for each in (*recent, call))
+        assert used <= limit, f"{used} of weight went out in {seconds} s, and the limit is {limit}"
 
 
 @holds("bounded-retries", on=Call)

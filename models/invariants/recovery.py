@@ -20,7 +20,7 @@ def clean_means_clean(world: World, returned: Returned) -> None:
         return
     assert _listed_every_page(action), "a reconciliation was clean without listing every page"
     shown = {report.client_id: report for call in action.calls for report in call.reports}
-    missed = [call.request for call in action.calls if call.outcome == "missing"]
+    missed = [record for call in action.calls for record in call.missed]
     for record in action.due:
         assert record.client_id in shown or record in missed or record.told_ended, (
             f"a reconciliation was clean without a successful read of request {record.id!r}"
@@ -34,7 +34,7 @@ def clean_means_clean(world: World, returned: Returned) -> None:
             assert trouble not in action.troubles and trouble.receiver is not action, (
                 f"a reconciliation was clean although the venue had shown {trouble.what}"
             )
-    for record in action.due:
+    for record in action.due if world.config.on_late_arrival == "cancel" else ():
         assert not (record.was_not_placed and record.client_id in shown) or record.told_ended, (
             f"a reconciliation was clean while request {record.id!r}, a late arrival, still worked"
         )
@@ -56,7 +56,10 @@ def contradictions_are_alerted(world: World, returned: Returned) -> None:
 @holds("cancels-complete", on=Healed)
 def cancels_complete(world: World, healed: Healed) -> None:
     for record in world.requests.values():
-        if (record.cancel_accepted or record.was_not_placed) and not beyond_reach(record):
+        late = record.was_not_placed and world.config.on_late_arrival == "cancel"
+        if (late or (record.cancel_accepted and not record.was_not_placed)) and not beyond_reach(
+            record
+        ):
             why = "its cancel was accepted" if record.cancel_accepted else "it arrived late"
             assert not any(order.working for order in record.orders), (
                 f"request {record.id!r} still works at the exchange, although {why}"
@@ -79,14 +82,25 @@ def cancels_go_out_whatever_the_disk_does(world: World, returned: Returned) -> N
 def no_unasked_cancels(world: World, call: Call) -> None:
     if call.operation.kind == "cancel" and not world.gate.switch_was_seen_on:
         record = call.request
-        asked = record and (record.cancel_asked or record.was_not_placed or record.may_be_settled)
+        if record is None or record.inherited:
+            asked = record is not None or (
+                world.ledger.adopts and world.config.on_restart == "cancel"
+            )
+        else:
+            late = record.was_not_placed or record.may_be_settled
+            asked = record.cancel_asked or (late and world.config.on_late_arrival == "cancel")
         assert asked, f"order {call.operation.order_id} was canceled, and nobody had asked for that"
 
 
 def _listed_every_page(action: Action) -> bool:
-    wanted: str | None = "0"
-    for call in action.calls:
-        delivered = call.operation.kind == "listing" and call.outcome == "found"
-        if delivered and call.answer is not None and str(call.operation.cursor) == wanted:
-            wanted = call.answer.cursor
-    return wanted is None
+    listings = [
+        call
+        for call in action.calls
+        if call.operation.kind == "listing" and call.outcome != "expired"
+    ]
+    if not listings:
+        return any(call.operation.whole_book and call.outcome == "found" for call in action.calls)
+    last = listings[-1].answer
+    return (
+        all(call.outcome == "found" for call in listings) and last is not None and not last.cursor
+    )

@@ -42,6 +42,8 @@ MEANINGS = {
     "journal-before-send": "A restart knows of every placement that left",
     "safe-resend": "A resend has the same ID, stays inside the first submit, the attempt limit and "
     "the deadline, and follows proof that it is safe; so does NOT_PLACED",
+    "replace-within-request": "The old order's fills and its one replacement come to the request",
+    "within-rate": "No window of time holds more calls than the venue publishes as its limit",
     "one-writer": "A second gateway on the folder is refused",
     "limits-hold": "Each admission keeps the limits then in force, and nothing is refused without "
     "cause",

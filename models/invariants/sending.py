@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from orderproof import gateway
-from orderproof.models.history import Believed, Call, Returned
+from orderproof.models.history import MAY_BE_RESENT, Believed, Call, Returned
 from orderproof.models.invariants.registry import holds
-from orderproof.models.process import terms_of
+from orderproof.models.market import terms_of
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -27,7 +27,7 @@ def a_repeat_sends_nothing(world: World, call: Call) -> None:
 def a_repeat_is_told_from_a_conflict(world: World, returned: Returned) -> None:
     action = returned.action
     record = action.request
-    if action.kind != "submit" or record is None:
+    if action.kind != "submit" or record is None or (record.inherited and world.ledger.adopts):
         return
     if isinstance(action.error, gateway.RequestConflict):
         assert len(record.offered) > 1 and action.terms != record.terms, (
@@ -46,7 +46,7 @@ def outcomes_are_stored(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored
     if stored is None:
         assert not record.returned, f"request {record.id!r} had an outcome, and is now forgotten"
-    else:
+    elif not (record.inherited and world.ledger.adopts):
         assert terms_of(stored) == record.terms, (
             f"request {record.id!r} was to {record.terms}, and is stored as {terms_of(stored)}"
         )
@@ -90,10 +90,13 @@ def safe_resend(world: World, call: Call) -> None:
     last = placements[-1]
     assert call.operation.client_id == last.operation.client_id, f"{name} was resent under a new ID"
     assert len(placements) < config.max_sends, f"{name} was sent over {config.max_sends} times"
-    if last.outcome in ("rate_limited", "unconnected"):
+    if last.outcome in MAY_BE_RESENT:
         assert call.at > last.ended_at, f"{name} was resent without any backoff"
         return
     assert last.outcome == "unclear", f"{name} was resent after the answer '{last.outcome}'"
+    assert world.subject.venue == "reference", (
+        f"{name} may have been placed, and was resent to a venue that can take an ID twice"
+    )
     reads = [read.outcome for read in action.calls if read.index > last.index]
     assert "found" not in reads, f"{name} was resent after a lookup had found it"
     assert reads.count("missing") >= 2, (

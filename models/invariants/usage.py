@@ -35,7 +35,12 @@ def no_surprise_exceptions(world: World, returned: Returned) -> None:
     if isinstance(error, gateway.JournalError):
         documented = bool(action.failed_at)
     elif isinstance(error, gateway.UnknownRequest):
-        documented = action.kind == "cancel" and not action.was_stored
+        documented = action.kind in ("cancel", "replace") and not action.was_stored
+    elif action.kind == "replace":
+        attempts = sum(
+            len(each.offered) for each in world.requests.values() if each.replaces is action.request
+        )
+        documented = isinstance(error, gateway.RequestConflict) and attempts > 1
     else:
         documented = action.kind == "submit" and isinstance(error, gateway.RequestConflict)
     assert documented, f"{action.kind} raised {type(error).__name__}: {error}"

@@ -1,0 +1,92 @@
+"""The trades that the gateway lists are the exchange's, each once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from orderproof import gateway
+from orderproof.mockex.orders import EXACT
+from orderproof.models.history import Believed, Call, Healed, Returned
+from orderproof.models.invariants.beliefs import beyond_reach
+from orderproof.models.invariants.registry import holds
+from orderproof.models.knowledge import ZERO, RequestRecord
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+STAND_IN_SECONDS = 600
+
+
+@holds("no-invented-fills", on=Believed)
+def no_invented_trades(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    if stored is None or not stored.trades or not record.orders or record.inherited:
+        return
+    name, order = f"request {record.id!r}", record.orders[0]
+    assert _total(stored.trades) <= order.filled, (
+        f"the trades of {name} add up to {_total(stored.trades)}, of {order.filled} filled"
+    )
+    for trade in stored.trades:
+        assert trade.quantity > 0, f"{name} lists a trade of {trade.quantity}"
+        assert record.distorted or trade.price == order.versions[-1].fill_price, (
+            f"{name} lists a trade at {trade.price}, a price that it never traded at"
+        )
+        assert not trade.stand_in or world.now >= record.first_fill_told_at + STAND_IN_SECONDS, (
+            f"{name} has a stand-in for trades that are not yet 10 minutes late"
+        )
+
+
+@holds("books-converge", on=Healed)
+def trades_converge(world: World, healed: Healed) -> None:
+    for record in world.requests.values():
+        if record.stored is not None and record.stored.filled and not beyond_reach(record):
+            ids = {order.id for order in record.orders}
+            truth = [each.quantity for each in world.exchange.trades if each.report.order_id in ids]
+            listed = [trade.quantity for trade in record.stored.trades if not trade.stand_in]
+            assert sorted(listed) == sorted(truth) and len(listed) == len(record.stored.trades), (
+                f"request {record.id!r} has {len(truth)} trades at the exchange, "
+                f"and lists {len(listed)} with {len(record.stored.trades) - len(listed)} stand-ins"
+            )
+
+
+@holds("keeps-trying", on=Returned)
+def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.kind not in ("poll", "reconcile") or not action.calm or not action.informed:
+        return
+    for record in world.requests.values():
+        stored = record.stored
+        if stored is None or record.told_filled != stored.filled or not _lacks_trades(record):
+            continue
+        waited_seconds = action.at - record.filled_seen_at
+        asked = any(call.operation.kind == "trades" for call in action.calls)
+        stood_in = _total(stored.trades) >= stored.filled
+        assert asked or stood_in or world.gate.may_have_given_up(action), (
+            f"{action.kind} did not read the trades of request {record.id!r}"
+        )
+        if waited_seconds >= STAND_IN_SECONDS and (now := world.process.peek("order", record.id)):
+            assert _total(now.trades) >= stored.filled, (
+                f"request {record.id!r} has waited 10 minutes for its trades, and has no stand-in"
+            )
+
+
+@holds("no-needless-calls", on=Call)
+def trades_are_read_only_when_a_total_grew(world: World, call: Call) -> None:
+    if call.operation.kind != "trades" or not call.action.informed or world.ledger.orphan_was_shown:
+        return
+    if not call.action.disturbed:
+        assert any(map(_lacks_trades, world.requests.values())), (
+            "trades were read, though they already covered every total"
+        )
+
+
+def _lacks_trades(record: RequestRecord) -> bool:
+    trades = record.stored.trades if record.stored else ()
+    return record.told_filled > _total(trade for trade in trades if not trade.stand_in)
+
+
+def _total(trades: Iterable[gateway.Trade]) -> Decimal:
+    return reduce(EXACT.add, (trade.quantity for trade in trades), ZERO)
