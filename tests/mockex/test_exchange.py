@@ -2,30 +2,29 @@ from decimal import Decimal
 
 import pytest
 
-from orderproof.fault_injection import VirtualClock
-from orderproof.mockex import Exchange, Operation, Terms
+from orderproof.mockex import DIALECTS, Operation, Terms
 
 TERMS = Terms("DEMO-USD", "buy", Decimal(2), Decimal(100))
 
 
 @pytest.fixture
-def clock():
-    return VirtualClock()
+def dialect(clock):
+    return DIALECTS["reference"](clock, page_size=2)
 
 
 @pytest.fixture
-def exchange(clock):
-    return Exchange(clock.elapsed, ["DEMO-USD"], page_size=2)
+def exchange(dialect):
+    return dialect.exchange
 
 
-def test_a_lagging_read_sees_an_old_version_or_none(exchange, clock):
+def test_a_lagging_read_sees_an_old_version_or_none(dialect, exchange, clock):
     order = exchange.create("a", TERMS)
-    clock.advance_to(10)
+    clock.advance(10)
     exchange.fill(order, Decimal(1))
     lookup = Operation("status", client_id="a")
-    assert exchange.perform(lookup).reports[0].filled == 1
-    assert exchange.perform(lookup, lag_seconds=5).reports[0].filled == 0
-    assert exchange.perform(lookup, lag_seconds=11).verdict == "not_found"
+    assert dialect.answer(lookup).reports[0].filled == 1
+    assert dialect.answer(lookup, lag_seconds=5).reports[0].filled == 0
+    assert dialect.answer(lookup, lag_seconds=11).verdict == "not_found"
 
 
 def test_totals_are_exact_past_28_digits_and_each_fill_is_a_trade(exchange):
@@ -36,17 +35,34 @@ def test_totals_are_exact_past_28_digits_and_each_fill_is_a_trade(exchange):
     assert [trade.quantity for trade in exchange.trades] == [1, Decimal("1e-40")]
 
 
-def test_paging_skips_no_order_when_an_earlier_one_ends_meanwhile(exchange):
+def test_paging_skips_no_order_when_an_earlier_one_ends_meanwhile(dialect, exchange):
     orders = [exchange.create(name, TERMS) for name in "abcde"]
-    first = exchange.perform(Operation("listing"))
+    first = dialect.answer(Operation("listing", detail=0))
     exchange.end(orders[0], "canceled")
-    second = exchange.perform(Operation("listing", cursor=int(first.cursor)))
+    second = dialect.answer(Operation("listing", detail=int(first.cursor)))
     assert [report.client_id for report in (*first.reports, *second.reports)] == list("abcd")
 
 
 def test_an_ended_order_can_be_neither_filled_nor_canceled(exchange):
     order = exchange.create("a", TERMS)
     exchange.fill(order, Decimal(2))
-    assert exchange.perform(Operation("cancel", order_id=order.id)).verdict == "not_open"
+    assert exchange.cancel(Operation("cancel", order_id=order.id)).verdict == "not_open"
     with pytest.raises(ValueError, match="filled"):
         exchange.fill(order, Decimal(1))
+
+
+@pytest.mark.parametrize(
+    ("kind", "price", "time_in_force", "status"),
+    [("market", 0, "day", "filled"), ("limit", 9, "ioc", "expired"), ("stop", 9, "day", "open")],
+)
+def test_only_market_and_ioc_orders_end_on_their_own(exchange, kind, price, time_in_force, status):
+    terms = Terms("DEMO-USD", "buy", Decimal(2), Decimal(price), kind, time_in_force)
+    assert exchange.place("a", terms).reports[0].status == status
+
+
+def test_a_fill_can_overtake_a_slow_cancel(exchange, clock):
+    order = exchange.create("a", TERMS)
+    assert exchange.cancel(Operation("cancel", order_id=order.id), 2).reports[0].canceling
+    exchange.fill(order, Decimal(2))
+    clock.advance(2)
+    assert order.status == "filled"

@@ -27,7 +27,8 @@ def test_an_order_is_found_by_either_id_and_its_trades_are_listed(call, server):
     assert call("GET", "/orders/by-client-id/a").json() == order
     assert call("GET", "/orders").json() == {"orders": [order], "next": None}
     assert call("GET", "/orders/by-client-id/b").status == 404
-    server.exchange.fill(server.exchange.orders[0], Decimal(2))
+    with server.lock:
+        server.exchange.fill(server.exchange.orders[0], Decimal(2))
     assert call("GET", "/trades").json()["trades"][0]["quantity"] == "2"
 
 
@@ -50,7 +51,7 @@ def test_a_bad_call_is_refused_by_name(call, server, method, path, body, status,
     assert not server.exchange.orders
 
 
-def test_a_wait_is_announced_in_both_forms():
-    dialect = DIALECTS["reference"]
-    assert dialect.wait_headers("seconds", 5, 0.0) == {"retry-after": "5"}
-    assert dialect.wait_headers("date", 5, 0.0)["retry-after"] == "Thu, 01 Jan 1970 00:00:05 GMT"
+def test_a_wait_is_announced_in_both_forms(clock):
+    dialect = DIALECTS["reference"](clock)
+    assert dialect.wait_headers("seconds", 5) == {"retry-after": "5"}
+    assert dialect.wait_headers("date", 5) == {"retry-after": "Mon, 05 Jan 2026 12:00:05 GMT"}

@@ -1,0 +1,89 @@
+import sys
+import threading
+from contextlib import ExitStack
+from decimal import Decimal
+
+import pytest
+
+from orderproof.mockex import DIALECTS, Answer
+from orderproof.mockex.server import HOST, ExchangeServer, url_of
+
+LOOKUPS = {"socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"}
+SENDS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
+
+
+class LoopbackGuard:
+    """An SDK's default hosts are live venues, so a URL that was missed must never be reached."""
+
+    def __init__(self):
+        self.armed = False
+        self.hosts = set()
+
+    def __call__(self, event, arguments):
+        if not self.armed:
+            return
+        if event in LOOKUPS:
+            host = arguments[0]
+        elif event == "socket.getnameinfo":
+            host = arguments[0][0]
+        elif event in SENDS and isinstance(arguments[1], tuple):
+            host = arguments[1][0]
+        else:
+            return
+        self.hosts.add(host)
+        if host != HOST:
+            raise RuntimeError(f"{event} to {host!r}: these tests may reach only {HOST}")
+
+
+class MockVenue(ExchangeServer):
+    """Can be told to answer the next calls with a failure, without acting on them."""
+
+    def __init__(self, name):
+        super().__init__(DIALECTS[name])
+        self.url = url_of(self)
+        self._failures = []
+
+    def fail_next(self, verdict, times=1):
+        self._failures += [verdict] * times
+
+    def fill(self, quantity):
+        with self.lock:
+            self.exchange.fill(self.exchange.orders[-1], Decimal(quantity))
+
+    def respond(self, request):
+        with self.lock:
+            if not self._failures:
+                return super().respond(request)
+            return self.dialect.render(self.dialect.parse(request), Answer(self._failures.pop()))
+
+
+@pytest.fixture(scope="session")
+def guard():
+    guard = LoopbackGuard()
+    sys.addaudithook(guard)  # which can never be removed, hence `armed`
+    return guard
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(guard, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    guard.hosts.clear()
+    guard.armed = True
+    yield
+    guard.armed = False
+    assert guard.hosts <= {HOST}  # some SDKs swallow the guard's exception
+
+
+@pytest.fixture
+def serve(loopback_only):
+    with ExitStack() as stack:
+
+        def serve(name):
+            venue = stack.enter_context(MockVenue(name))
+            thread = threading.Thread(target=venue.serve_forever, args=(0.01,))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(venue.shutdown)
+            return venue
+
+        yield serve
