@@ -42,6 +42,11 @@ class FaultKind(Struct, frozen=True):
     swaps_order: bool = False
     late: bool = False  # beyond the bounds above
 
+    @property
+    def within_bounds(self) -> bool:
+        """Whether a healthy venue on a real network can do this."""
+        return not (self.late or self.hides or self.swaps_order)
+
 
 KINDS: dict[str, FaultKind] = {}
 

@@ -15,6 +15,8 @@ Status = Literal["killed", "survived", "timeout", "error"]
 # Given a world and its breach. It must import what it uses when called, after the mutation.
 Illustrator = Callable[[Any, Any], str]
 
+# By turns, whatever the mutant. Only the reference venue can show a resend after an unclear send.
+_VENUES = ("reference", "alpaca", "reference", "binance", "reference", "fyers", "reference")
 _GRACE_SECONDS = 120  # for shrinking
 _CLUMSY_EDIT = re.compile(r"raised (NameError|UnboundLocalError|AttributeError|\w*ImportError)")
 
@@ -85,7 +87,9 @@ def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Ver
     from orderproof.models.search import Plan, first_failure
 
     plan = Plan(budget.engine, budget.seed, budget.runs)
-    subject, failure, runs = first_failure([Subject()], plan, budget.seconds)
+    subject, failure, runs = first_failure(
+        [Subject(venue=each) for each in _VENUES], plan, budget.seconds
+    )
     searched = time.process_time()
     verdict = Verdict(mutant_id, "survived", runs, searched - began)
     if failure is None:

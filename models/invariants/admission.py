@@ -95,7 +95,8 @@ def a_placement_that_raced_the_switch_is_canceled(world: World, returned: Return
     if record.told_ended or record.distorted or record.inherited:
         return
     for answered in action.calls:
-        if answered.reports and since <= answered.ended_index:
+        found = any(report.client_id == record.client_id for report in answered.reports)
+        if found and since <= answered.ended_index:
             tried = any(call.operation.kind == "cancel" for call in action.calls)
             cooling_down = world.gate.may_have_cooled_down(answered.ended_at)
             assert tried or cooling_down, (

@@ -10,7 +10,9 @@ from orderproof.mutants.catalog.beyond import BEYOND
 from orderproof.mutants.catalog.controls import CONTROLS
 from orderproof.mutants.catalog.sending import SENDING
 from orderproof.mutants.catalog.tracking import TRACKING
+from orderproof.mutants.catalog.venues import VENUES
 
-CATALOG = {mutant.id: mutant for mutant in (*ADMISSION, *SENDING, *TRACKING, *BEYOND)}
+_ALL = (*ADMISSION, *SENDING, *TRACKING, *BEYOND, *VENUES)
+CATALOG = {mutant.id: mutant for mutant in sorted(_ALL, key=lambda mutant: mutant.id)}
 
 __all__ = ["CATALOG", "CONTROLS"]

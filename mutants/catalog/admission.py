@@ -11,7 +11,9 @@ ADMISSION = (
         Edit(
             "amounts.py",
             "    elif isinstance(value, bool) or",
-            "    elif isinstance(value, float) and Decimal(value) == Decimal(str(value)):\n        pass\n    elif isinstance(value, bool) or",
+            "    elif isinstance(value, float) and Decimal(value) == Decimal(str(value)):\n"
+            "        pass\n"
+            "    elif isinstance(value, bool) or",
         ),
     ),
     Mutant(
@@ -36,11 +38,7 @@ ADMISSION = (
         "M05",
         "rule",
         "One amount written two ways counts as two requests",
-        Edit(
-            "order.py",
-            "other.quantity != self.quantity",
-            "str(other.quantity) != str(self.quantity)",
-        ),
+        Edit("admission.py", '"quantity": order.quantity,', '"quantity": str(order.quantity),'),
     ),
     Mutant(
         "M06",
@@ -56,7 +54,8 @@ ADMISSION = (
         Edit(
             "sending.py",
             "self.venue.place(order)",
-            "self.venue.place(replace(order, client_order_id=order.client_order_id + '0' * (order.sends - 1)))",
+            "self.venue.place(replace(order, client_order_id=order.client_order_id + '0' "
+            "* (order.sends - 1)))",
         ),
     ),
     Mutant(
@@ -65,8 +64,9 @@ ADMISSION = (
         "A repeated request is sent again",
         Edit(
             "admission.py",
-            "            if self._is_repeat(request):\n                return None",
-            "            if self._is_repeat(request):\n                return self._book.unfinished.get(request.request_id)",
+            "            if self._is_repeat(order):\n                return None",
+            "            if self._is_repeat(order):\n"
+            "                return self.book.unfinished.get(order.request_id)",
         ),
         SENDS_EVEN_IF_ACKNOWLEDGED,
     ),
@@ -74,7 +74,7 @@ ADMISSION = (
         "M09",
         "rule",
         "The same request ID with other content replays the first",
-        Edit("admission.py", "field := stored.difference(request)", "field := None"),
+        Edit("admission.py", "if is_known and value != now[name]:", "if False:"),
     ),
     Mutant(
         "M10",
@@ -85,6 +85,8 @@ ADMISSION = (
             "if stored is None:",
             "if stored is None or stored.state is State.BLOCKED:",
         ),
+        note="Every refusal is a row of the journal here, so the nearest fault is to "
+        "overlook that row.",
     ),
     Mutant(
         "M11",
@@ -92,21 +94,28 @@ ADMISSION = (
         "The repeat check runs outside the lock",
         Edit(
             "admission.py",
-            "        with self._lock:\n            if self._is_repeat(request):\n                return None\n",
-            "        if self._is_repeat(request):\n            return None\n        with self._lock:\n",
+            "            if self._is_repeat(order):\n                return None\n",
+            "",
+        ),
+        Edit(
+            "admission.py",
+            "        with self.lock:\n",
+            "        if self._is_repeat(order):\n"
+            "            return None\n"
+            "        with self.lock:\n",
         ),
     ),
     Mutant(
         "M12",
         "rule",
         "Admission ignores the kill switch",
-        Edit("admission.py", "if self._switch.is_on():", "if False:"),
+        Edit("admission.py", "if self.switch.is_on():", "if False:"),
     ),
     Mutant(
         "M13",
         "rule",
         "The gateway starts open",
-        Edit("admission.py", "self.reconciled = False", "self.reconciled = True"),
+        Edit("admission.py", "reconciled: bool = False", "reconciled: bool = True"),
     ),
     Mutant(
         "M14",
@@ -146,11 +155,7 @@ ADMISSION = (
         "M19",
         "rule",
         "The notional limit is not checked",
-        Edit(
-            "limits.py",
-            "EXACT.multiply(request.quantity, request.limit_price) >",
-            "request.limit_price >",
-        ),
+        Edit("limits.py", "EXACT.multiply(request.quantity, price) >", "price >"),
     ),
     Mutant(
         "M20",
@@ -184,18 +189,21 @@ ADMISSION = (
         "The limit check runs outside the lock",
         Edit(
             "admission.py",
-            "        with self._lock:\n",
-            "        position = self._book.position(request.symbol)\n        breach = self._limits.breach(request, position, self._book.unfinished.values())\n        with self._lock:\n",
+            "        with self.lock:\n",
+            "        position, unfinished = self.book.position(order.symbol), "
+            "self.book.unfinished.values()\n"
+            "        breach = self.limits.breach(order, position, unfinished, 0)\n"
+            "        with self.lock:\n",
         ),
         Edit(
             "admission.py",
-            "reason := self._refusal(request):",
-            "reason := self._refusal(request) or breach:",
+            "reason := self._refusal(order):",
+            'reason := self._refusal(order) or (breach == "max_position" and breach):',
         ),
         Edit(
             "admission.py",
-            "return self._limits.breach(request, self._book.position(request.symbol), unfinished)",
-            "return None",
+            "return self.limits.breach(order, position, unfinished,",
+            "return self.limits.breach(order, position, (),",
         ),
     ),
     Mutant(

@@ -24,14 +24,13 @@ BEYOND = (
         "added rule",
         "Doubt ends when a resend begins",
         Edit(
-            "sending.py",
-            "replace(order, sends=order.sends + 1)",
-            "replace(order, sends=order.sends + 1)\n                self.book.watches[order.request_id].misses = 0",
-        ),
-        Edit(
             "admission.py",
             "any(map(is_in_doubt, unfinished))",
-            "any(\n            is_in_doubt(order) and not (order.sends > 1 and self._book.watches[order.request_id].sending)\n            for order in unfinished\n        )",
+            "any(\n"
+            "            is_in_doubt(order) and not (order.sends > 1 and "
+            "self.book.watches[order.request_id].sending)\n"
+            "            for order in unfinished\n"
+            "        )",
         ),
     ),
     Mutant(
@@ -66,8 +65,8 @@ BEYOND = (
         "A failed log write stops a cancel",
         Edit(
             "canceling.py",
-            "        request = self.venue.cancel(",
-            '        self.reader._log.require("cancel")\n        request = self.venue.cancel(',
+            "        read = partial(",
+            '        self.reader.log.require("cancel")\n        read = partial(',
         ),
     ),
     Mutant(
@@ -83,7 +82,8 @@ BEYOND = (
         Edit(
             "venues/reference.py",
             "errors.get((reply.status, code), Outcome.UNCLEAR)",
-            "errors.get((reply.status, code), Outcome.REFUSED if reply.status < 500 else Outcome.UNCLEAR)",
+            "errors.get((reply.status, code), Outcome.REFUSED if reply.status < 500 else "
+            "Outcome.UNCLEAR)",
         ),
     ),
     Mutant(
@@ -110,7 +110,7 @@ BEYOND = (
         "X12",
         "added rule",
         "The cooldown binds placements only",
-        Edit("client.py", "if not self._cooldown.wait_out(give_up_at):", "if False:"),
+        Edit("client.py", "while self._cooldown.wait_out(give_up_at):", "while True:"),
     ),
     Mutant(
         "X13",
@@ -135,7 +135,9 @@ BEYOND = (
         Edit(
             "evidence.py",
             "        dispute = order.dispute\n",
-            "        if report.filled < order.filled:\n            return\n        dispute = order.dispute\n",
+            "        if report.filled < order.filled:\n"
+            "            return\n"
+            "        dispute = order.dispute\n",
         ),
     ),
     Mutant(
@@ -163,7 +165,9 @@ BEYOND = (
         "added rule",
         "Any matching read clears a mismatch, however early",
         Edit(
-            "evidence.py", "if read_begun >= watch.disputed_at + self._settle_seconds:", "if True:"
+            "evidence.py",
+            "if read_begun >= watch.disputed_at + self.venue.settle_seconds:",
+            "if True:",
         ),
     ),
     Mutant(
@@ -182,8 +186,8 @@ BEYOND = (
         "The wish to cancel an order of unknown fate is dropped",
         Edit(
             "canceling.py",
-            "                if order.state in LIVE:\n",
-            "                if order.state in LIVE and order.venue_order_id:\n",
+            "            for order in live:\n",
+            "            for order in [each for each in live if each.venue_order_id]:\n",
         ),
     ),
     Mutant(
@@ -192,19 +196,15 @@ BEYOND = (
         "Reconciliation does not look for late arrivals",
         Edit(
             "reconciliation.py",
-            "(wholly or is_due or",
-            "(is_due and not wholly or",
+            "wanted = wholly or is_due or",
+            "wanted = (is_due and not wholly) or",
         ),
     ),
     Mutant(
         "X22",
         "design",
         "A poll does not look for late arrivals",
-        Edit(
-            "reconciliation.py",
-            "(wholly or is_due or",
-            "(wholly or",
-        ),
+        Edit("reconciliation.py", "wanted = wholly or is_due or", "wanted = wholly or"),
     ),
     Mutant(
         "X23",
@@ -222,7 +222,9 @@ BEYOND = (
         "X25",
         "design",
         "A Retry-After date is read against our own clock",
-        Edit("retry_after.py", "wall_now if venue_now is None else venue_now", "wall_now"),
+        Edit(
+            "retry_after.py", '(http_timestamp(headers.get("date", "")) or venue_now)', "venue_now"
+        ),
     ),
     Mutant(
         "X26",
@@ -239,5 +241,85 @@ BEYOND = (
         "fixed bug",
         "A failed checkpoint raises SQLite's own error out of open and close",
         Edit("journal.py", "with suppress(apsw.Error):", "with suppress():"),
+    ),
+    Mutant(
+        "X28",
+        "added rule",
+        "Real trades do not replace a stand-in",
+        Edit(
+            "stand_ins.py",
+            "    real = {",
+            "    if any(trade.stand_in for trade in order.trades):\n"
+            "        return order\n"
+            "    real = {",
+        ),
+    ),
+    Mutant(
+        "X29",
+        "design",
+        "A trade that is read again is counted again",
+        Edit(
+            "stand_ins.py",
+            "{trade.id: trade for trade in (*order.trades, *shown) if",
+            "{n: trade for n, trade in enumerate((*order.trades, *shown)) if",
+        ),
+    ),
+    Mutant(
+        "X30",
+        "design",
+        "Quantity whose trades never come gets no stand-in",
+        Edit(
+            "stand_ins.py",
+            "quantity = lacking if is_overdue else",
+            "quantity = ZERO if is_overdue else",
+        ),
+    ),
+    Mutant(
+        "X31",
+        "design",
+        "The orders-a-minute limit is forgotten in a restart",
+        Edit(
+            "book.py",
+            "openings=journal.account.openings + 1",
+            "openings=journal.account.openings + 1, admitted_at=()",
+        ),
+    ),
+    Mutant(
+        "X32",
+        "design",
+        "An order can be replaced twice",
+        Edit(
+            "replacing.py",
+            "if earlier is not None and earlier.may_exist and new is None:",
+            "if False:",
+        ),
+    ),
+    Mutant(
+        "X33",
+        "design",
+        "A replacement does not wait for the final total",
+        Edit(
+            "replacing.py",
+            "return not order.needs_reading or",
+            "return order.cancel_wanted or not order.needs_reading or",
+        ),
+    ),
+    Mutant(
+        "X34",
+        "design",
+        "The policy to keep a late arrival is ignored",
+        Edit("evidence.py", 'if self.policy.on_late_arrival == "cancel":', "if True:"),
+    ),
+    Mutant(
+        "X35",
+        "design",
+        "The policy to adopt an orphan is ignored",
+        Edit("evidence.py", 'self.policy.on_orphan == "adopt"', "False"),
+    ),
+    Mutant(
+        "X36",
+        "design",
+        "The policy to cancel after a restart is ignored",
+        Edit("gateway.py", 'parts.policy.on_restart == "cancel"', "False"),
     ),
 )

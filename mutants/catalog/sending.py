@@ -10,15 +10,20 @@ SENDING = (
         "The order is sent before it is journaled",
         Edit(
             "admission.py",
-            "            self._book.commit(order)\n",
-            "            self._book._unsaved[order.request_id] = order\n            self._book._hold(order)\n",
+            "        self.book.commit([*also, order], account)\n",
+            "        self.book.account = account\n"
+            "        for each in (*also, order):\n"
+            "            self.book._unsaved[each.request_id] = each\n"
+            "            self.book._hold(each)\n",
         ),
     ),
     Mutant(
         "M26",
         "named",
         "The journal update before a send is never committed",
-        Edit("sending.py", "self.book.commit(order)", "self.book.learn(order)"),
+        Edit("sending.py", "self.book.commit([order])", "self.book.learn(order)"),
+        note="The first send is committed with the admission, so this is the update "
+        "before a resend.",
     ),
     Mutant(
         "M27",
@@ -26,8 +31,11 @@ SENDING = (
         "A failed journal write does not stop the send",
         Edit(
             "book.py",
-            "        self._write({**self._unsaved, order.request_id: order})\n",
-            "        self._unsaved[order.request_id] = order\n        self._hold(order)\n        self.try_save()\n",
+            "        self._write(changed, account or self.account)\n",
+            "        self._unsaved, self.account = changed, account or self.account\n"
+            "        for order in orders:\n"
+            "            self._hold(order)\n"
+            "        self.try_save()\n",
         ),
     ),
     Mutant(
@@ -67,8 +75,12 @@ SENDING = (
         ),
         Edit(
             "log.py",
-            '                self._files.append(FILE_NAME, start + msgspec.json.encode(record) + b"\\n")\n',
-            '                self._buffer += start + msgspec.json.encode(record) + b"\\n"\n                if len(self._buffer) > 8192:\n                    self._files.append(FILE_NAME, self._buffer)\n                    self._buffer = b""\n',
+            "                self._files.append(FILE_NAME, start + "
+            'msgspec.json.encode(record) + b"\\n")\n',
+            '                self._buffer += start + msgspec.json.encode(record) + b"\\n"\n'
+            "                if len(self._buffer) > 8192:\n"
+            "                    self._files.append(FILE_NAME, self._buffer)\n"
+            '                    self._buffer = b""\n',
         ),
     ),
     Mutant(
@@ -78,7 +90,9 @@ SENDING = (
         Edit(
             "client.py",
             "        self._heed(reply)\n",
-            "        self._heed(reply)\n        if reply.status >= 500:\n            return Answer(Outcome.REFUSED)\n",
+            "        self._heed(reply)\n"
+            "        if reply.status >= 500:\n"
+            "            return Answer(Outcome.REFUSED)\n",
         ),
     ),
     Mutant(
@@ -98,7 +112,9 @@ SENDING = (
         Edit(
             "sending.py",
             "        elif answer.outcome in (Outcome.UNCLEAR,",
-            '        elif answer.detail == "unreadable_200" and not order.acknowledged:\n            self.book.learn(replace(order, state=State.OPEN, acknowledged=True))\n        elif answer.outcome in (Outcome.UNCLEAR,',
+            '        elif answer.detail == "unreadable_200" and not order.acknowledged:\n'
+            "            self.book.learn(replace(order, state=State.OPEN, acknowledged=True))\n"
+            "        elif answer.outcome in (Outcome.UNCLEAR,",
         ),
     ),
     Mutant(
@@ -150,8 +166,8 @@ SENDING = (
         "A definite refusal is retried",
         Edit(
             "sending.py",
-            "(Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED)",
-            "(Outcome.RATE_LIMITED, Outcome.NOT_CONNECTED, Outcome.REFUSED)",
+            "Outcome.NOT_CONNECTED, Outcome.EXPIRED)",
+            "Outcome.NOT_CONNECTED, Outcome.EXPIRED, Outcome.REFUSED)",
         ),
         Edit(
             "sending.py",
@@ -186,20 +202,30 @@ SENDING = (
         Edit(
             "sending.py",
             "        refuses_repeats = self",
-            '        if outcome is Outcome.UNCLEAR and not sends_left and not self.book.current(order).acknowledged:\n            with self.lock:\n                self._never_acted(self.book.current(order), State.NOT_PLACED, "gave_up")\n            return False\n        refuses_repeats = self',
+            "        if outcome is Outcome.UNCLEAR and not sends_left and not "
+            "self.book.current(order).acknowledged:\n"
+            "            with self.lock:\n"
+            "                self._never_acted(self.book.current(order), "
+            'State.NOT_PLACED, "gave_up")\n'
+            "            return False\n"
+            "        refuses_repeats = self",
         ),
     ),
     Mutant(
         "M44",
         "named",
         "Retry-After is ignored",
-        Edit("client.py", "retry_after_seconds(reply.headers, self._clock.time())", "None"),
+        Edit("client.py", "self._venue.wait_seconds(reply, self.venue_time())", "None"),
     ),
     Mutant(
         "M45",
         "rule",
         "Retry-After as a date is ignored",
-        Edit("retry_after.py", "retry_at = _timestamp(text)", "retry_at = None"),
+        Edit(
+            "retry_after.py",
+            "return seconds_until(http_timestamp(text), headers, venue_now)",
+            "return None",
+        ),
     ),
     Mutant(
         "M46",
@@ -213,8 +239,8 @@ SENDING = (
         "The send deadline is ignored",
         Edit(
             "gateway.py",
-            "self._sender.send(order, deadline)",
-            'self._sender.send(order, float("inf"))',
+            "parts.sender.send(order, deadline)",
+            'parts.sender.send(order, float("inf"))',
         ),
     ),
 )

@@ -35,7 +35,9 @@ TRACKING = (
         Edit(
             "evidence.py",
             "        state, reason = order.state, order.reason\n",
-            "        if report.state is State.CANCELED:\n            filled -= filled\n        state, reason = order.state, order.reason\n",
+            "        if report.state is State.CANCELED:\n"
+            "            filled -= filled\n"
+            "        state, reason = order.state, order.reason\n",
         ),
     ),
     Mutant(
@@ -45,7 +47,13 @@ TRACKING = (
         Edit(
             "canceling.py",
             '        return self.reader.take("cancel",',
-            '        order = self.book.find_by_client_id(client_order_id)\n        if answer.detail == "no_reply" and order and order.state in LIVE:\n            with self.lock:\n                self.book.learn(replace(order, state=State.CANCELED, final=True))\n            return Outcome.FOUND\n        return self.reader.take("cancel",',
+            '        if answer.detail == "no_reply" and isinstance(order, Order):\n'
+            "            with self.lock:\n"
+            "                for live in self.live([order]):\n"
+            "                    self.book.learn(replace(live, state=State.CANCELED, "
+            "final=True))\n"
+            "            return Outcome.FOUND\n"
+            '        return self.reader.take("cancel",',
         ),
         Edit("canceling.py", "import LIVE", "import LIVE, State"),
     ),
@@ -55,8 +63,13 @@ TRACKING = (
         "Reconciliation sends a crashed order again",
         Edit(
             "reconciliation.py",
-            "        if outcome is not Outcome.MISSING:\n",
-            '        if outcome is Outcome.MISSING and order.reason == "interrupted":\n            venue = self.canceler.venue\n            self.canceler.client.call(venue.place(order), venue.read_placement, give_up_at)\n        if outcome is not Outcome.MISSING:\n',
+            "        return not order.acknowledged\n",
+            '        if order.reason == "interrupted":\n'
+            "            self.client.call(\n"
+            "                self.venue.place(order), lambda reply: "
+            "self.venue.read_placement(reply, order), 0\n"
+            "            )\n"
+            "        return not order.acknowledged\n",
         ),
     ),
     Mutant(
@@ -97,8 +110,8 @@ TRACKING = (
         "A failed listing leaves the run clean",
         Edit(
             "reconciliation.py",
-            '            problems.append("the working orders could not be listed")\n',
-            "",
+            '["the working orders could not be listed"] if listed is None else []',
+            "[]",
         ),
     ),
     Mutant(
@@ -111,13 +124,13 @@ TRACKING = (
         "M59",
         "rule",
         "Someone else's order counts as an orphan",
-        Edit("evidence.py", "if not self._identity.is_ours(report.client_order_id):", "if False:"),
+        Edit("evidence.py", "if not self.identity.is_ours(report.client_order_id):", "if False:"),
     ),
     Mutant(
         "M60",
         "rule",
         "A late arrival is left working",
-        Edit("evidence.py", "late=True, cancel_wanted=True", "late=True"),
+        Edit("evidence.py", 'if self.policy.on_late_arrival == "cancel":', "if False:"),
     ),
     Mutant(
         "M61",
@@ -126,14 +139,22 @@ TRACKING = (
         Edit(
             "evidence.py",
             "        if not order.acknowledged:\n",
-            '        if order.state is State.NOT_PLACED and order.difference(report):\n            self._alert(order, "mismatch", "it turned up late, with other content")\n            return\n        if not order.acknowledged:\n',
+            "        if order.state is State.NOT_PLACED and order.difference(report):\n"
+            '            self._alert(order, "mismatch", "it turned up late, with other '
+            'content")\n'
+            "            return\n"
+            "        if not order.acknowledged:\n",
         ),
     ),
     Mutant(
         "M62",
         "reversed",
         "A late arrival whose cancel failed leaves the run clean",
-        Edit("reconciliation.py", "elif order.late and order.state in LIVE:", "elif False:"),
+        Edit(
+            "reconciliation.py",
+            "elif order.late and order.cancel_wanted and order.state in LIVE:",
+            "elif False:",
+        ),
     ),
     Mutant(
         "M63",
@@ -155,6 +176,6 @@ TRACKING = (
         "M65",
         "reversed",
         "A placement that races the switch is left working",
-        Edit("gateway.py", "if self._switch.is_on():", "if False:"),
+        Edit("gateway.py", "if parts.switch.is_on():", "if False:"),
     ),
 )

@@ -37,7 +37,9 @@ Target = Annotated[
     ),
 ]
 TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace that a search wrote.")]
-Venue = Annotated[str | None, Option(metavar="V", help="The venue. Default: reference.")]
+Venue = Annotated[
+    str | None, Option(metavar="V", help="reference (the default), alpaca, binance or fyers.")
+]
 EngineOption = Annotated[Engine, Option(help="How runs are generated.")]
 Real = Annotated[
     bool, Option("--real", help="Use a child process, loopback HTTP, files on disk and SIGKILL.")
@@ -155,11 +157,22 @@ def demo(
 def serve(
     venue: Venue = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8400,
+    fault_rate: Annotated[
+        float, Option(min=0, max=1, metavar="R", help="The share of order calls that meet a fault.")
+    ] = 0.0,
+    seed: Seed = None,
+    script: Annotated[
+        Path | None,
+        Option(metavar="FILE", help='Faults in order, as JSON: {"place": ["ok", "delayed 3"]}.'),
+    ] = None,
+    quirk: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Switch on one of the venue's quirks.")
+    ] = None,
 ) -> None:
-    """Run the mock exchange alone, on loopback, until Ctrl-C."""
+    """Run the mock exchange alone, on loopback, until Ctrl-C. It prints its key and control API."""
     from orderproof.cli.serve import run
 
-    raise typer.Exit(run(venue or "reference", port))
+    raise typer.Exit(run(venue or "reference", port, fault_rate, seed, script, quirk or []))
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from orderproof.reports import mutants as report
 from orderproof.reports.failure import FOLDER
 from orderproof.reports.summary import write_json
 
-SWARM_RUNS = 6_000
+SWARM_RUNS = 60_000
 SWARM_SECONDS = 1200
 HYPOTHESIS_SECONDS = 60
 LEAST_CONTROL_RUNS = 200

@@ -1,27 +1,55 @@
 """`orderproof serve`"""
 
+import secrets
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from orderproof.cli.status import HELD
-from orderproof.mockex import DIALECTS, Request, Response
-from orderproof.mockex.server import HOST, ExchangeServer, url_of
+from orderproof.mockex import DIALECTS, KEY, SECRET
+from orderproof.mockex.server import HOST, url_of
 from orderproof.models import CannotJudge
 from orderproof.models.story import printable
+from orderproof.serving import control
+from orderproof.serving.schedule import MAX_SCRIPT_BYTES, Schedule, parse_script
+from orderproof.serving.server import FaultyServer
+
+_say = partial(print, flush=True)
 
 
-def run(venue: str, port: int) -> int:
+def run(
+    venue: str, port: int, rate: float, seed: int | None, script: Path | None, quirks: list[str]
+) -> int:
     if venue not in DIALECTS:
         raise CannotJudge(f"there is no venue {venue!r}; choose from {', '.join(DIALECTS)}")
+    dialect = DIALECTS[venue]
+    if unknown := set(quirks) - dialect.known_quirks.keys():
+        known = ", ".join(dialect.known_quirks) or "none"
+        raise CannotJudge(f"{venue} has no quirk {min(unknown)!r}; it has {known}")
+    seed = secrets.randbelow(2**32) if seed is None else seed
+    schedule = Schedule(rate, seed)
+    if script is not None:
+        _arm(schedule, script)
     try:
-        server = ExchangeServer(DIALECTS[venue], port, _print_call)
+        server = FaultyServer(dialect, port, quirks, schedule, _say)
     except OSError as error:
         raise CannotJudge(f"cannot listen on {HOST}:{port}: {error.strerror}") from None
     with server, suppress(KeyboardInterrupt):
-        print(f"Serving {venue} at {url_of(server)}; Ctrl-C stops it.", flush=True)
+        _say(f"Serving {venue} at {url_of(server)}; Ctrl-C stops it.")
+        _say(f"Key {KEY}, secret {SECRET}. Symbols: {', '.join(dialect.instruments)}")
+        _say(f"Faults on {rate:.0%} of order calls, seed {seed}. Control API:\n{control.HELP}")
         server.serve_forever()
+    with server.lock:
+        pairs = control.likely_duplicates(server.exchange)
+        _say(f"\n{len(server.exchange.orders)} orders, {len(pairs)} likely duplicates.")
+    for first, then in pairs:
+        _say(printable(f"  orders {first.id} and {then.id}: {then.terms}"))
     return HELD
 
 
-def _print_call(request: Request, response: Response) -> None:
-    path = request.target.partition("?")[0]
-    print(printable(f"{request.method} {path} -> {response[0]}"), flush=True)
+def _arm(schedule: Schedule, script: Path) -> None:
+    try:
+        with script.open("rb") as file:
+            schedule.arm(parse_script(file.read(MAX_SCRIPT_BYTES + 1)))
+    except ValueError as error:
+        raise CannotJudge(f"{script} is not a usable fault script: {error}") from None

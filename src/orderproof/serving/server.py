@@ -1,0 +1,65 @@
+"""The exchange's server, with faults played out in real time."""
+
+import time
+from collections.abc import Callable, Collection
+
+from orderproof import mockex
+from orderproof.mockex.server import ExchangeServer
+from orderproof.models.faults import KINDS, Fault
+from orderproof.models.faulty_venue import FaultyVenue
+from orderproof.models.story import printable
+from orderproof.serving import control
+from orderproof.serving.schedule import Schedule
+
+SILENCE_SECONDS = 30  # how long a call that gets no reply is held open
+
+
+class FaultyServer(ExchangeServer):
+    def __init__(
+        self,
+        dialect: type[mockex.Dialect],
+        port: int,
+        quirks: Collection[str],
+        schedule: Schedule,
+        say: Callable[[str], None],
+    ) -> None:
+        super().__init__(dialect, port, quirks)
+        self._venue = FaultyVenue(self.dialect)
+        self._schedule = schedule
+        self._say = say
+        self._outage_until = 0.0
+
+    def respond(self, request: mockex.Request) -> mockex.Response | None:
+        with self.lock:
+            if request.target.startswith(control.PREFIX):
+                return control.respond(request, self.exchange, self._schedule)
+            operation = self.dialect.parse(request)
+            fault = self._schedule.next_fault(operation.kind)
+            reply, wait_seconds = self._carry(operation, fault)
+            path = request.target.partition("?")[0]
+            note = "" if fault.name == "ok" else f"   [fault: {fault.story}]"
+            outcome = reply[0] if reply else "no reply"
+            self._say(
+                printable(f"{time.strftime('%X')} {request.method} {path} -> {outcome}{note}")
+            )
+        time.sleep(wait_seconds)
+        return reply
+
+    def _carry(
+        self, operation: mockex.Operation, fault: Fault
+    ) -> tuple[mockex.Response | None, float]:
+        route = KINDS[fault.name].route
+        if route.request == "outage":
+            self._outage_until = time.monotonic() + fault.seconds
+        # The connection is open by now, so the nearest to refusing it is to hang up unheard.
+        if route.request == "unreachable" or time.monotonic() < self._outage_until:
+            return None, 0
+        reply: mockex.Response = (200, {}, b"")
+        if route.request == "arrives":
+            reply = self._venue.serve(operation, fault).response
+        elif route.request == "delayed":
+            self.clock.call_later(fault.seconds, lambda: self._venue.serve(operation, fault))
+        if route.reply in ("reset", "timeout"):
+            return None, SILENCE_SECONDS if route.reply == "timeout" else 0
+        wait_seconds = fault.seconds if route.reply == "slow" else 0
+        return (route.spoil(reply) if route.spoil else reply), wait_seconds
