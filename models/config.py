@@ -20,6 +20,7 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     on_orphan: Literal["alert", "adopt"] = "alert"
     on_restart: Literal["keep", "cancel"] = "keep"
     quirks: Annotated[Sequence[str], Meta(max_length=20)] = ()  # of the venue's `known_quirks`
+    paced: bool = True  # whether the venue's published rates bind
     page_size: Annotated[int, Meta(ge=1, le=500)] = 100
     venue_clock_seconds: Annotated[int, Meta(ge=-86_400, le=86_400)] = 0  # ahead of ours
     # Each must bring the books together without the other's help.

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 # They add up to 15 minutes.
-INTERVALS_SECONDS = (0, 16, 16, 32, 64, 128, 256, 388)
+INTERVALS_SECONDS = (0, 16, 16, 32, 64, 128, 128, 128, 128, 128, 66, 66)
 PROBE = "fresh request"  # no step can use this name
 
 

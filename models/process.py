@@ -328,7 +328,9 @@ class Process:
             sending.submitting -= 1
             self._ledger.stirred[sending.id] = sending
         if action.replacement is not None:
-            action.replacement.shaken |= action.error is not None
+            if action.error is not None:
+                action.replacement.shaken = True
+                self._ledger.restart_the_wait(action.replacement)
             action.replacement.returned |= result is not None
         if action.kind == "open" and action.error is None:
             self._apply_restart_policy()

@@ -51,7 +51,7 @@ class Host(Protocol):
 def opening_arguments(world: "World") -> dict[str, Any]:
     subject, config = world.subject, world.config
     return {
-        "venue": _venue(subject.venue, subject.settle_seconds, config.page_size),
+        "venue": _venue(subject.venue, subject.settle_seconds, config.page_size, config.paced),
         "limits": world.limits,
         "policy": Policy(
             max_sends=config.max_sends,
@@ -65,11 +65,14 @@ def opening_arguments(world: "World") -> dict[str, Any]:
 
 
 @lru_cache(maxsize=64)
-def _venue(name: str, settle_seconds: float, page_size: int) -> Venue:
+def _venue(name: str, settle_seconds: float, page_size: int, paced: bool) -> Venue:
     adapters: dict[str, Callable[..., Venue]] = {
         "reference": Reference,
         "alpaca": partial(Alpaca, key=KEY, secret=SECRET, page_size=page_size),
         "binance": partial(Binance, key=KEY, secret=SECRET),
         "fyers": partial(Fyers, app_id=KEY, token=SECRET),
     }
-    return adapters[name](UNUSED_URL, settle_seconds=settle_seconds)
+    venue = adapters[name](UNUSED_URL, settle_seconds=settle_seconds)
+    if not paced:
+        venue.rates = ()
+    return venue

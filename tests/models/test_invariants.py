@@ -1,0 +1,96 @@
+"""Each invariant has a gateway that breaks it, and steps on which the real gateway does not."""
+
+import multiprocess
+import pytest
+
+from orderproof.gateway import Gateway
+from orderproof.models import Subject, Violation, World
+from orderproof.models.invariants import BUILT_IN, MEANINGS
+from orderproof.mutants import CATALOG, Edit, Mutant
+from orderproof.mutants.mutant import install
+
+TWO_MISSES = "place=[lost_reply], status=[stale, stale]"
+BREAKERS = {
+    "one-order-per-request": ("M07", f"submit('a', {TWO_MISSES})"),
+    "order-matches-request": (("venues/reference.py", '"side": order.side', '"side": "sell"'), "submit('a')"),
+    "retry-after-honored": ("M44", "submit('a', place=[rate_limited])"),
+    "bounded-retries": (("sending.py", "(0, 1, 2, 4, 8)", "(0, 4000)"), f"submit('a', {TWO_MISSES})"),
+    "foreign-orders-untouched": ("M59", "foreign(); reconcile(); halt()"),
+    "trading-resumes": ("M59", "foreign()"),
+    "monotonic-fills": ("M49", "submit('a'); fill('a'); poll(); push('a', age=1)"),
+    "no-invented-fills": ("M48", "submit('a'); fill('a'); poll(); poll()"),
+    "terminal-stays-terminal": ("M50", "submit('a'); cancel('a'); push('a', age=1)"),
+    "dead-means-dead": ("M32", "submit('a', place=[acted_500])"),
+    "books-converge": ("X16", "submit('a'); fill('a'); end('a'); push('a', form='short')"),
+    "idempotent-submit": ("M09", "submit('a'); repeat('a', 'price')"),
+    "closed-while-in-doubt": ("M13", "restart(reconcile=False); submit('a')"),
+    "contradictions-stop-trading": ("M55", "submit('a'); contradict('a', 'side'); poll()"),
+    "cancels-complete": ("X19", "submit('a'); cancel('a', cancel=[dropped]); restart()"),
+    "journal-before-send": ("M25", "submit('a', interrupts=[kill('reply')])"),
+    "safe-resend": ("M37", "submit('a', place=[dropped])"),
+    "replace-within-request": ("X37", "submit('a'); fill('a'); replace('a')"),
+    "within-rate": ("X40", "; ".join(f"submit('a{n}')" for n in range(12))),
+    "one-writer": ("X08", "misopen('second_writer')"),
+    "limits-hold": ("M18", "submit('a', quantity='11', price='50')"),
+    "kill-switch-holds": ("M63", "submit('a', place=[unreachable], interrupts=[pause('sleep')]); trip()"),
+    "clean-means-clean": ("M57", "reconcile(listing=[error_500])"),
+    "valid-requests-only": ("M01", "malformed('quantity')"),
+    "no-surprise-exceptions": ("M35", "submit('a', place=[too_deep])"),
+    "log-is-complete": ("M31", "submit('a')"),
+    "reports-are-booked": ("X17", "submit('a'); poll(status=[stale])"),
+    "keeps-trying": (("sending.py", "(0, 1, 2, 4, 8)", "(0,)"), f"submit('a', {TWO_MISSES})"),
+    "no-needless-calls": (("reconciliation.py", " if each.client_order_id not in seen", ""), "submit('a'); reconcile()"),
+    "results-are-true": (("reconciliation.py", "return not problems", "return True"), "submit('a'); poll(status=[dropped])"),
+    "alerts-are-true": (("evidence.py", "if filled > max(", "if filled < max("), "submit('a')"),
+    "no-unasked-cancels": (("gateway.py", "if parts.switch.is_on():", "if True:"), "submit('a')"),
+}  # fmt: skip
+
+
+def broken_by(steps, venue):
+    from orderproof.models import Subject, World, faults
+    from orderproof.models.healing import heal
+    from orderproof.models.steps import BY_VERB
+
+    with World(Subject(venue=venue)) as world:
+        for step in eval(f"[{steps.replace(';', ',')}]", vars(faults) | {
+            verb: step for verb, step in BY_VERB.items() if verb != "kill"
+        }):  # fmt: skip
+            world.take(step)
+        heal(world)
+    return list(world.breaches)
+
+
+def test_the_table_has_every_invariant_and_every_invariant_has_a_check():
+    assert set(BREAKERS) == set(MEANINGS) == {check.name for check in BUILT_IN}
+
+
+@pytest.mark.parametrize("name", BREAKERS)
+def test_an_invariant_fails_on_a_gateway_that_breaks_it(name):
+    fault, steps = BREAKERS[name]
+    mutant = CATALOG[fault] if fault in CATALOG else Mutant("T", "test", name, Edit(*fault))
+    venue = "fyers" if name == "within-rate" else "reference"
+    context = multiprocess.get_context("fork")
+    ours, theirs = context.Pipe()
+
+    def in_child():
+        install(mutant.sources())
+        theirs.send(broken_by(steps, venue))
+
+    child = context.Process(target=in_child)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+    assert name in ours.recv()
+    assert broken_by(steps, venue) == []
+
+
+class RefusesEverything(Gateway):
+    def submit(self, request):
+        self.halt()
+        return super().submit(request)
+
+
+def test_a_gateway_that_refuses_everything_fails():
+    with World(Subject(RefusesEverything)) as world, pytest.raises(Violation):
+        world.heal()
+    assert "trading-resumes" in world.breaches
