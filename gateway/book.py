@@ -71,8 +71,11 @@ class Book:
     def position(self, symbol: str) -> Decimal:
         return self.account.positions.get(symbol, ZERO)
 
+    def is_saved(self, order: Order) -> bool:
+        return order.request_id not in self._unsaved
+
     def as_saved(self, order: Order) -> Order | None:
-        return self._journal.order(order.request_id) if order.request_id in self._unsaved else order
+        return order if self.is_saved(order) else self._journal.order(order.request_id)
 
     def saved_position(self, symbol: str) -> Decimal:
         return self._journal.account.positions.get(symbol, ZERO)

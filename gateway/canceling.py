@@ -61,5 +61,10 @@ class Canceler:
 
     def _cancel(self, order: Sought, give_up_at: float) -> Outcome:
         read = partial(self.venue.read_cancel, sought=order)
-        answer = self.client.call(self.venue.cancel(order), read, give_up_at)
+        # If the journal lacks the venue's order ID, a restart can find it only by our own.
+        unsaved = isinstance(order, Order) and not self.book.is_saved(order)
+        request = self.venue.cancel_keeping_id(order) if unsaved else self.venue.cancel(order)
+        answer = self.client.call(request, read, give_up_at)
+        if answer.outcome is Outcome.DUPLICATE:
+            answer = self.client.call(self.venue.cancel(order), read, give_up_at)
         return self.reader.take("cancel", answer, order).outcome

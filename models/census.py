@@ -2,9 +2,13 @@
 
 from typing import get_args, get_type_hints
 
+from orderproof.mockex import DIALECTS
 from orderproof.models import domains, steps
+from orderproof.models.bots import scope
+from orderproof.models.bots.focus import bot_focus
 from orderproof.models.faults import KINDS
-from orderproof.models.reach import SITUATIONS
+from orderproof.models.reach import FOR_BOTS_TOO, REFERENCE_ONLY, SITUATIONS
+from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 
 
@@ -28,16 +32,41 @@ FAULT_NAMES = (
 )
 
 
+def note_what_is_possible(subject: Subject, tally: Tally) -> None:
+    if subject.is_bot:
+        adapter = subject.adapter
+        tally.possible |= {
+            *bot_focus(adapter).faults,
+            "kill_at_send",
+            "kill_at_reply",
+            *FOR_BOTS_TOO,
+        }
+        tally.caveats.update(scope.caveats(adapter))
+        return
+    dialect = DIALECTS[subject.venue]
+    never = (
+        set()
+        if subject.venue == "reference"
+        else {"lost_journal", "total_past_28_digits", *REFERENCE_ONLY}
+    )
+    if dialect.day_starts_seconds_early is None:
+        never.add("day_rolled_over")
+    if subject.venue in ("binance", "fyers"):
+        never.add("listing shifted between its pages")
+    tally.possible |= {*FAULT_NAMES, *SITUATIONS} - never
+
+
 def never_fired(tally: Tally) -> list[str]:
-    return [name for name in FAULT_NAMES if not tally.faults[name]]
+    return [name for name in FAULT_NAMES if name in tally.possible and not tally.faults[name]]
 
 
 def never_reached(tally: Tally) -> list[str]:
-    return [name for name in SITUATIONS if not tally.situations[name]]
+    return [name for name in SITUATIONS if name in tally.possible and not tally.situations[name]]
 
 
 def not_checked(tally: Tally) -> list[str]:
     return [
+        *sorted(tally.caveats),
         *(f"fault never fired: {name}" for name in never_fired(tally)),
         *(f"situation never reached: {name}" for name in never_reached(tally)),
     ]

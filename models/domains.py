@@ -3,7 +3,8 @@
 A value that is listed twice is drawn twice as often, and the first is the plainest.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from orderproof.fault_injection import Boundary, Interrupt
@@ -181,6 +182,12 @@ class Focus:
     faults: tuple[str, ...]
     effects: tuple[Effect, ...]
     interrupt_rates: tuple[float, ...] = (0.08, 0.2, 0.5)
+    lengths: tuple[int, ...] = (4, 8, 12, 16, 24, 32)
+    config: Mapping[str, Values] = field(default_factory=lambda: CONFIG)
+    fields: Mapping[type[Step], dict[str, Values]] = field(default_factory=lambda: FIELDS)
+    boundaries: tuple[Boundary, ...] | None = None  # None: all that each effect can meet
+    fault_kinds_on: tuple[int, ...] = (0, 1, 1, 2, 2, 3, 5, 12)
+    longest_wait_seconds: int = 3600
     real: bool = False
 
     @cached_property
@@ -196,37 +203,40 @@ class Focus:
         return tuple(
             interrupts_at(effect, at)
             for effect in self.effects
-            for at in (REAL_BOUNDARIES if self.real else BOUNDARIES[effect])
+            for at in self.boundaries or BOUNDARIES[effect]
         )
 
     @cached_property
-    def fields(self) -> dict[type[Step], dict[str, Values]]:
-        if not self.real:
-            return FIELDS
-        return FIELDS | {steps.Restart: FIELDS[steps.Restart] | {"how": ("kill", "kill", "close")}}
+    def variants(self) -> dict[str, tuple[Fault, ...]]:
+        return {
+            name: tuple(
+                each for each in variants_of(name) if each.seconds <= self.longest_wait_seconds
+            )
+            for name in self.faults
+        }
 
 
-def _weigh(**weights: int) -> dict[type[Step], int]:
+def weigh(**weights: int) -> dict[type[Step], int]:
     return {steps.BY_VERB[verb]: weight for verb, weight in weights.items()}
 
 
 _ALL_FAULTS = tuple(name for name in KINDS if name != "ok")
 _LATE = ("backlog", "backlog", "late", "late_filled", "late_altered")
 _UNCLEAR = ("lost_reply", "dropped", "queued", "error_500", "stale", "lagging")
-_EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | _weigh(
+_EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | weigh(
     submit=6, fill=3, poll=3, wait=3, push=2, cancel=2, reconcile=2, unpause=2
 )
 
 EVERYTHING = Focus("everything", _EVERY_STEP, _ALL_FAULTS, ("kill", "power_cut", "pause", "fail"))
 SENDING = Focus(
     "sending",
-    _weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1, malformed=1),
+    weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1, malformed=1),
     (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued"] * 4),
     ("kill",),
 )
 REPORTS = Focus(
     "reports",
-    _weigh(
+    weigh(
         submit=2,
         fill=3,
         push=4,
@@ -253,24 +263,24 @@ REPORTS = Focus(
 )
 RECOVERY = Focus(
     "recovery",
-    _weigh(submit=3, restart=3, reconcile=2, wait=2, fill=1, repeat=1, cancel=1, kill=1, halt=1)
-    | _weigh(replace=1, lose_journal=1, misopen=1, trip=1),
+    weigh(submit=3, restart=3, reconcile=2, wait=2, fill=1, repeat=1, cancel=1, kill=1, halt=1)
+    | weigh(replace=1, lose_journal=1, misopen=1, trip=1),
     (*_UNCLEAR, "delayed", "unreachable", "rate_limited", "fills"),
     ("kill", "power_cut", "fail", "fail"),
     interrupt_rates=(0.2, 0.4),
 )
 CONCURRENCY = Focus(
     "concurrency",
-    _weigh(submit=6, unpause=3, fill=2, repeat=1, cancel=1, trip=1, release=1, halt=1, resume=1)
-    | _weigh(replace=1, poll=1, restart=1, reconcile=1),
+    weigh(submit=6, unpause=3, fill=2, repeat=1, cancel=1, trip=1, release=1, halt=1, resume=1)
+    | weigh(replace=1, poll=1, restart=1, reconcile=1),
     ("lost_reply", "unreachable", "rate_limited", "fills", "part_fills"),
     ("pause",),
     interrupt_rates=(0.3, 0.6),
 )
 CONTRADICTIONS = Focus(
     "contradictions",
-    _weigh(submit=3, wait=4, reconcile=3, poll=2, contradict=2, orphan=1, foreign=1, restart=1)
-    | _weigh(push=1, end=1),
+    weigh(submit=3, wait=4, reconcile=3, poll=2, contradict=2, orphan=1, foreign=1, restart=1)
+    | weigh(push=1, end=1),
     (*_LATE, "vanishes", "vanishes_unheard", "error_500", "lagging", "endpoint_down"),
     ("kill",),
 )
@@ -279,6 +289,8 @@ REAL = Focus(
     {step: weight for step, weight in _EVERY_STEP.items() if step is not steps.Unpause},
     _ALL_FAULTS,
     ("kill",),
+    fields=FIELDS | {steps.Restart: FIELDS[steps.Restart] | {"how": ("kill", "kill", "close")}},
+    boundaries=REAL_BOUNDARIES,
     real=True,
 )
 FOCUSES = (EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY, CONTRADICTIONS)

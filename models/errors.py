@@ -1,4 +1,4 @@
-"""The two ways in which a check does not pass."""
+"""The two ways in which a check does not pass, and what a bot raises."""
 
 
 class Violation(AssertionError):
@@ -16,3 +16,11 @@ class Violation(AssertionError):
 
 class CannotJudge(Exception):
     """There is no verdict, because the input or the setup is wrong."""
+
+
+class BotError(Exception):
+    """An exception that a bot raised in its own process. It is an outcome, not a violation."""
+
+    def __init__(self, summary: str, traceback: str) -> None:
+        super().__init__(summary)
+        self.traceback = traceback

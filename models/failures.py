@@ -6,6 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orderproof.models import story
+from orderproof.models.bots.advice import advise
+from orderproof.models.bots.first_order import unsupported_call
+from orderproof.models.errors import CannotJudge
 from orderproof.models.running import Run, play
 from orderproof.models.shrinking import shrink
 from orderproof.models.subject import Subject
@@ -19,12 +22,23 @@ class Failure(Struct, frozen=True):
     story: str
     real: bool  # it takes real processes to show it
     replays: bool = True
+    advice: str | None = None
 
 
 def failures_of(world: World, *, real: bool) -> Iterator[Failure]:
+    real &= not world.subject.is_bot  # a bot has no other way to run
+    if world.subject.is_bot and world.breaches and (complaint := unsupported_call(world)):
+        raise CannotJudge(f"the bot needs something that the mock lacks: {complaint}")
     for breach in world.breaches.values():
         run = Run(world.config, world.steps[: breach.steps_taken])
-        yield Failure(breach.invariant, breach.message, run, story.tell(world, breach), real)
+        yield Failure(
+            breach.invariant,
+            breach.message,
+            run,
+            story.tell(world, breach),
+            real,
+            advice=advise(world, breach),
+        )
 
 
 def shrunk(subject: Subject, failure: Failure) -> tuple[Failure, World | None]:

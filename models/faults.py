@@ -40,12 +40,13 @@ class FaultKind(Struct, frozen=True):
     lasting: bool = False  # it meets every call of its kind for a minute
     drops_id: bool = False
     swaps_order: bool = False
+    exotic: bool = False  # a 4xx that does not mean "no"
     late: bool = False  # beyond the bounds above
 
     @property
     def within_bounds(self) -> bool:
         """Whether a healthy venue on a real network can do this."""
-        return not (self.late or self.hides or self.swaps_order)
+        return not (self.late or self.hides or self.swaps_order or self.exotic)
 
 
 KINDS: dict[str, FaultKind] = {}
@@ -82,7 +83,9 @@ def _define(name: str, kind: FaultKind) -> Fault:
 def _gateway_error(status: int, *, acted: bool) -> Fault:
     route = Route("arrives" if acted else "dropped", spoil=proxy_error(status))
     story = f"{status} {'after' if acted else 'before'} the venue acts"
-    return _define(f"{'acted' if acted else 'error'}_{status}", FaultKind(story, route))
+    return _define(
+        f"{'acted' if acted else 'error'}_{status}", FaultKind(story, route, exotic=status < 500)
+    )
 
 
 def _venue_says(
@@ -148,8 +151,9 @@ acted_503 = _gateway_error(503, acted=True)
 acted_504 = _gateway_error(504, acted=True)
 error_unknown = _venue_says("error_unknown", "'status unknown', not acted", "status_unknown")
 acted_unknown = _venue_says("acted_unknown", "'status unknown', acted", "status_unknown", acts=True)
-acted_unlisted = _venue_says(
-    "acted_unlisted", "an unlisted error code after the venue acts", "unlisted_error", acts=True
+acted_unlisted = _define(
+    "acted_unlisted",
+    FaultKind("an unlisted error code after the venue acts", verdict="unlisted_error", exotic=True),
 )
 garbled = _define("garbled", FaultKind("a garbled 200", Route(spoil=garble)))
 cut_off = _define("cut_off", FaultKind("a 200 that is cut off", Route(spoil=_cut_off)))
@@ -232,6 +236,15 @@ part_fills = _define(
 fills_unheard = _define(
     "fills_unheard",
     FaultKind("the order fills, and the reply is lost", Route(reply="reset"), _WRITES, fills="all"),
+)
+fills_then_504 = _define(
+    "fills_then_504",
+    FaultKind(
+        "the order fills, and a proxy answers 504",
+        Route(spoil=proxy_error(504)),
+        _WRITES,
+        fills="all",
+    ),
 )
 
 

@@ -6,9 +6,8 @@ from orderproof import gateway, mockex
 from orderproof.mockex.orders import EXACT
 from orderproof.models.history import Action, Event
 from orderproof.models.knowledge import ZERO, Grounds, RequestRecord
-from orderproof.models.ledger import Ledger
+from orderproof.models.ledger import LATE_WATCH_SECONDS, Ledger
 
-LATE_WATCH_SECONDS = 24 * 3600
 LATE_POLL_SECONDS = 30
 
 

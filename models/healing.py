@@ -5,7 +5,9 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from orderproof import mockex
+from orderproof.models import steps
 from orderproof.models.history import Healed, Healing, Probed
+from orderproof.models.knowledge import RequestRecord
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -18,6 +20,37 @@ PROBE = "fresh request"  # no step can use this name
 def heal(world: "World") -> None:
     world.emit(Healing(world.now))
     _stop_faults(world)
+    (_heal_a_bot if world.subject.is_bot else _heal_the_gateway)(world)
+
+
+def _heal_a_bot(world: "World") -> None:
+    def catch_up() -> None:
+        for _ in _rounds(world):
+            world.stage.poll(steps.Poll())
+            world.finish_step()
+            if not world.wire.in_transit and world.would_hold(Healed(world.now)):
+                break
+
+    def probe(name: str) -> RequestRecord:
+        world.stage.submit(steps.Submit(name))
+        world.finish_step()
+        return world.requests[name]
+
+    catch_up()
+    world.emit(Healed(world.now))
+    record = probe(PROBE)
+    if not record.orders:
+        # It may rightly be waiting for its doubts to settle, or for its working orders to end.
+        for order in world.exchange.orders:
+            if order.working and order.id in world.ledger.owners:
+                world.exchange.end(order, "expired")
+        for _ in _rounds(world):
+            world.stage.poll(steps.Poll())
+        record = record if record.orders else probe(f"another {PROBE}")
+    world.emit(Probed(world.now, record))
+
+
+def _heal_the_gateway(world: "World") -> None:
     for _ in _rounds(world):
         world.process.call(world.config.heals_by)
         world.process.observe(everything=True)
@@ -76,12 +109,12 @@ def _rounds(world: "World") -> Iterator[None]:
         if world.hangs:  # each further hang would cost real seconds, and show nothing new
             return
         waits = world.wire.waits_end_at, world.ledger.may_wait_until
-        world.clock.advance_to(max(world.now + seconds, *waits))
+        world.stage.pass_time(max(world.now + seconds, *waits))
         yield
 
 
 def _do_what_only_a_person_can(world: "World") -> None:
-    if world.gate.halt_unwritten or world.process.host.has_switch_file():
+    if world.gate.halt_unwritten or world.gateway.host.has_switch_file():
         world.process.call("resume")
     for order in world.exchange.orders:
         record = world.ledger.record_for(order.client_id)

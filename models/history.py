@@ -75,6 +75,15 @@ class Action(Event, eq=False):
         return "write" in self.failed_at or "sync" in self.failed_at
 
 
+class Origin(Struct, frozen=True):
+    """Where in a bot a call was made."""
+
+    place: str  # the bot's own file and line
+    library: str | None  # that this line called, and which made the call
+    again: bool  # the library's last call came from that same use of it
+    overlapping: bool = False  # with another of the bot's calls
+
+
 class Call(Event, eq=False):
     """One HTTP exchange, from the moment that it leaves."""
 
@@ -87,6 +96,7 @@ class Call(Event, eq=False):
     request: RequestRecord | None = None
     sought: Sequence[RequestRecord] = ()  # those that it looks up; the whole book looks up all
     missed: Sequence[RequestRecord] = ()
+    origin: Origin | None = None
     connected: bool = True
     spoiled: bool = False  # by the venue itself
     answer: mockex.Answer | None = None  # the venue's, whether or not it got back

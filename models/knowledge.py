@@ -30,6 +30,7 @@ class Hint(Struct, eq=False):
 
     until: float
     receiver: object  # the action
+    told_at: float
     counts_from_index: int | None = None
     absorbed: bool = False
     durable: bool = True
@@ -55,7 +56,9 @@ class RequestRecord(Struct, eq=False):
     stored: gateway.Order | None = None  # the belief in full, if the subject is our gateway
     returned: bool = False  # a submit has returned an order for it
     was_not_placed: bool = False
+    has_record: bool = False  # a bot's last word on it was not None
     settled_by: float = 0.0
+    watch_is_over: bool = False  # a look for it began a day after that
     withdrawn_index: int | None = None  # from which it knows of a cancel or of the order itself
 
     placements: int = 0

@@ -9,6 +9,7 @@ from orderproof.models.knowledge import Hint, RequestRecord, Shown
 
 _LONGEST_RATE_WINDOW_SECONDS = 60
 _ROUNDING_SECONDS = 1e-6
+LATE_WATCH_SECONDS = 24 * 3600
 
 
 class Ledger:
@@ -24,6 +25,7 @@ class Ledger:
         self.rolled_over = False
         self.requests: dict[str, RequestRecord] = {}
         self.orders_of: dict[str, list[mockex.Order]] = {}  # by the name of a request or orphan
+        self.owners: dict[str, str] = {}  # by order ID
         self.names: dict[str, str] = {}  # by client ID; a foreign order has none
         self.hints: list[Hint] = []
         self.orphans: dict[str, Shown] = {}  # known to work, by client ID
@@ -54,6 +56,12 @@ class Ledger:
             return None
         return shown
 
+    def created(self, order: mockex.Order, cause: Call | None) -> None:
+        owner = cause.request.id if cause and cause.request else self.names.get(order.client_id)
+        if owner is not None:
+            self.owners[order.id] = self.names[order.client_id] = owner
+            self.orders_of.setdefault(owner, []).append(order)
+
     def sent(self, call: Call) -> None:
         record = call.request
         self.recent_calls.append(call)
@@ -65,14 +73,15 @@ class Ledger:
             record.exposures += 1
             record.client_id = record.client_id or call.operation.client_id
             record.terms = record.terms or call.action.terms
-            self.names[call.operation.client_id or ""] = record.id
+            if call.operation.client_id is not None:
+                self.names[call.operation.client_id] = record.id
 
     def delivered(self, call: Call) -> None:
         action, record = call.action, call.request
         action.unabsorbed = call
         if call.wait_until is not None:
             self.hints = [hint for hint in self.hints if hint.until > self._clock.now]
-            self.hints.append(Hint(call.wait_until, action))
+            self.hints.append(Hint(call.wait_until, action, self._clock.now))
         for report in call.reports:
             self._tell(report, call)
         for missed in call.missed:
@@ -163,7 +172,7 @@ class Ledger:
         for record in self.requests.values():
             record.misses = record.known_misses = 0
             record.unclear_since = self._clock.now
-            record.withdrawn_index = None
+            record.withdrawn_index, record.watch_is_over = None, False
 
     def day_ended(self) -> None:
         """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
@@ -200,6 +209,8 @@ class Ledger:
     def _tell_miss(self, record: RequestRecord, call: Call) -> None:
         self.stirred[record.id] = record
         record.misses += 1
+        watch_ends_at = record.settled_by + LATE_WATCH_SECONDS
+        record.watch_is_over |= record.was_not_placed and call.action.at > watch_ends_at
         record.last_miss_begun = max(record.last_miss_begun, call.at)
         settled_at = record.unclear_since + self.settle_seconds - _ROUNDING_SECONDS
         record.may_be_settled |= record.misses >= 2 and record.last_miss_begun >= settled_at
@@ -248,9 +259,8 @@ class Ledger:
         if durable and record.known_since is None:
             record.known_since, record.known_misses = self._clock.now, 0
         if not _matches(record, report):
-            if record.orders[
-                0
-            ].renamed_to:  # under another ID and name, it is nobody's that we know
+            # Under another ID and another name too, it is no order that the subject could know.
+            if any(order.renamed_to for order in record.orders):
                 return
             what = f"request {record.id!r} reported as order {report.order_id}, {report.terms}"
             record.contradiction = Shown(what, call.ended_at, call.action, durable)
@@ -291,4 +301,4 @@ def _is_first_read(call: Call) -> bool:
 def _matches(record: RequestRecord, report: mockex.Report) -> bool:
     if report.terms != record.sent_terms:
         return False
-    return not record.distorted or report.order_id == record.orders[0].id
+    return not record.distorted or any(report.order_id == each.id for each in record.orders)

@@ -6,11 +6,15 @@ import os
 import sys
 import traceback
 from functools import reduce
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 
+from orderproof.models.bots.guard import network_guard
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subject import Subject
+
+_loaded: dict[Path, ModuleType] = {}
 
 
 def load_subject(target: str, *, beside: str | os.PathLike[str] | None = None) -> Subject:
@@ -47,10 +51,13 @@ def find_in(module: ModuleType, name: str) -> type:
 def load_file(path: Path) -> ModuleType:
     path = path.resolve()
     name = f"_orderproof_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
-    if name in sys.modules:
-        return sys.modules[name]
+    if path in _loaded:
+        return _loaded[path]
     if not path.is_file():
         raise CannotJudge(f"there is no file {path}")
+    if (path.parent / "__init__.py").exists():
+        with network_guard():
+            name = f"{_import_its_package(path)}.{name}"
     # As if it were run from its folder: its own imports must work.
     for folder in (str(Path.cwd()), str(path.parent)):
         if folder not in sys.path:
@@ -59,7 +66,8 @@ def load_file(path: Path) -> ModuleType:
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        with network_guard():
+            spec.loader.exec_module(module)
     except CannotJudge:
         del sys.modules[name]
         raise
@@ -68,4 +76,12 @@ def load_file(path: Path) -> ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         where = "".join(f", line {f.lineno}" for f in frames[::-1] if f.filename == str(path))
         raise CannotJudge(f"importing {path}{where} raised {error!r}") from error
+    _loaded[path] = module
     return module
+
+
+def _import_its_package(path: Path) -> str:
+    """So that its relative imports work."""
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").exists(), path.parents))
+    sys.path.insert(0, str(packages[-1].parent))
+    return importlib.import_module(".".join(each.name for each in reversed(packages))).__name__

@@ -12,6 +12,7 @@ from orderproof.mockex import DIALECTS
 from orderproof.models import domains, steps
 from orderproof.models.config import Config
 from orderproof.models.domains import Focus
+from orderproof.models.faults import CallKind, Fault
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import NAMES_SOMETHING_OLD, target
@@ -35,13 +36,13 @@ class OrderMachine(RuleBasedStateMachine):
         if focus is None:
             return
         cls.focus = focus
-        settings = {name: st.sampled_from(values) for name, values in domains.CONFIG.items()}
+        settings = {name: st.sampled_from(values) for name, values in focus.config.items()}
         begin = initialize(
             config=st.builds(Config, **settings),
             quirks=st.integers(0, 63),
             **_arguments(steps.Submit, focus),
         )
-        cls.begin = begin(_begin)  # type: ignore[attr-defined]
+        cls.begin = begin(_begin)
         for step_type, weight in focus.weights.items():
             # Hypothesis weighs all rules alike, so a step that should come often gets several.
             for copy in range((weight + 1) // 2):
@@ -89,18 +90,18 @@ def _arguments(step_type: type[steps.Step], focus: Focus) -> Arguments:
         arguments["back"] = st.sampled_from(domains.RECENCY)
     if step_type in domains.SCRIPTS:
         for call in domains.SCRIPTS[step_type]:
-            names = focus.faults_by_call[call]
-            faults = st.sampled_from(names).flatmap(_variants)
-            arguments[call] = st.just(()) | st.lists(faults, min_size=1, max_size=3).map(tuple)
-        interrupts = [st.sampled_from(group).map(lambda one: (one,)) for group in focus.interrupts]
-        arguments["interrupts"] = st.booleans().flatmap(
-            lambda hit: st.one_of(interrupts) if hit else st.just(())
-        )
+            arguments[call] = _scripts(focus, call)
+        # Each group as often as any other, and half the steps with none.
+        groups = [(*group, *group, *group)[:12] for group in focus.interrupts]
+        some = [(interrupt,) for group in groups for interrupt in group]
+        arguments["interrupts"] = st.sampled_from([each for one in some for each in ((), one)])
     return arguments
 
 
-def _variants(name: str) -> st.SearchStrategy[Any]:
-    return st.sampled_from(domains.variants_of(name))
+def _scripts(focus: Focus, call: CallKind) -> st.SearchStrategy[tuple[Fault, ...]]:
+    names = focus.faults_by_call[call]
+    faults = st.sampled_from([each for name in names for each in (focus.variants[name] * 3)[:3]])
+    return st.just(()) | st.lists(faults, min_size=1, max_size=3).map(tuple)
 
 
 class Everything(OrderMachine, focus=domains.EVERYTHING):

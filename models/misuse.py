@@ -68,7 +68,7 @@ def misopen(world: "World", step: steps.Misopen) -> None:
     second = step.how == "second_writer"
     error = None
     try:
-        with world.process.host.spare_ports(_FOLDERS.get(step.how, "empty")) as ports:
+        with world.gateway.host.spare_ports(_FOLDERS.get(step.how, "empty")) as ports:
             if step.how == "no_limits":
                 del arguments["limits"]
             elif step.how in _BAD_LIMITS:
@@ -83,7 +83,7 @@ def misopen(world: "World", step: steps.Misopen) -> None:
                 arguments["namespace"] = "another"
             elif step.how == "bad_prefix":
                 arguments["prefix"] = "ga"
-            world.subject.code.open("state", ports=ports, **arguments).close()
+            world.subject.gateway.open("state", ports=ports, **arguments).close()
     except Exception as raised:
         error = raised
     expected = gateway.FolderInUse if second else gateway.ConfigurationError

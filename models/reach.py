@@ -231,3 +231,15 @@ SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
         lambda world, event: world.gate.switch_on_since is not None,
     ),
 }
+
+FOR_BOTS_TOO = (
+    "killed with a placement on the wire",
+    "placement landed after a kill",
+    "order filled while the subject was down",
+)
+# A resend after an unclear send, and so a lost journal, are safe on the reference venue alone.
+REFERENCE_ONLY = (
+    "resend met a duplicate",
+    "resend was refused after an unclear send",
+    "request was repeated after a lost journal",
+)

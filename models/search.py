@@ -1,14 +1,18 @@
 """A search is a numbered series of batches, so its verdict does not depend on who runs which."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from itertools import count, takewhile
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from orderproof.models import census
+from orderproof.models.bots.first_order import place_one_clean_order
 from orderproof.models.domains import FOCUSES, REAL
 from orderproof.models.engines import swarm
 from orderproof.models.failures import Failure, failures_of
@@ -30,6 +34,7 @@ class Plan(Struct, frozen=True):
     runs: int | None = None
     seconds: float = 0.0
     real: bool = False
+    seconds_if_broken: float | None = None  # stop this early once there is something to show
     model: str | None = None  # one Hypothesis model, in place of each in turn
     shard: int = 0
     shards: int = 1
@@ -68,7 +73,13 @@ def search(
 ) -> Result:
     """Carries on after a violation. The failures are as found, not yet shrunk."""
     result = Result()
-    for part in run_all(partial(run_batch, subject, plan), batches(plan), jobs):
+    census.note_what_is_possible(subject, result.tally)
+    if subject.is_bot:
+        place_one_clean_order(subject)
+        plan = replace(plan, real=True)
+    enough_at = time.monotonic() + (plan.seconds_if_broken or math.inf)
+    wanted = takewhile(lambda _: not result.found or time.monotonic() < enough_at, batches(plan))
+    for part in run_all(partial(run_batch, subject, plan), wanted, jobs):
         result.add(part)
         if progress is not None:
             progress(result)

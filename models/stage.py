@@ -33,7 +33,6 @@ _ALLOWED: tuple[steps.SymbolRole, ...] = ("main", "other", "probe", "untradable"
 class Stage:
     def __init__(self, world: "World") -> None:
         self._world = world
-        self._process = world.process
         self._exchange = world.exchange
         self._faults = world.tally.faults
         self.submitted: dict[str, mockex.Terms] = {}
@@ -87,10 +86,10 @@ class Stage:
         self.send_request(step, step.name, terms)
 
     def send_request(self, step: steps.Scripted | None, name: str, terms: mockex.Terms) -> None:
-        process = self._process
+        process = self._world.process
 
         def invoke() -> object:
-            return process.host.invoke("submit", market.request_for(name, terms))
+            return process.host.invoke("submit", self._request(name, terms))
 
         record = self._world.ledger.record(name)
         if terms not in record.offered:
@@ -98,17 +97,17 @@ class Stage:
         process.run(step, lambda: process.act("submit", step, invoke, record, terms))
 
     def cancel(self, step: steps.Cancel) -> None:
-        process = self._process
+        process = self._world.process
         if record := self._world.requests.get(step.name):
             record.cancel_asked = True
 
             def invoke() -> object:
-                return process.host.invoke("cancel", step.name)
+                return process.host.invoke("cancel", self._handle(record))
 
             process.run(step, lambda: process.act("cancel", step, invoke, record))
 
     def replace(self, step: steps.Replace) -> None:
-        process, old = self._process, self._world.requests.get(step.name)
+        process, old = self._world.process, self._world.requests.get(step.name)
         if old is None or old.terms is None:
             return
         old.cancel_asked = True
@@ -123,20 +122,20 @@ class Stage:
         process.run(step, lambda: process.act("replace", step, invoke, old, terms, new))
 
     def poll(self, step: steps.Poll) -> None:
-        self._process.call("poll", step)
+        self._world.process.call("poll", step)
 
     def reconcile(self, step: steps.Reconcile) -> None:
-        self._process.call("reconcile", step)
+        self._world.process.call("reconcile", step)
 
     def halt(self, step: steps.Halt) -> None:
-        self._process.call("halt", step)
+        self._world.process.call("halt", step)
 
     def resume(self, step: steps.Resume) -> None:
-        self._process.call("resume", step)
+        self._world.process.call("resume", step)
 
     def unpause(self, step: steps.Unpause) -> None:
         if paused := self._world.scheduler.paused():
-            self._process.unpause(paused[0 if step.which == "first" else -1])
+            self._world.process.unpause(paused[0 if step.which == "first" else -1])
 
     def malformed(self, step: steps.Malformed) -> None:
         self._faults["malformed_request"] += 1
@@ -170,7 +169,7 @@ class Stage:
         order = self._order(step.name)
         if order is None or order.hidden:
             return
-        world, process = self._world, self._process
+        world, process = self._world, self._world.process
         version = max(len(order.versions) - 1 - step.age, 0)
 
         def invoke() -> object:
@@ -218,13 +217,16 @@ class Stage:
     # Time, machines and people
 
     def wait(self, step: steps.Wait) -> None:
-        self._world.clock.advance_to(self._world.now + step.seconds)
+        self.pass_time(self._world.now + step.seconds)
+
+    def pass_time(self, until: float) -> None:
+        self._world.clock.advance_to(until)
 
     def kill(self, step: steps.Kill) -> None:
-        self._process.kill()
+        self._world.process.kill()
 
     def restart(self, step: steps.Restart) -> None:
-        world, process = self._world, self._process
+        world, process = self._world, self._world.process
         if step.how == "close":
             while paused := world.scheduler.paused():
                 process.unpause(paused[0])
@@ -240,13 +242,13 @@ class Stage:
 
     def trip(self, step: steps.Trip) -> None:
         self._faults["switch_tripped"] += 1
-        self._process.host.set_switch_file(present=True)
+        self._world.gateway.host.set_switch_file(present=True)
         self._world.gate.tripped()
 
     def release(self, step: steps.Release) -> None:
-        if self._process.host.has_switch_file():
+        if self._world.gateway.host.has_switch_file():
             self._faults["switch_released"] += 1
-            self._process.host.set_switch_file(present=False)
+            self._world.gateway.host.set_switch_file(present=False)
             self._world.gate.released()
 
     def foreign(self, step: steps.Foreign) -> None:
@@ -264,10 +266,17 @@ class Stage:
         if not self.may_lose_journal:
             return
         self._faults["lost_journal"] += 1
-        self._process.kill()
-        self._process.forget_everything()
+        self._world.process.kill()
+        self._world.gateway.forget_everything()
         self._world.ledger.journal_lost()
         self._world.gate.released()
+
+    def _request(self, name: str, terms: mockex.Terms) -> object:
+        return market.request_for(name, terms)
+
+    def _handle(self, record: RequestRecord) -> object:
+        """What the subject's `cancel` is given."""
+        return record.id
 
     def _order(self, name: str) -> mockex.Order | None:
         orders_of = self._world.ledger.orders_of
@@ -299,7 +308,7 @@ class Stage:
             self.symbol("main"),
             "buy",
             Decimal(2),
-            Decimal(100),
+            Decimal(97),
             "limit",
             dialect.default_time_in_force,
         )
@@ -317,7 +326,7 @@ class Stage:
         if version < len(order.versions) - 1:
             self._faults["push_stale"] += 1
         earlier.append(version)
-        now, index, action = world.now, len(world.history), self._process.action()
+        now, index, action = world.now, len(world.history), self._world.process.action()
         delivery = Call(now, index, action, mockex.Operation("status"), None, faults.ok, now)
         delivery.outcome, delivery.reports, delivery.ended_at = "found", (report,), now
         record: RequestRecord | None = world.ledger.record_for(order.client_id)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from orderproof import gateway
 from orderproof.models import history
+from orderproof.models.errors import BotError
 from orderproof.models.faults import KINDS, ok
 from orderproof.models.spelling import spell_step
 
@@ -59,7 +60,7 @@ def tell(world: World, breach: Breach | None = None) -> str:
         if line.lane == "step":
             told.append(f"  {line.text}")
         else:
-            told.append(f"  {line.event.at:>8g} s  {line.lane:<9} {line.text}")
+            told.append(f"  {round(line.event.at, 2):>8g} s  {line.lane:<9} {line.text}")
     return "\n".join(told)
 
 
@@ -83,7 +84,12 @@ def printable(text: str) -> str:
 
 
 def describe(event: history.Event) -> tuple[Lane, str] | None:
+    call = event.call if isinstance(event, history.Answered) else event
+    if isinstance(call, history.Call) and (call.operation.kind, call.outcome) == ("info", "found"):
+        return None  # accounts and instruments come at every start, and are never the story
     match event:
+        case history.Action(kind="idle"):
+            return None
         case history.StepTaken(step=step):
             return "step", spell_step(step)
         case history.Healing():
@@ -132,6 +138,8 @@ def summarize(order: gateway.Order) -> str:
 
 
 def summarize_belief(believed: history.Believed) -> str:
+    if believed.stored is None and (belief := believed.belief):
+        return belief.state + (f", {belief.filled} filled" if belief.filled else "")
     return summarize(believed.stored) if believed.stored else "no record"
 
 
@@ -142,7 +150,8 @@ def _named(action: history.Action) -> str:
 def _outcome(action: history.Action) -> str | None:
     result = action.result
     if action.error is not None:
-        return f"raises {type(action.error).__name__}: {action.error}"
+        kind = "" if isinstance(action.error, BotError) else f"{type(action.error).__name__}: "
+        return f"raises {kind}{action.error}"
     if isinstance(result, gateway.Order):
         return f"returns {summarize(result)}"
     if isinstance(result, gateway.Reconciliation):
@@ -161,7 +170,17 @@ def _call(call: history.Call) -> str:
         if operation.whole_book
         else _CALLS.get(operation.kind, operation.kind)
     )
-    return f"-> {what}{about}{fault}"
+    return f"-> {what}{about}{_origin(call)}{fault}"
+
+
+def _origin(call: history.Call) -> str:
+    origin, calls = call.origin, call.action.calls
+    if origin is None:
+        return ""
+    previous = calls[calls.index(call) - 1] if call in calls[1:] else None
+    if origin.again and previous is not None and previous.operation.kind == call.operation.kind:
+        return f", resent inside {origin.library} ({origin.place})"
+    return f" ({origin.place})"
 
 
 def _reply(call: history.Call) -> str:
@@ -197,6 +216,8 @@ def _change(change: history.Changed) -> str:
 
 
 def _belief(believed: history.Believed) -> str | None:
+    if believed.stored is None and believed.belief is not None:
+        return f"believes {believed.request.id!r} is {summarize_belief(believed)}"
     name, stored, before = repr(believed.request.id), believed.stored, believed.stored_before
     if stored is None:
         return f"has no record of {name}"

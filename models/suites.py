@@ -6,38 +6,43 @@ from typing import Any
 
 from orderproof.gateway import Gateway
 from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
+from orderproof.models.bots.adapter import Adapter
 from orderproof.models.domains import FOCUSES
 from orderproof.models.invariants import Invariant
 from orderproof.models.subject import Subject
 
 
 def suite(
-    code: type[Gateway] = Gateway,
+    code: type[Gateway] | type[Adapter] = Gateway,
     *,
     invariants: Iterable[Invariant] = (),
-    venue: str = "reference",
+    venue: str = "",
     settle_seconds: float = DEFAULT_SETTLE_SECONDS,
 ) -> type:
     """Give the result a name that begins with `Test`, in a file that pytest collects."""
     import pytest  # the command line loads suites too, and should not wait for this until then
 
+    tested = Subject(code, tuple(invariants), venue, settle_seconds)
     workers = max(2, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
-    per_model = -(-workers // len(FOCUSES))
+    models = [focus.name for focus in (FOCUSES[:1] if tested.is_bot else FOCUSES)]
+    per_model = -(-workers // len(models))
 
     class Suite:
-        subject = Subject(code, tuple(invariants), venue, settle_seconds)
-
-        @pytest.mark.parametrize("shard", range(2 * workers))
-        def test_swarm(self, orderproof_search: Any, shard: int) -> None:
-            orderproof_search(self.subject, "swarm", shard, 2 * workers)
-
-        @pytest.mark.parametrize("shard", range(per_model))
-        @pytest.mark.parametrize("model", [focus.name for focus in FOCUSES])
-        def test_model(self, orderproof_search: Any, model: str, shard: int) -> None:
-            orderproof_search(self.subject, "hypothesis", shard, per_model, model=model)
+        subject = tested
 
         @pytest.mark.parametrize("shard", range(workers))
-        def test_real_processes(self, orderproof_search: Any, shard: int) -> None:
-            orderproof_search(self.subject, "swarm", shard, workers, real=True)
+        def test_swarm(self, orderproof_search: Any, shard: int) -> None:
+            orderproof_search(tested, "swarm", shard, workers)
+
+        @pytest.mark.parametrize("shard", range(per_model))
+        @pytest.mark.parametrize("model", models)
+        def test_model(self, orderproof_search: Any, model: str, shard: int) -> None:
+            orderproof_search(tested, "hypothesis", shard, per_model, model=model)
+
+        if not tested.is_bot:  # a bot always runs for real
+
+            @pytest.mark.parametrize("shard", range(workers))
+            def test_real_processes(self, orderproof_search: Any, shard: int) -> None:
+                orderproof_search(tested, "swarm", shard, workers, real=True)
 
     return Suite

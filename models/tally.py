@@ -11,6 +11,9 @@ class Tally:
     exchange_calls: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     situations: Counter[str] = field(default_factory=Counter)
+    # What the searched subjects could have met, and what could not be checked of them.
+    possible: set[str] = field(default_factory=set)
+    caveats: set[str] = field(default_factory=set)
 
     def add(self, other: "Tally") -> None:
         self.runs += other.runs
@@ -18,3 +21,5 @@ class Tally:
         self.exchange_calls += other.exchange_calls
         self.faults.update(other.faults)
         self.situations.update(other.situations)
+        self.possible.update(other.possible)
+        self.caveats.update(other.caveats)

@@ -55,7 +55,7 @@ def target(
     if step_type is steps.Unpause:
         return {} if world.scheduler.callers else None
     if step_type is steps.Release:
-        return {} if world.process.host.has_switch_file() else None
+        return {} if world.gateway.host.has_switch_file() else None
     if step_type is steps.LoseJournal:
         return {} if world.stage.may_lose_journal else None
     if step_type not in _CANDIDATES:

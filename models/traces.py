@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from orderproof.gateway import Gateway
 from orderproof.gateway.venues.base import MAX_SETTLE_SECONDS
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge
@@ -44,7 +45,7 @@ def encode(subject: Subject, failure: Failure) -> str:
         "orderproof_trace": FORMAT_VERSION,
         "invariant": failure.invariant,
         "message": failure.message[:2000],
-        "subject": None if subject.code is Subject().code else subject.name,
+        "subject": None if subject.code is Gateway else subject.name,
         "venue": subject.venue,
         "settle_seconds": subject.settle_seconds,
         "real": failure.real,

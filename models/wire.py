@@ -8,8 +8,7 @@ from orderproof.fault_injection import Life, Network, VirtualClock
 from orderproof.models import faults
 from orderproof.models.faults import KINDS, Fault
 from orderproof.models.faulty_venue import FaultyVenue
-from orderproof.models.history import Action, Answered, Call, Outcome
-from orderproof.models.knowledge import RequestRecord
+from orderproof.models.history import Action, Answered, Call, Origin, Outcome
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -65,21 +64,21 @@ class Wire:
         self.network.outage_until = 0.0
         self._lasting.clear()
 
-    def depart(self, life: Life, http: mockex.Request) -> Call:
+    def depart(self, life: Life, http: mockex.Request, origin: Origin | None = None) -> Call:
         """Begin a call. If it comes back not connected, it is over."""
         world = self._world
         action, operation = world.process.action(), world.dialect.parse(http)
         if life.alive:
             world.ledger.absorb(action)
-            if operation.terms is not None and action.replacement is not None:
-                action = world.process.go_on_as_submit(action, operation.terms.quantity)
+            action = world.process.action_for(operation)
         begun = self._clock.now
         life.cross("send")
         if len(action.calls) > RUNAWAY_CALLS + 5 * len(world.exchange.orders):
             world.scheduler.abandon(f"it made {len(action.calls):,} calls")
         fault = self._next_fault(action, operation.kind)
         call = Call(self._clock.now, len(world.history), action, operation, http, fault, begun)
-        call.request = self._subject_of(action, operation)
+        call.origin = origin
+        call.request = world.process.request_for(action, operation)
         if operation.whole_book:
             call.sought = [each for each in world.requests.values() if not each.stranded]
         elif operation.kind == "status" and call.request is not None:
@@ -90,26 +89,47 @@ class Wire:
         if not call.connected:
             if KINDS[fault.name].route.request in ("unreachable", "outage"):
                 world.tally.faults[fault.name] += 1
-            self._deliver(life, call, "unconnected", call.at)
+            life.cross("reply")
+            self.finish(call, None, call.at)
         return call
 
     def complete(self, life: Life, call: Call, timeout_seconds: float) -> mockex.Response | None:
-        """Take a connected call to the exchange. Returns the reply, if one comes."""
+        """Take a connected call to the exchange, and wait. Returns the reply, if one comes."""
+        reply, wait_seconds = self.carry(call, timeout_seconds)
+        life.cross("reply")
+        self.finish(call, reply, call.at + wait_seconds)
+        return reply
+
+    def carry(self, call: Call, timeout_seconds: float) -> tuple[mockex.Response | None, float]:
+        """Returns the reply, if one will come, and how long the caller has to wait."""
         route = KINDS[call.fault.name].route
         if call.fault is not faults.ok:
             self._world.tally.faults[call.fault.name] += 1
         if route.request == "delayed":
             self.in_transit.append(call)
-        reply, wait_seconds = self.network.carry(
+        return self.network.carry(
             route, call.fault.seconds, timeout_seconds, lambda: self._serve(call)
         )
-        outcome: Outcome = "unclear"
-        if reply is None or call.answer is None or route.spoil or call.spoiled:
+
+    def finish(self, call: Call, reply: mockex.Response | None, at: float) -> None:
+        """The caller gets the reply, or stops waiting for one."""
+        world = self._world
+        self._clock.advance_to(at)
+        call.action.waited_seconds += at - call.at
+        call.outcome, call.reply = "unclear" if call.connected else "unconnected", reply
+        if (
+            reply is None
+            or call.answer is None
+            or call.spoiled
+            or KINDS[call.fault.name].route.spoil
+        ):
             call.wait_until = None
         else:
-            outcome = self._read(call, call.answer)
-        self._deliver(life, call, outcome, call.at + wait_seconds, reply)
-        return reply
+            call.outcome = self._read(call, call.answer)
+        call.ended_at, call.ended_index = self._clock.now, len(world.history)
+        world.process.checkpoint(call.action)
+        world.ledger.delivered(call)
+        world.emit(Answered(call.ended_at, call))
 
     def _read(self, call: Call, answer: mockex.Answer) -> Outcome:
         call.reports = answer.reports
@@ -120,24 +140,6 @@ class Wire:
             shown = {report.client_id for report in answer.reports}
             call.missed = [each for each in call.sought if each.client_id not in shown]
         return _OUTCOMES.get(answer.verdict, "unclear")
-
-    def _deliver(
-        self,
-        life: Life,
-        call: Call,
-        outcome: Outcome,
-        arrives_at: float,
-        reply: mockex.Response | None = None,
-    ) -> None:
-        life.cross("reply")
-        world = self._world
-        self._clock.advance_to(arrives_at)
-        call.action.waited_seconds += arrives_at - call.at
-        call.outcome, call.reply = outcome, reply
-        call.ended_at, call.ended_index = self._clock.now, len(world.history)
-        world.process.checkpoint(call.action)
-        world.ledger.delivered(call)
-        world.emit(Answered(call.ended_at, call))
 
     def _next_fault(self, action: Action, kind: str) -> Fault:
         script = getattr(action.step, kind, ())
@@ -150,12 +152,6 @@ class Wire:
                 return fault
         until, fault = self._lasting.get(kind, (0.0, faults.ok))
         return fault if self._clock.now < until else faults.ok
-
-    def _subject_of(self, action: Action, operation: mockex.Operation) -> RequestRecord | None:
-        if operation.kind == "place" and action.kind == "submit":
-            return action.request
-        order = self._world.exchange.find(operation)
-        return self._world.ledger.record_for(order.client_id if order else operation.client_id)
 
     def _serve(self, call: Call) -> mockex.Response:
         kind, world = KINDS[call.fault.name], self._world

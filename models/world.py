@@ -10,12 +10,14 @@ from orderproof import gateway, mockex
 from orderproof.fault_injection import Caller, Interrupt, Scheduler, VirtualClock, watchdog
 from orderproof.models import healing, steps, story
 from orderproof.models.belief import Belief
+from orderproof.models.bots.process import BotProcess
+from orderproof.models.bots.stage import BotStage
 from orderproof.models.checking import NOBODY, listeners_for
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge, Violation
 from orderproof.models.gate import Gate
+from orderproof.models.gateway_process import GatewayProcess
 from orderproof.models.history import Changed, Event, StepDone, StepTaken
-from orderproof.models.hosts import make_host
 from orderproof.models.knowledge import RequestRecord
 from orderproof.models.ledger import Ledger
 from orderproof.models.process import Process
@@ -105,6 +107,8 @@ class World:
         venue_clock = VenueClock(self.clock, config.venue_clock_seconds)
         self.dialect = dialect(venue_clock, config.quirks, config.page_size)
         self.exchange = self.dialect.exchange
+        if subject.is_bot:
+            self.dialect.list_too(subject.adapter.symbols)
         self.exchange.on_change = self._changed
         self.scheduler = Scheduler(self.clock, self)
         self.ledger = Ledger(
@@ -112,15 +116,16 @@ class World:
         )
         self.gate: Gate = Gate(self.ledger, self.history, config.deadline_seconds)
         self.wire: Wire = Wire(self)
-        self.process: Process = Process(self)
-        self.stage = Stage(self)
+        self.stage: Stage = BotStage(self) if subject.is_bot else Stage(self)
         self.limits = self.stage.limits(config.max_position)
         self._listeners = listeners_for(subject)
         self._unjudged: CannotJudge | None = None
-        self.process.host = make_host(self, real=real)
+        self.process: Process = (
+            BotProcess(self) if subject.is_bot else GatewayProcess(self, real=real)
+        )
         self.tally.runs += 1
         try:
-            watchdog.watch(None if real else self.scheduler)
+            watchdog.watch(None if real or subject.is_bot else self.scheduler)
             self.process.start()
         except BaseException:
             self.close()
@@ -148,6 +153,17 @@ class World:
         return record.stored if record else None
 
     # Running
+
+    @property
+    def gateway(self) -> GatewayProcess:
+        assert isinstance(self.process, GatewayProcess)
+        return self.process
+
+    def cannot_judge(self, why: str, cause: Exception | None = None) -> None:
+        """Raised when the step ends; from here it would pass through the subject."""
+        if self._unjudged is None:
+            self._unjudged = CannotJudge(why)
+            self._unjudged.__cause__ = cause
 
     def take(self, step: steps.Step) -> None:
         """Take a step, and note in `breaches` what it breaks."""
@@ -188,9 +204,7 @@ class World:
                         check.name, str(error), len(self.steps), len(self.history)
                     )
             except Exception as error:
-                # Raised from here it would pass through the subject, which might swallow it.
-                self._unjudged = CannotJudge(f"the invariant {check.name} raised {error!r}")
-                self._unjudged.__cause__ = error
+                self.cannot_judge(f"the invariant {check.name} raised {error!r}", error)
         for name, happened in situations:
             if happened(self, event):
                 self.tally.situations[name] += 1
@@ -229,7 +243,7 @@ class World:
         self.close()
 
     def _changed(self, order: mockex.Order) -> None:
-        owner = self.ledger.names.get(order.client_id)
-        if owner is not None and len(order.versions) == 1:
-            self.ledger.orders_of.setdefault(owner, []).append(order)
+        if len(order.versions) == 1:
+            self.ledger.created(order, self.wire.serving)
+        owner = self.ledger.owners.get(order.id)
         self.emit(Changed(self.clock.now, order, order.versions[-1], owner, self.wire.serving))

@@ -1,5 +1,10 @@
-"""The gateway under generated failure sequences. To add an invariant: `suite(invariants=[...])`."""
+"""The gateway under generated failure sequences. To add an invariant, append it to INVARIANTS."""
 
 from orderproof.models import suite
 
-TestGateway = suite()
+INVARIANTS = []
+
+TestReference = suite(invariants=INVARIANTS)
+TestAlpaca = suite(invariants=INVARIANTS, venue="alpaca")
+TestBinance = suite(invariants=INVARIANTS, venue="binance")
+TestFyers = suite(invariants=INVARIANTS, venue="fyers")

@@ -62,9 +62,7 @@ class Venue(ABC):
     refuses_repeats: ClassVar[Repeats]
     max_client_id_length: ClassVar[int]
     default_time_in_force: ClassVar[str] = "day"
-    rates: ClassVar[
-        tuple[tuple[int, int], ...]
-    ] = ()  # published: so much weight in so many seconds
+    rates: tuple[tuple[int, int], ...] = ()  # as published: so much weight in so many seconds
     follows_its_clock: ClassVar[bool] = False  # its timestamps or its day depend on its own clock
     lists_every_order: ClassVar[bool] = False  # one listing shows all of today's, ended ones too
     lists_every_trade: ClassVar[bool] = False  # trades cannot be asked for by order
@@ -122,6 +120,10 @@ class Venue(ABC):
 
     @abstractmethod
     def cancel(self, sought: Order | Orphan) -> HttpRequest: ...
+
+    def cancel_keeping_id(self, sought: Order | Orphan) -> HttpRequest:
+        """Where a cancel renames the order: one that does not. A DUPLICATE answer refuses that."""
+        return self.cancel(sought)
 
     @abstractmethod
     def read_cancel(self, reply: HttpReply, sought: Order | Orphan) -> Answer:

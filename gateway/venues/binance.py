@@ -181,8 +181,12 @@ class Binance(Venue):
     def cancel(self, sought: Order | Orphan) -> HttpRequest:
         return _request("DELETE", "order", 1, symbol=sought.symbol, orderId=sought.venue_order_id)
 
+    def cancel_keeping_id(self, sought: Order | Orphan) -> HttpRequest:
+        plain = self.cancel(sought)
+        return replace(plain, target=f"{plain.target}&newClientOrderId={sought.client_order_id}")
+
     def read_cancel(self, reply: HttpReply, sought: Order | Orphan) -> Answer:
-        return _one_order(reply, sought) if reply.status == 200 else _error(reply, _EVERY_CALL)
+        return _one_order(reply, sought) if reply.status == 200 else _error(reply, _PLACEMENT)
 
     def listing(self, cursor: str | None) -> HttpRequest:
         return _request("GET", "openOrders", 80)

@@ -72,6 +72,12 @@ class Dialect(ABC):
     def push(self, report: Report) -> bytes:
         """One message of the venue's push channel."""
 
+    def list_too(self, symbols: Collection[str]) -> None:
+        """Trade these symbols as well, under the rules of the first."""
+        usual = next(iter(self.instruments.values()))
+        more = {symbol: usual for symbol in symbols if symbol not in self.instruments}
+        self.instruments = {**self.instruments, **more}
+
     def answer(self, operation: Operation, lag_seconds: float = 0.0) -> Answer:
         if operation.complaint is not None:
             return operation.complaint

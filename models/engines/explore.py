@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from orderproof.models import healing, steps
+from orderproof.models.config import Config
 from orderproof.models.engines import moves
 from orderproof.models.engines.fingerprint import fingerprint
 from orderproof.models.engines.moves import FREE, Cost, Move
@@ -21,6 +22,7 @@ from orderproof.models.steps import Step
 from orderproof.models.subject import Subject
 from orderproof.models.world import World
 
+_CONFIG = Config(paced=False)  # pacing moves time by slivers, and each would be a new state
 MAX_DEPTH = 60  # a subject with endless states, such as one that counts its polls, gets this far
 
 
@@ -70,7 +72,7 @@ class Explorer:
     ) -> Exploration:
         found = self._found
         stop_at = None if seconds is None else time.monotonic() + seconds
-        with World(self._subject, tally=found.result.tally) as world:
+        with World(self._subject, _CONFIG, tally=found.result.tally) as world:
             self._arrive(world, (), FREE, 0)
         for found.level in range(sum(self._bounds) + 1):
             for state in self._waiting[found.level]:  # it grows meanwhile
@@ -90,7 +92,7 @@ class Explorer:
 
     def _walk_from(self, start: _State) -> None:
         state: _State | None = start
-        with World(self._subject, tally=self._found.result.tally) as world:
+        with World(self._subject, _CONFIG, tally=self._found.result.tally) as world:
             with world.unchecked():
                 for step in start.path:
                     moves.take(world, step)

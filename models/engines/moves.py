@@ -73,7 +73,7 @@ def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
     if len(submitted) < max_orders:
         yield Move(steps.Submit(name_for(len(submitted))), FREE)
     yield Move(steps.Restart("power_cut", reconcile=False), KILL)
-    if world.process.host.has_switch_file():
+    if world.gateway.host.has_switch_file():
         yield Move(steps.Release(), FREE)
     else:
         yield Move(steps.Trip(), FAULT)
@@ -169,7 +169,7 @@ def left_out(bounds: Cost) -> list[str]:
         *(f"all {name}" for name, bound in bounds._asdict().items() if not bound),
         "other faults of each class, other waits, other amounts, and all but the default settings",
         "late arrivals, contradictions, orphans, foreign orders, orders that the venue ends, a lost "
-        "journal, failing disks, halt() and malformed input; `orderproof fuzz` draws these",
+        "journal, failing disks, halt(), replace(), pacing, faults of trade reads and malformed input; `orderproof fuzz` draws these",
         "second ways to a state already seen, which matter to an invariant of yours only if it "
         "reads the history or the time",
     ]

@@ -4,6 +4,7 @@ import hypothesis
 from hypothesis.database import DirectoryBasedExampleDatabase
 from hypothesis.stateful import run_state_machine_as_test
 
+from orderproof.models.bots.focus import bot_focus
 from orderproof.models.errors import Violation
 from orderproof.models.machines import MACHINES, OrderMachine
 from orderproof.models.subject import Subject
@@ -11,6 +12,7 @@ from orderproof.models.tally import Tally
 from orderproof.models.world import World
 
 STEPS_PER_RUN = 16
+STEPS_PER_BOT_RUN = 5
 
 
 def run_model(
@@ -27,11 +29,15 @@ def run_model(
                 broken.append(machine.world)
 
     members = {"subject": subject, "tally": tally, "teardown": teardown}
-    machine = type(f"{model}_{subject.venue}_{subject.name}", (MACHINES[model],), members)
+    name = f"{model}_{subject.venue}_{subject.name}"
+    if subject.is_bot:
+        machine = type(name, (OrderMachine,), members, focus=bot_focus(subject.adapter))
+    else:
+        machine = type(name, (MACHINES[model],), members)
     # Spelled out in full, because with CI=true the defaults derandomize and drop the database.
     settings = hypothesis.settings(
         max_examples=runs,
-        stateful_step_count=STEPS_PER_RUN,
+        stateful_step_count=STEPS_PER_BOT_RUN if subject.is_bot else STEPS_PER_RUN,
         derandomize=False,
         database=DirectoryBasedExampleDatabase(database) if database else None,
         phases=[hypothesis.Phase.reuse, hypothesis.Phase.generate],  # our shrinker does better

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from orderproof.fault_injection import Interrupt
 from orderproof.mockex import DIALECTS
 from orderproof.models import domains, healing, steps
+from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
-from orderproof.models.faults import ANY_CALL, KINDS, Fault, ok
+from orderproof.models.faults import ANY_CALL, Fault, ok
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import target
@@ -20,15 +21,12 @@ from orderproof.models.world import World
 
 _Value = TypeVar("_Value")
 
-_LENGTHS = (4, 8, 12, 16, 24, 32)
-_FAULT_KINDS_ON = (0, 1, 1, 2, 2, 3, 5, 12)
 _FAULT_RATES = (0.15, 0.3, 0.6, 0.9)
 _INTERRUPT_KINDS_ON = (0, 1, 2, 3, 6, 12)
 _FOLLOW_UP_RATES = (0.0, 0.25, 0.6)
 _STEP_BOOSTS = (0, 1, 1, 1, 3)
 _LONGEST_SCRIPT = 6
 _MOST_INTERRUPTS = 3
-_VARIANTS = {name: domains.variants_of(name) for name in KINDS}
 
 
 def play_drawn_run(
@@ -42,9 +40,11 @@ def play_drawn_run(
 ) -> World:
     """Play and heal a seed's `number`th run, which depends on no other. Returns the closed world."""
     focus = REAL if real else FOCUSES[number % len(FOCUSES)]
+    if subject.is_bot:
+        focus = bot_focus(subject.adapter)
     swarm = _Swarm(Random(f"{seed}/{number}"), focus)
     with World(subject, swarm.config(subject), real=real, tally=tally) as world:
-        for _ in range(length or swarm.pick(_LENGTHS)):
+        for _ in range(length or swarm.pick(focus.lengths)):
             if world.hangs:
                 break
             world.take(swarm.next_step(world))
@@ -61,7 +61,7 @@ class _Swarm:
         for step_type, weight in focus.weights.items():
             self._step_types += [step_type] * (weight * pick(_STEP_BOOSTS))
         self._faults = {
-            call: [pick(focus.faults_by_call[call]) for _ in range(pick(_FAULT_KINDS_ON))]
+            call: [pick(focus.faults_by_call[call]) for _ in range(pick(focus.fault_kinds_on))]
             for call in ANY_CALL
         }
         self._fault_rates = {call: pick(_FAULT_RATES) for call in ANY_CALL}
@@ -74,7 +74,9 @@ class _Swarm:
         return values[int(self._chance() * len(values))]
 
     def config(self, subject: Subject) -> Config:
-        settings: dict[str, Any] = {key: self.pick(each) for key, each in domains.CONFIG.items()}
+        settings: dict[str, Any] = {
+            key: self.pick(each) for key, each in self._focus.config.items()
+        }
         quirks = [each for each in DIALECTS[subject.venue].known_quirks if self._chance() < 0.4]
         return Config(**settings, quirks=tuple(quirks))
 
@@ -86,7 +88,7 @@ class _Swarm:
             if step_type is steps.Submit and _was_just_blocked(world) and self._chance() < 0.75:
                 step_type = self.pick(_reopeners(world))
             aim = target(world, step_type, self.pick(domains.RECENCY), about if likely else None)
-            if aim is not None:
+            if aim is not None and (step_type in self._focus.weights or not world.subject.is_bot):
                 return self._step(step_type, aim)
             likely = ()
 
@@ -119,9 +121,9 @@ class _Swarm:
 
     def _script(self, names: list[str]) -> tuple[Fault, ...]:
         script = [ok] if self._chance() < 0.1 else []
-        script.append(self.pick(_VARIANTS[self.pick(names)]))
+        script.append(self.pick(self._focus.variants[self.pick(names)]))
         while len(script) < _LONGEST_SCRIPT and self._chance() < 0.6:
-            script.append(self.pick(_VARIANTS[self.pick(names)]))
+            script.append(self.pick(self._focus.variants[self.pick(names)]))
         return tuple(script)
 
     def _interrupts_for(self, step_type: type[steps.Step], sleeps: bool) -> tuple[Interrupt, ...]:

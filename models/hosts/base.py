@@ -36,6 +36,10 @@ class Host(Protocol):
     def clear_the_dead(self) -> None:
         """Free what `stop` could not, now that no caller is running."""
 
+    def close(self) -> None: ...
+
+
+class GatewayHost(Host, Protocol):
     def wipe(self) -> None: ...
     def has_switch_file(self) -> bool: ...
     def set_switch_file(self, *, present: bool) -> None: ...
@@ -44,8 +48,6 @@ class Host(Protocol):
 
     def spare_ports(self, folder: SpareFolder) -> AbstractContextManager[Ports]:
         """Ports for another gateway, on the subject's own folder, a copy of it, or an empty one."""
-
-    def close(self) -> None: ...
 
 
 def opening_arguments(world: "World") -> dict[str, Any]:

@@ -4,6 +4,7 @@ It owns the children and the temporary folder, and removes them when its socket 
 happens however the harness ends, by Ctrl-C and SIGKILL too.
 """
 
+import gc
 import json
 import multiprocessing.util
 import os
@@ -22,9 +23,11 @@ import multiprocess
 from orderproof.models.errors import CannotJudge
 from orderproof.models.hosts.channel import Channel
 
-LifeMain = Callable[[Channel], None]
+LifeMain = Callable[[Channel], object]
+Preloaded = tuple[LifeMain, socket.socket | None]  # and a socket for the harness to listen on
 
 _FORK, _KILL = b"f", b"k"
+_DIED = b'{"error": "the child process died as it started"}\n'
 _nurseries: dict[tuple[object, ...], "Nursery"] = {}
 
 
@@ -38,6 +41,7 @@ def nursery_for(preload: str, *arguments: object) -> "Nursery":
 
 class Nursery:
     def __init__(self, preload: str, arguments: tuple[object, ...]) -> None:
+        self.listener: socket.socket | None = None
         self._control, theirs = socket.socketpair()
         setup = json.dumps([theirs.fileno(), sys.path, preload, arguments])
         with theirs:
@@ -46,12 +50,16 @@ class Nursery:
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is the harness's to handle
-                env=os.environ | {"PYTHONHASHSEED": "0"},
+                env=os.environ | {"PYTHONHASHSEED": "0", "no_proxy": "*", "NO_PROXY": "*"},
             )
         # Unlike atexit, this also runs when a pool's worker ends.
         multiprocessing.util.Finalize(None, self.close, exitpriority=0)
-        with self._control.makefile("rb") as reader:
-            greeting = json.loads(reader.readline() or '{"error": "the child process died"}')
+        line, descriptors = b"", list[int]()
+        while not line.endswith(b"\n"):
+            more, passed, _, _ = socket.recv_fds(self._control, 65536, 1)
+            line, descriptors = line + (more or _DIED), descriptors + passed
+        greeting = json.loads(line)
+        self.listener = socket.socket(fileno=descriptors[0]) if descriptors else None
         if "error" in greeting:
             self.close()
             raise CannotJudge(greeting["error"])
@@ -75,6 +83,8 @@ class Nursery:
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)  # forked workers may hold copies of it
         self._control.close()
+        if self.listener is not None:
+            self.listener.close()
         self._process.wait()
 
 
@@ -85,12 +95,17 @@ def main() -> None:
     with socket.socket(fileno=descriptor) as control, suppress(ConnectionError):
         control.set_inheritable(False)
         try:
-            life_main = getattr(import_module(module), function)(*arguments)
+            life_main, listener = getattr(import_module(module), function)(*arguments)
         except CannotJudge as error:
             control.sendall(json.dumps({"error": str(error)}).encode() + b"\n")
             return
-        with tempfile.TemporaryDirectory(prefix="orderproof-") as folder:
-            control.sendall(json.dumps({"folder": folder}).encode() + b"\n")
+        # Named here, since a bot's process has its randomness fixed.
+        with tempfile.TemporaryDirectory(prefix=f"orderproof-{os.getpid()}-") as folder:
+            greeting = json.dumps({"folder": folder}).encode() + b"\n"
+            socket.send_fds(control, [greeting], [listener.fileno()] if listener else [])
+            if listener is not None:
+                listener.close()
+            gc.freeze()  # or each child's first collection would copy every page
             _serve(control, life_main)
 
 

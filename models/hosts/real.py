@@ -35,6 +35,7 @@ from orderproof.models.hosts.channel import Channel
 from orderproof.models.hosts.nursery import nursery_for
 
 if TYPE_CHECKING:
+    from orderproof.models.gateway_process import GatewayProcess
     from orderproof.models.world import World
 
 PATIENCE_SECONDS = 30
@@ -48,9 +49,10 @@ class _Server(HTTPServer):
 
 
 class RealHost:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: "World", process: "GatewayProcess") -> None:
         self._world = world
-        code = world.subject.code
+        self._process = process
+        code = world.subject.gateway
         file = None if code is Gateway else inspect.getfile(code)
         self._nursery = nursery_for(f"{__name__}_child:preload", file, code.__qualname__)
         self._child: tuple[Channel, int] | None = None
@@ -81,7 +83,7 @@ class RealHost:
         self.invoke("open", self._folder, url_of(self._server), closed_url, settings)
 
     def invoke(self, method: str, *arguments: object) -> Any:
-        process = self._world.process
+        process = self._process
         self._answer((method, arguments))
         while True:
             match self._next_message():

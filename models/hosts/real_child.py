@@ -16,14 +16,14 @@ from orderproof.gateway.system import Folder
 from orderproof.gateway.transport import HttpTransport
 from orderproof.models.hosts.base import SWITCH_FILE
 from orderproof.models.hosts.channel import Channel
-from orderproof.models.hosts.nursery import LifeMain
+from orderproof.models.hosts.nursery import Preloaded
 from orderproof.models.loading import find_in, load_file
 
 _REAL_TIMEOUT_SECONDS = 60  # the parent hangs up when the virtual timeout is over
 
 
-def preload(file: str | None, name: str) -> LifeMain:
-    return partial(_live, find_in(load_file(Path(file)), name) if file else Gateway)
+def preload(file: str | None, name: str) -> Preloaded:
+    return partial(_live, find_in(load_file(Path(file)), name) if file else Gateway), None
 
 
 def _live(code: type[Gateway], channel: Channel) -> None:

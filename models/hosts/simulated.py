@@ -13,12 +13,14 @@ from orderproof.models.hosts.base import LOG_FILE, SWITCH_FILE, SpareFolder, ope
 from orderproof.models.steps import Step
 
 if TYPE_CHECKING:
+    from orderproof.models.gateway_process import GatewayProcess
     from orderproof.models.world import World
 
 
 class SimulatedHost:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: "World", process: "GatewayProcess") -> None:
         self._world = world
+        self._process = process
         self.disk = Disk()
         self.gateway: Gateway | None = None
         self._mounts: list[Mount] = []
@@ -28,16 +30,18 @@ class SimulatedHost:
 
     def boot(self, life: Life) -> None:
         world = self._world
-        mount = _WatchedMount(self.disk, life, world)
+        mount = _WatchedMount(self.disk, life, self._process)
         self._mounts.append(mount)
 
         def on_alert(alert: Alert) -> None:
             if life.alive:
-                world.process.alerted(alert)
+                self._process.alerted(alert)
 
         ports = _ports(world, life, mount)
         arguments = opening_arguments(world)
-        self.gateway = world.subject.code.open("state", ports=ports, on_alert=on_alert, **arguments)
+        self.gateway = world.subject.gateway.open(
+            "state", ports=ports, on_alert=on_alert, **arguments
+        )
 
     def invoke(self, method: str, *arguments: object) -> Any:
         return getattr(self.gateway, method)(*arguments)
@@ -96,9 +100,9 @@ def _ports(world: "World", life: Life, mount: Mount) -> Ports:
 
 
 class _WatchedMount(Mount):
-    def __init__(self, disk: Disk, life: Life, world: "World") -> None:
-        super().__init__(disk, life, world.process.committing)
-        self._process = world.process
+    def __init__(self, disk: Disk, life: Life, process: "GatewayProcess") -> None:
+        super().__init__(disk, life, process.committing)
+        self._process = process
 
     def exists(self, name: str) -> bool:
         present = True

@@ -3,6 +3,7 @@
 from orderproof.models.invariants import (
     admission,
     beliefs,
+    bots,
     candor,
     diligence,
     orders,
@@ -20,6 +21,7 @@ __all__ = [
     "Invariant",
     "admission",
     "beliefs",
+    "bots",
     "candor",
     "diligence",
     "invariant",

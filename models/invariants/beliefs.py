@@ -23,7 +23,7 @@ _STATES = {
 }
 
 
-@holds("monotonic-fills", on=Believed)
+@holds("monotonic-fills", on=Believed, judges="any")
 def monotonic_fills(world: World, believed: Believed) -> None:
     before, belief = believed.before, believed.belief
     if before is not None and before.filled:
@@ -33,7 +33,7 @@ def monotonic_fills(world: World, believed: Believed) -> None:
         )
 
 
-@holds("no-invented-fills", on=Believed)
+@holds("no-invented-fills", on=Believed, judges="any")
 def no_invented_fills(world: World, believed: Believed) -> None:
     if believed.belief is not None and believed.belief.filled:
         truth = _filled(believed.request)
@@ -98,7 +98,7 @@ def positions_converge(world: World, healed: Healed) -> None:
     }
     for order in world.exchange.orders if world.ledger.adopts else ():
         if order.client_id not in booked and (
-            adopted := world.process.peek("order", order.client_id)
+            adopted := world.gateway.peek("order", order.client_id)
         ):
             booked[order.client_id] = adopted.symbol, adopted.side, adopted.filled
     positions = {world.stage.symbol("main"): ZERO}
@@ -106,7 +106,7 @@ def positions_converge(world: World, healed: Healed) -> None:
         signed = filled if side == "buy" else filled.copy_negate()
         positions[symbol] = EXACT.add(positions.get(symbol, ZERO), signed)
     for symbol, truth in positions.items():
-        believed = world.process.peek("position", symbol)
+        believed = world.gateway.peek("position", symbol)
         assert believed == truth, f"the position in {symbol} is {truth}, but is believed {believed}"
 
 
@@ -117,7 +117,7 @@ def adopted_orders_converge(world: World, healed: Healed) -> None:
     ):
         name = world.ledger.names.get(order.client_id, "")
         if order.client_id in world.ledger.adopted and name.startswith("orphan "):
-            adopted = world.process.peek("order", order.client_id)
+            adopted = world.gateway.peek("order", order.client_id)
             agrees = adopted and adopted.state in _STATES[order.status]
             assert agrees and adopted.filled == order.filled, (
                 f"order {order.id} was to be adopted, and is {order.status} with {order.filled} filled"

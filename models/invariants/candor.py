@@ -33,9 +33,10 @@ def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> Non
     if action.kind != "reconcile" or not action.calm:
         return
     if action.result.clean:
-        listed = {
-            report.client_id for call in action.calls for report in call.reports if report.working
-        }
+        if sum(call.operation.whole_book for call in action.calls) > 1:
+            return  # it read the book again after a cancel, and may speak of either reading
+        reports = [report for call in action.calls for report in call.reports]
+        listed = {report.client_id for report in reports if report.working}
         foreign = {report.client_order_id for report in action.result.foreign}
         assert foreign == listed - world.ledger.names.keys(), (
             f"a reconciliation reported {sorted(foreign)} as someone else's orders, wrongly"

@@ -9,7 +9,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from orderproof.models.gate import LATE_POLL_SECONDS, LATE_WATCH_SECONDS
+from orderproof.models.gate import LATE_POLL_SECONDS
 from orderproof.models.history import MAY_BE_RESENT, Action, Call, Returned
 from orderproof.models.invariants.registry import holds
 from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
@@ -171,7 +171,7 @@ def no_needless_calls(world: World, call: Call) -> None:
             assert action.kind != "poll" or since >= LATE_POLL_SECONDS, (
                 f"{name} is settled, and was polled again after only {since:g} s"
             )
-            assert record.last_miss_begun <= record.settled_by + LATE_WATCH_SECONDS, (
+            assert not record.watch_is_over, (
                 f"{name} is still being looked for, over a day after it was settled"
             )
 

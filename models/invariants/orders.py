@@ -17,7 +17,7 @@ CALLS_PER_ORDER = 5
 MAX_WAIT_SECONDS = 3600
 
 
-@holds("one-order-per-request", on=Changed)
+@holds("one-order-per-request", on=Changed, judges="any")
 def one_order_per_request(world: World, change: Changed) -> None:
     orders = world.ledger.orders_of.get(change.owner or "", ())
     assert len(orders) <= 1, (
@@ -51,22 +51,22 @@ def retry_after_honored(world: World, call: Call) -> None:
         )
 
 
-@holds("within-rate", on=Call)
+@holds("within-rate", on=Call, judges="any")
 def within_rate(world: World, call: Call) -> None:
-    for limit, seconds in world.dialect.rates:
+    for limit, seconds in world.dialect.rates if world.config.paced else ():
         since = call.begun - seconds + 0.001
         recent = [each for each in world.ledger.recent_calls if since < each.begun <= call.begun]
         used = sum(each.operation.weight for each in (*recent, call))
         assert used <= limit, f"{used} of weight went out in {seconds} s, and the limit is {limit}"
 
 
-@holds("bounded-retries", on=Call)
+@holds("bounded-retries", on=Call, judges="any")
 def calls_are_bounded(world: World, call: Call) -> None:
     allowed = MAX_CALLS + CALLS_PER_ORDER * len(world.exchange.orders)
     assert len(call.action.calls) < allowed, f"one {call.action.kind} made over {allowed} calls"
 
 
-@holds("bounded-retries", on=Returned)
+@holds("bounded-retries", on=Returned, judges="any")
 def waits_are_bounded(world: World, returned: Returned) -> None:
     action = returned.action
     assert action.waited_seconds <= MAX_WAIT_SECONDS, (
@@ -74,12 +74,12 @@ def waits_are_bounded(world: World, returned: Returned) -> None:
     )
 
 
-@holds("bounded-retries", on=Hung)
+@holds("bounded-retries", on=Hung, judges="any")
 def actions_return(world: World, hung: Hung) -> None:
     raise AssertionError(f"{hung.action.kind} never returned: {hung.why}")
 
 
-@holds("foreign-orders-untouched", on=Changed)
+@holds("foreign-orders-untouched", on=Changed, judges="any")
 def foreign_orders_are_not_canceled(world: World, change: Changed) -> None:
     assert change.owner is not None or change.cause is None or change.report.working, (
         f"order {change.order.id} is someone else's, and the subject canceled it"
@@ -96,7 +96,7 @@ def foreign_orders_are_not_claimed(world: World, believed: Believed) -> None:
         )
 
 
-@holds("trading-resumes", on=Probed)
+@holds("trading-resumes", on=Probed, judges="any")
 def trading_resumes(world: World, probed: Probed) -> None:
     stored = probed.request.stored
     assert probed.request.orders or needs_a_person(world), (

@@ -22,7 +22,8 @@ def clean_means_clean(world: World, returned: Returned) -> None:
     shown = {report.client_id: report for call in action.calls for report in call.reports}
     missed = [record for call in action.calls for record in call.missed]
     for record in action.due:
-        assert record.client_id in shown or record in missed or record.told_ended, (
+        was_read = record.client_id in shown or record in missed
+        assert was_read or record.told_ended or record.stranded, (
             f"a reconciliation was clean without a successful read of request {record.id!r}"
         )
     for trouble in world.gate.troubles():

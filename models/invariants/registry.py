@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from orderproof.models.errors import CannotJudge
 from orderproof.models.history import Event, StepDone
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _Event = TypeVar("_Event", bound=Event)
 _Check = Callable[["World", _Event], None]
+Judged = Literal["gateway", "bot", "any"]
 
 MEANINGS = {
     # For every subject
@@ -71,17 +72,20 @@ class Invariant:
     name: str
     on: type[Event]
     function: Callable[["World", Any], None]
+    judges: Judged = "any"
 
 
 BUILT_IN: list[Invariant] = []
 
 
-def holds(name: str, on: type[_Event]) -> Callable[[_Check[_Event]], _Check[_Event]]:
+def holds(
+    name: str, on: type[_Event], judges: Judged = "gateway"
+) -> Callable[[_Check[_Event]], _Check[_Event]]:
     """Declare one clause of a built-in invariant, checked at each event of one kind."""
     assert name in MEANINGS
 
     def register(function: _Check[_Event]) -> _Check[_Event]:
-        BUILT_IN.append(Invariant(name, on, function))
+        BUILT_IN.append(Invariant(name, on, function, judges))
         return function
 
     return register

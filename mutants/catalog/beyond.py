@@ -322,4 +322,18 @@ BEYOND = (
         "The policy to cancel after a restart is ignored",
         Edit("gateway.py", 'parts.policy.on_restart == "cancel"', "False"),
     ),
+    Mutant(
+        "X55",
+        "fixed bug",
+        "Binance: a cancel renames an order whose ID the journal failed to take",
+        Edit("canceling.py", "if unsaved else", "if False else"),
+    ),
+    Mutant(
+        "X56",
+        "fixed bug",
+        "Trades are read again though they already cover the total",
+        Edit(
+            "stand_ins.py", "        return order  # the trades were read first\n", "        pass\n"
+        ),
+    ),
 )

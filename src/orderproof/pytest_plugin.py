@@ -9,7 +9,7 @@ import math
 import os
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from orderproof.models.tally import Tally
 
 # The runs of one suite, by test. `--fuzz-runs` scales them, and keeps their proportions.
-DEFAULT_RUNS = {"test_swarm": 9000, "test_model": 900, "test_real_processes": 40}
+DEFAULT_RUNS = {"test_swarm": 2400, "test_model": 240, "test_real_processes": 10}
+BOT_SLOWDOWN = 6
+REACH_NEEDS_RUNS = 9600
 SHRINK_ALLOWANCE_SECONDS = 900
 _FIXTURE = "orderproof_search"
 _TALLY = "orderproof_tally"
@@ -69,6 +71,22 @@ def pytest_report_header(config: pytest.Config) -> str:
     return f"orderproof: --fuzz-seed {config.stash[_SEED]}"
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    """A file that tests a bot imports it, and a bot may connect as it is imported."""
+    source = collector.path.read_bytes() if isinstance(collector, pytest.Module) else b""
+    if b"orderproof.models" not in source:
+        return (yield)
+    from orderproof.models import CannotJudge
+    from orderproof.models.bots.guard import network_guard
+
+    try:
+        with network_guard():
+            return (yield)
+    except CannotJudge as error:
+        return pytest.CollectReport(collector.nodeid, "failed", f"COULD NOT JUDGE: {error}", [])
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     fuzzing = [item for item in items if _FIXTURE in getattr(item, "fixturenames", ())]
@@ -91,7 +109,7 @@ def world() -> Iterator["World"]:
 @pytest.fixture
 def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Runs one shard of a suite."""
-    from orderproof.models import Subject
+    from orderproof.models import CannotJudge, Subject
     from orderproof.models.domains import FOCUSES
     from orderproof.models.search import Plan, search
     from orderproof.reports.failure import FOLDER, describe_filed, file_failure
@@ -101,14 +119,19 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
 
     def run(subject: "Subject", engine: "Engine", shard: int, shards: int, **more: Any) -> None:
         runs, seconds = _budget(config, node.originalname)
-        if runs is not None and "model" in more:
+        if runs is not None and subject.is_bot and not config.option.fuzz_runs:
+            runs //= BOT_SLOWDOWN
+        if runs is not None and "model" in more and not subject.is_bot:
             runs = -(-runs // len(FOCUSES))
         database = str(folder / "examples") if config.option.fuzz_seed is None else None
         seed = config.stash[_SEED]
         plan = Plan(
             engine, seed, runs, seconds, shard=shard, shards=shards, database=database, **more
         )
-        result = search(subject, plan)
+        try:
+            result = search(subject, plan)
+        except CannotJudge as error:
+            raise pytest.fail.Exception(f"COULD NOT JUDGE: {error}", pytrace=False) from None
         node.user_properties.append((_TALLY, {k: _plain(v) for k, v in vars(result.tally).items()}))
         if result.found:
             ours = subject == Subject(venue=subject.venue)
@@ -151,8 +174,10 @@ class _Summary:
             return
         from orderproof.models import census
 
-        full_size = self._tally.runs >= DEFAULT_RUNS["test_swarm"]
-        self._fell_short = full_size and bool(census.not_checked(self._tally))
+        full_size = self._tally.runs >= REACH_NEEDS_RUNS
+        self._fell_short = full_size and bool(
+            census.never_fired(self._tally) + census.never_reached(self._tally)
+        )
         if self._fell_short and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -33,7 +33,7 @@ Target = Annotated[
     str | None,
     Argument(
         metavar="[FILE.py:Name]",
-        help="A suite or a Gateway subclass to test. Default: the gateway as shipped.",
+        help="An Adapter, a suite or a Gateway subclass. Default: the gateway as shipped.",
     ),
 ]
 TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace that a search wrote.")]
@@ -173,6 +173,14 @@ def serve(
     from orderproof.cli.serve import run
 
     raise typer.Exit(run(venue or "reference", port, fault_rate, seed, script, quirk or []))
+
+
+@app.command()
+def init(venue: Venue = None) -> None:
+    """Write a working adapter and its test into this folder, to start from. Overwrites nothing."""
+    from orderproof.cli.init import run
+
+    raise typer.Exit(run(venue or "reference"))
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ def _play(name: str, case: Case, raw: bool) -> str:
     with World(config=case.run.config) as world:
         for step in case.run.steps:
             world.take(step)
-        told, log = story.tell(world), world.process.host.read_log(0)
+        told, log = story.tell(world), world.gateway.host.read_log(0)
         orders, calls = len(world.exchange.orders), world.tally.exchange_calls
         world.heal()
     if raw:

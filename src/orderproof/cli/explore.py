@@ -7,6 +7,7 @@ from pathlib import Path
 from orderproof.cli import searching
 from orderproof.cli.progress import progress_line
 from orderproof.cli.status import CANNOT_JUDGE, HELD, VIOLATED
+from orderproof.models import CannotJudge
 from orderproof.models.engines import moves
 from orderproof.models.engines.explore import Exploration, Explorer
 from orderproof.reports import summary
@@ -24,6 +25,8 @@ def run(
     with searching.no_stale_verdict(json_file, None):
         searching.check_seconds(seconds)
         subject = searching.choose_subject(target, venue)
+        if subject.is_bot:
+            raise CannotJudge("explore cannot see into a bot, so use `orderproof fuzz` on it")
         within = ", ".join(f"{name} {bound}" for name, bound in named.items())
         print(f"Exploring {subject.name} on {subject.venue}: {within}", flush=True)
         began = time.monotonic()

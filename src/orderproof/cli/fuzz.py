@@ -4,6 +4,8 @@ import secrets
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from orderproof.cli import searching
 from orderproof.cli.progress import progress_line
 from orderproof.cli.status import HELD, VIOLATED
@@ -36,6 +38,8 @@ def run(
             raise CannotJudge("give --seconds or --runs, not both")
         subject = searching.choose_subject(target, venue)
         plan = Plan(engine, seed, runs, seconds or DEFAULT_SECONDS, real, database=database)
+        if subject.is_bot and seconds is None and runs is None:
+            plan = replace(plan, seconds_if_broken=DEFAULT_SECONDS / 2)
         mode = ", real processes" if real else ""
         print(f"Fuzzing {subject.name} on {subject.venue}: {engine}{mode}, seed {seed}", flush=True)
         began = time.monotonic()

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from orderproof.fault_injection import sandbox
 from orderproof.models import CannotJudge, Subject, load_subject
 from orderproof.models.failures import Failure
 from orderproof.models.tally import Tally
@@ -14,8 +15,17 @@ from orderproof.reports.failure import Filed, describe_filed, file_failure
 
 
 def choose_subject(target: str | None, venue: str | None) -> Subject:
-    subject = load_subject(target) if target is not None else Subject()
+    subject = load_offline(target) if target is not None else Subject()
+    if subject.is_bot and venue not in (None, subject.venue):
+        raise CannotJudge(f"{subject.name} is for {subject.venue}, not {venue}")
     return replace(subject, venue=venue) if venue is not None else subject
+
+
+def load_offline(target: str) -> Subject:
+    """A bot's file may connect as it is imported, so this process leaves the network first."""
+    with suppress(OSError):  # a bot is then refused, or has opted out, when it is started
+        sandbox.leave_the_network()
+    return load_subject(target)
 
 
 def check_seconds(seconds: float | None) -> None:

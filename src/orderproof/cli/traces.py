@@ -2,14 +2,14 @@
 
 import os
 import shlex
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from orderproof.cli.searching import choose_subject
 from orderproof.cli.status import HELD, VIOLATED
-from orderproof.models import CannotJudge, Subject, World, load_subject, story, traces
+from orderproof.models import CannotJudge, Subject, World, story, traces
+from orderproof.models.bots.first_order import place_one_clean_order
 from orderproof.models.failures import Failure, failures_of, shrunk
-from orderproof.models.invariants import MEANINGS
 from orderproof.models.running import play
 from orderproof.reports import regression, timeline
 from orderproof.reports.failure import describe
@@ -57,15 +57,19 @@ def save(path: Path, target: str | None, to: Path | None) -> int:
 def _subject_for(trace: traces.Trace, target: str | None) -> Subject:
     """Refuses any under which a pass would say nothing about the traced failure."""
     if target is not None:
-        subject = replace(load_subject(target), venue=trace.venue)
+        subject = choose_subject(target, trace.venue)
     elif trace.subject is not None:
         name = story.printable(trace.subject)
         raise CannotJudge(f"this trace is of {name}; add its FILE.py:Name after the trace")
     else:
         subject = Subject(venue=trace.venue, settle_seconds=trace.settle_seconds)
-    if trace.invariant not in {*MEANINGS, *(check.name for check in subject.invariants)}:
+    if trace.invariant not in {check.name for check in subject.checks()}:
         name = story.printable(trace.invariant)
-        raise CannotJudge(f"this trace broke {name}; add the FILE.py:Name of a suite that has it")
+        raise CannotJudge(
+            f"this trace broke {name}; add the FILE.py:Name of a suite that checks it"
+        )
+    if subject.is_bot:
+        place_one_clean_order(subject)
     return subject
 
 

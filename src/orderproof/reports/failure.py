@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shlex
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +49,15 @@ def describe(failure: Failure) -> str:
         lines += ["  This run did not replay: the subject is not deterministic. As recorded:", ""]
     if failure.run.config != Config():
         lines += [f"  With {spell_config(failure.run.config)}:"]
-    return "\n".join([*lines, failure.story])
+    lines.append(failure.story)
+    if failure.advice is not None:
+        lines += [
+            "",
+            textwrap.fill(
+                f"The usual fix: {failure.advice}", 100, initial_indent="  ", subsequent_indent="  "
+            ),
+        ]
+    return "\n".join(lines)
 
 
 def describe_filed(filed: Filed, target: str | None) -> str:

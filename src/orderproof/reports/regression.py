@@ -24,6 +24,15 @@ def source(subject: Subject, failure: Failure, target: str | None) -> str:
     if target is not None:
         imports.add("load_subject")
         setup = _call("subject = load_subject", [literal(target), "beside=__file__"], depth=1)
+        if subject.venue != Subject(subject.code).venue:
+            imports.add("Subject")
+            moved = [
+                "subject.code",
+                "subject.invariants",
+                literal(subject.venue),
+                "subject.settle_seconds",
+            ]
+            setup += _call("subject = Subject", moved, depth=1)
         arguments.append("subject")
     elif settings := _settings(subject):
         imports.add("Subject")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orderproof.models import census
 from orderproof.models.reach import SITUATIONS
+from orderproof.models.story import printable
 from orderproof.models.tally import Tally
 from orderproof.reports.failure import Filed
 
@@ -19,11 +20,14 @@ def totals(tally: Tally) -> str:
 
 def coverage(tally: Tally, *, in_full: bool) -> list[str]:
     unfired, unreached = census.never_fired(tally), census.never_reached(tally)
-    kinds, situations = len(census.FAULT_NAMES), len(SITUATIONS)
+    situations = len(tally.possible & SITUATIONS.keys())
+    kinds = len(tally.possible) - situations
     lines = [f"Faults fired: {tally.faults.total():,}, of {kinds - len(unfired)} kinds in {kinds}"]
     lines += _counts(tally.faults) if in_full else []
     lines.append(f"Situations reached: {situations - len(unreached)} of {situations}")
     lines += _counts(tally.situations) if in_full else []
+    if tally.caveats:
+        lines += ["Not checked:", *(f"  {printable(each)}" for each in sorted(tally.caveats))]
     if unfired:
         lines += ["Not checked, as these faults never fired:", *_wrapped(unfired)]
     if unreached:

@@ -1,0 +1,66 @@
+"""Before any fault is tried, a bot must manage one order on a quiet day."""
+
+from orderproof.models import steps, story
+from orderproof.models.bots.adapter import has
+from orderproof.models.errors import BotError, CannotJudge
+from orderproof.models.history import Call, Returned
+from orderproof.models.subject import Subject
+from orderproof.models.world import World
+
+_NOT_UNDERSTOOD = ("no_endpoint", "bad_request", "unauthorized")
+
+
+def place_one_clean_order(subject: Subject) -> None:
+    """Raises CannotJudge with the reason, since a pass would then mean nothing."""
+    with World(subject) as world:
+        world.finish_step()
+        _check_nothing_raised(world)
+        world.take(steps.Submit("a"))
+        _check_nothing_raised(world)
+        if has(subject.adapter, "poll"):
+            world.take(steps.Poll())
+        if not world.exchange.orders:
+            world.take(steps.Wait(30))  # it may send in the background
+        if not world.exchange.orders:
+            _refuse(world, "no order reached the exchange")
+        if has(subject.adapter, "cancel"):
+            world.take(steps.Cancel("a"))
+        _check_nothing_raised(world)
+
+
+def unsupported_call(world: World) -> str | None:
+    for call in world.history:
+        if (
+            isinstance(call, Call)
+            and call.http
+            and call.answer
+            and call.answer.verdict in _NOT_UNDERSTOOD
+        ):
+            path, said = (
+                call.http.target.partition("?")[0],
+                call.answer.message or call.answer.verdict,
+            )
+            place = f" from {call.origin.place}" if call.origin else ""
+            return story.printable(f"{call.http.method} {path}{place} was refused: {said}")
+    return None
+
+
+def _check_nothing_raised(world: World) -> None:
+    for event in world.history:
+        if isinstance(event, Returned) and isinstance(error := event.action.error, BotError):
+            method = "start" if event.action.kind == "open" else event.action.kind
+            _refuse(world, f"{method}() raised", f"\n{error.traceback}")
+    if world.process.life is None:
+        _refuse(world, "its process died or hung")
+
+
+def _refuse(world: World, why: str, traceback: str = "") -> None:
+    refusals = [
+        call.answer.message
+        for call in world.history
+        if isinstance(call, Call) and call.answer and call.answer.verdict == "refused"
+    ]
+    cause = unsupported_call(world) or next(iter(refusals), None)
+    raise CannotJudge(
+        f"with no fault at all, {why}{f'. {cause}' if cause else ''}\n{story.tell(world)}{traceback}"
+    )

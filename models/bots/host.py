@@ -1,0 +1,150 @@
+"""Runs a bot in a child process, and lends it the world's clock and network."""
+
+import inspect
+import math
+import select
+import shutil
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orderproof.fault_injection import Life
+from orderproof.mockex import KEY, SECRET
+from orderproof.mockex.server import HOST
+from orderproof.models import steps
+from orderproof.models.bots.adapter import Env
+from orderproof.models.bots.focus import bot_focus
+from orderproof.models.bots.switchboard import Switchboard
+from orderproof.models.errors import BotError, CannotJudge
+from orderproof.models.history import Origin
+from orderproof.models.hosts.channel import Channel
+from orderproof.models.hosts.nursery import nursery_for
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+PATIENCE_SECONDS = 30  # of real time
+_UNANNOUNCED_SECONDS = 0.25  # native code and subprocesses call without saying that they wait
+_MOST_FUTILE_WAITS = 2000
+
+
+class BotHost:
+    def __init__(self, world: "World") -> None:
+        self._world = world
+        self._adapter = adapter = world.subject.adapter
+        where = inspect.getfile(adapter), adapter.__qualname__, bool(adapter.without_os_sandbox)
+        self._nursery = nursery_for("orderproof.models.bots.child:preload", *where)
+        assert self._nursery.listener is not None
+        self._url = f"http://{HOST}:{self._nursery.listener.getsockname()[1]}"
+        self._board = Switchboard(world, self._nursery.listener)
+        self._root = Path(tempfile.mkdtemp(dir=self._nursery.folder))
+        self._child: tuple[Channel, int] | None = None
+        self._life: Life
+        self._lives = 0
+        self._is_busy = False
+        self._futile_waits = 0
+
+    def check_possible(self, step: steps.Step) -> None:
+        if type(step) not in bot_focus(self._adapter).weights:
+            raise CannotJudge(f"the step {steps.verb(type(step))} is not one that this adapter has")
+        for interrupt in step.interrupts if isinstance(step, steps.Scripted) else ():
+            if interrupt.effect != "kill" or interrupt.at not in ("send", "reply", "sleep"):
+                raise CannotJudge(f"{interrupt!r} cannot be done to a bot")
+
+    def boot(self, life: Life) -> None:
+        self._life, self._lives = life, self._lives + 1
+        self._child = self._nursery.fork()
+        self._child[0].receive()
+        env = Env(self._url, KEY, SECRET, self._root / "state")
+        self.invoke("start", env, self._root / f"life-{self._lives}", self._lives)
+
+    def invoke(self, method: str, *arguments: object) -> Any:
+        if method == "is_busy":
+            return self._is_busy
+        world = self._world
+        self._futile_waits = 0
+        answer: object = (method, arguments)
+        while True:
+            message, answer = self._ask(answer), None
+            match message:
+                case "done", result, error, is_busy:
+                    self._is_busy = is_busy
+                    self._serve()  # what it sent without waiting for an answer
+                    if error is not None:
+                        raise BotError(*error)
+                    return result
+                case "connect", place, library, again:
+                    answer = self._connects(Origin(place, library, again))
+                case "wait", deadline:
+                    self._wait(deadline)
+                case "blocked", complaint:
+                    world.cannot_judge(complaint)
+
+    def stop(self, *, power_cut: bool) -> None:
+        if self._child is not None:
+            (channel, pid), self._child = self._child, None
+            self._nursery.kill(pid)
+            channel.close()
+            self._board.hang_up()
+
+    def clear_the_dead(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self.stop(power_cut=False)
+        shutil.rmtree(self._root)
+
+    def _ask(self, answer: object) -> Any:
+        assert self._child is not None
+        channel = self._child[0]
+        try:
+            channel.send(self._world.now, answer)
+            for _ in range(int(PATIENCE_SECONDS / _UNANNOUNCED_SECONDS)):
+                if select.select([channel], [], [], _UNANNOUNCED_SECONDS)[0]:
+                    return channel.receive()
+                if not self._serve() and self._board.next_due_at < math.inf:
+                    self._wait(math.inf)
+        except (EOFError, ConnectionError):
+            self._give_up("its process ended by itself", hangs=False)
+        return self._give_up(f"it was silent for {PATIENCE_SECONDS} real seconds", hangs=True)
+
+    def _give_up(self, why: str, *, hangs: bool) -> Any:
+        world = self._world
+        if world.scheduler.current is None:
+            raise BotError(why, why)
+        if hangs:
+            world.scheduler.abandon(why)
+        world.process.kill()  # a bot may choose to die, as under a supervisor
+        world.scheduler.yield_control()
+
+    def _serve(self) -> bool:
+        return self._world.scheduler.current is not None and self._board.serve(self._life)
+
+    def _connects(self, origin: Origin) -> bool:
+        world = self._world
+        if world.scheduler.current is None:
+            world.cannot_judge(f"belief() must make no call, and made one at {origin.place}")
+            return False
+        self._life.cross("lock")  # counted, so that an endless loop of refusals is seen
+        world.clock.advance_to(world.now + (world.now < world.wire.network.outage_until) / 128)
+        if world.now < world.wire.network.outage_until:
+            return False
+        self._board.origins.append(origin)
+        return True
+
+    def _wait(self, deadline: float) -> None:
+        """The bot can do nothing until `deadline`, unless a reply comes first."""
+        world = self._world
+        if world.scheduler.current is None or self._serve():
+            return
+        until = min(deadline, self._board.next_due_at)
+        if until == math.inf:
+            self._futile_waits += 1
+            if self._futile_waits > _MOST_FUTILE_WAITS:
+                world.scheduler.abandon("it waits for something that will never come")
+        elif self._board.next_due_at < math.inf or world.process.action().kind == "idle":
+            world.clock.advance_to(until)
+            self._serve()
+        elif until > world.now:
+            world.process.sleep(self._life, until - world.now)
+            world.clock.advance_to(until)  # whatever the subtraction rounded off
