@@ -135,6 +135,7 @@ WHILE_PAUSED = (
     steps.Wait,
 )
 WHILE_IN_TRANSIT = (steps.Wait, steps.Wait, steps.Wait, steps.Cancel, steps.Restart)
+WHILE_THE_DISK_FAILS = (steps.Cancel, steps.Halt, steps.Submit, steps.Restart, steps.Wait)
 RECENCY = (0, 0, 0, 0, 1, 1, 2, 3)  # which earlier name a step is about; 0 is the latest
 
 _NTH: dict[Boundary, tuple[int, ...]] = {
@@ -222,7 +223,7 @@ def weigh(**weights: int) -> dict[type[Step], int]:
 
 _ALL_FAULTS = tuple(name for name in KINDS if name != "ok")
 _LATE = ("backlog", "backlog", "late", "late_filled", "late_altered")
-_UNCLEAR = ("lost_reply", "dropped", "queued", "error_500", "stale", "lagging")
+_UNCLEAR = ("lost_reply", "acted_unknown", "dropped", "queued", "error_500", "stale", "lagging")
 _EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | weigh(
     submit=6, fill=3, poll=3, wait=3, push=2, cancel=2, reconcile=2, unpause=2
 )
@@ -231,7 +232,7 @@ EVERYTHING = Focus("everything", _EVERY_STEP, _ALL_FAULTS, ("kill", "power_cut",
 SENDING = Focus(
     "sending",
     weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1, malformed=1),
-    (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued"] * 4),
+    (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued", "acted_unknown"] * 4),
     ("kill",),
 )
 REPORTS = Focus(
@@ -284,6 +285,18 @@ CONTRADICTIONS = Focus(
     (*_LATE, "vanishes", "vanishes_unheard", "error_500", "lagging", "endpoint_down"),
     ("kill",),
 )
+DISK = Focus(
+    "disk",
+    weigh(
+        submit=4, cancel=2, halt=2, poll=1, fill=1, trip=1, resume=1, restart=2, wait=1, replace=1
+    ),
+    ("lost_reply", "dropped", "unreachable", "stale", "rate_limited", "part_fills"),
+    ("fail", "fail", "kill"),
+    interrupt_rates=(0.4, 0.7),
+    lengths=(4, 8, 12),
+    boundaries=("sync", "sync", "write", "append"),
+    fault_kinds_on=(0, 0, 1, 2),
+)
 REAL = Focus(
     "real",
     {step: weight for step, weight in _EVERY_STEP.items() if step is not steps.Unpause},
@@ -293,4 +306,4 @@ REAL = Focus(
     boundaries=REAL_BOUNDARIES,
     real=True,
 )
-FOCUSES = (EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY, CONTRADICTIONS)
+FOCUSES = (EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY, CONTRADICTIONS, DISK)

@@ -128,6 +128,10 @@ class Contradictions(OrderMachine, focus=domains.CONTRADICTIONS):
     """A venue beyond its stated bounds: late arrivals, orphans, orders that change or vanish."""
 
 
+class FailingDisk(OrderMachine, focus=domains.DISK):
+    """Writes that fail, once or for a while, and the cancels that must go out all the same."""
+
+
 class RealProcesses(OrderMachine, focus=domains.REAL):
     """The gateway in a child process, with loopback HTTP, files on disk and SIGKILL."""
 

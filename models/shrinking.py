@@ -16,7 +16,7 @@ from orderproof.models.steps import Scripted, Step
 from orderproof.models.subject import Subject
 
 _PAIRS_UP_TO_STEPS = 10
-_PLAINEST_FAULTS = (faults.lost_reply, faults.dropped, faults.unreachable)
+_PLAINEST_FAULTS = (faults.lost_reply, faults.dropped, faults.acted_504, faults.fills_unheard)
 _Edits = Callable[[Run], Iterator[Run]]
 
 

@@ -16,7 +16,7 @@ Status = Literal["killed", "survived", "timeout", "error"]
 Illustrator = Callable[[Any, Any], str]
 
 # By turns, whatever the mutant. Only the reference venue can show a resend after an unclear send.
-_VENUES = ("reference", "alpaca", "reference", "binance", "reference", "fyers", "reference")
+_VENUES = ("reference", "alpaca", "reference", "binance", "fyers")
 _GRACE_SECONDS = 120  # for shrinking
 _CLUMSY_EDIT = re.compile(r"raised (NameError|UnboundLocalError|AttributeError|\w*ImportError)")
 

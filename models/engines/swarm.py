@@ -77,7 +77,7 @@ class _Swarm:
         settings: dict[str, Any] = {
             key: self.pick(each) for key, each in self._focus.config.items()
         }
-        quirks = [each for each in DIALECTS[subject.venue].known_quirks if self._chance() < 0.4]
+        quirks = [each for each in DIALECTS[subject.venue].known_quirks if self._chance() < 0.5]
         return Config(**settings, quirks=tuple(quirks))
 
     def next_step(self, world: World) -> steps.Step:
@@ -100,6 +100,12 @@ class _Swarm:
         if paused and chance < 0.6:
             just_paused = paused[-1].context.step is last
             return domains.WHILE_PAUSED if just_paused else (steps.Unpause,)
+        if chance < 0.6 and any(
+            until > world.now for until in world.scheduler.failing_until.values()
+        ):
+            return domains.WHILE_THE_DISK_FAILS
+        if chance < 0.6 and type(last) is steps.Wait and _has_unseen_late_arrival(world):
+            return (steps.Reconcile,)
         if world.wire.in_transit and chance < 0.6:
             return (
                 domains.FOLLOW_UPS[steps.Wait]
@@ -151,3 +157,7 @@ def _reopeners(world: World) -> Sequence[type[steps.Step]]:
     if world.gate.switch_on_since is not None:
         return (steps.Release, steps.Resume)
     return (steps.Wait, steps.Reconcile, steps.Reconcile, steps.Unpause)
+
+
+def _has_unseen_late_arrival(world: World) -> bool:
+    return any(record.arrived_late and not record.told_of for record in world.requests.values())

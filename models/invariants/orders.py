@@ -8,6 +8,7 @@ from orderproof.models.healing import needs_a_person
 from orderproof.models.history import Believed, Call, Changed, Hung, Probed, Returned
 from orderproof.models.invariants.registry import holds
 from orderproof.models.market import as_sent
+from orderproof.models.story import short
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -22,7 +23,7 @@ def one_order_per_request(world: World, change: Changed) -> None:
     orders = world.ledger.orders_of.get(change.owner or "", ())
     assert len(orders) <= 1, (
         f"request {change.owner!r} was placed twice: "
-        f"the exchange holds orders {orders[0].id} and {orders[1].id} for it"
+        f"the exchange holds orders {short(orders[0].id)} and {short(orders[1].id)} for it"
     )
 
 

@@ -62,6 +62,15 @@ def journal_before_send(world: World, believed: Believed) -> None:
     )
 
 
+@holds("journal-before-send", on=Believed)
+def a_restart_could_find_the_order(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    for order in record.orders if stored and stored.venue_order_id is None else ():
+        assert order.renamed_to in (None, order.client_id) or record.distorted, (
+            f"a cancel renamed the order of request {record.id!r} before its ID was journaled"
+        )
+
+
 @holds("log-is-complete", on=Call)
 def log_is_complete(world: World, call: Call) -> None:
     record = call.request
