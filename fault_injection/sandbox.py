@@ -26,11 +26,11 @@ _ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.EACCES
 
 def cut_off() -> None:
     """Raises OSError where the system does not allow it. The process must have one thread."""
-    leave_the_network()
+    _leave_the_network()
     _refuse_other_socket_families()
 
 
-def leave_the_network() -> None:
+def _leave_the_network() -> None:
     if sys.platform != "linux":
         raise OSError(f"{sys.platform} has no network namespaces")
     user, group = os.geteuid(), os.getegid()

@@ -118,7 +118,7 @@ class World:
         self.wire: Wire = Wire(self)
         self.stage: Stage = BotStage(self) if subject.is_bot else Stage(self)
         self.limits = self.stage.limits(config.max_position)
-        self._listeners = listeners_for(subject)
+        self.listeners = listeners_for(subject)
         self._unjudged: CannotJudge | None = None
         self.process: Process = (
             BotProcess(self) if subject.is_bot else GatewayProcess(self, real=real)
@@ -194,7 +194,7 @@ class World:
     def emit(self, event: Event, *, keep: bool = True) -> None:
         if keep:
             self.history.append(event)
-        checks, situations = self._listeners[type(event)]
+        checks, situations = self.listeners[type(event)]
         for check in checks:
             try:
                 check.function(self, event)
@@ -212,15 +212,15 @@ class World:
     @contextmanager
     def unchecked(self) -> Iterator[None]:
         """For steps that have been judged before, and are taken only to get somewhere."""
-        listeners, self._listeners = self._listeners, NOBODY
+        listeners, self.listeners = self.listeners, NOBODY
         try:
             yield
         finally:
-            self._listeners = listeners
+            self.listeners = listeners
 
     def would_hold(self, event: Event) -> bool:
         try:
-            for check in self._listeners[type(event)][0]:
+            for check in self.listeners[type(event)][0]:
                 check.function(self, event)
         except AssertionError:
             return False

@@ -1,20 +1,23 @@
 """The model checker: every sequence of moves within bounds, cheapest first, pruned by state.
 
-A greenlet cannot be copied, so a state is reached by replaying the way to it. To spread that cost,
-a world goes on from wherever it lands for as long as that state has moves left to try.
+A world goes on from wherever it lands for as long as that state has moves left to try, and then
+goes back by a snapshot. Across a kill or a pause there is no way back, so it starts anew and replays.
 """
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from itertools import count
 
+from orderproof.gateway import Gateway
 from orderproof.models import healing, steps
 from orderproof.models.config import Config
 from orderproof.models.engines import moves
 from orderproof.models.engines.fingerprint import fingerprint
 from orderproof.models.engines.moves import FREE, Cost, Move
+from orderproof.models.engines.snapshot import Snapshot
 from orderproof.models.failures import failures_of
 from orderproof.models.history import Call
 from orderproof.models.search import Result
@@ -55,6 +58,7 @@ class Explorer:
         *,
         unpruned_depth: int | None = None,
         keep_fingerprints: bool = False,
+        replays_only: bool = False,
     ) -> None:
         """With `unpruned_depth`, no states are merged: that is the test of the pruning."""
         self._subject = subject
@@ -65,24 +69,25 @@ class Explorer:
         self._known: dict[Hashable, list[_State]] = defaultdict(list)
         self._waiting: dict[int, list[_State]] = defaultdict(list)
         self._ranks = count()
+        self._uses_snapshots = subject.code is Gateway and not replays_only
+        self._stop_at = math.inf
+        self._progress: Callable[[Exploration], None] | None = None
         self._found = Exploration()
 
     def run(
         self, seconds: float | None = None, progress: Callable[[Exploration], None] | None = None
     ) -> Exploration:
         found = self._found
-        stop_at = None if seconds is None else time.monotonic() + seconds
+        self._stop_at, self._progress = time.monotonic() + (seconds or math.inf), progress
         with World(self._subject, _CONFIG, tally=found.result.tally) as world:
             self._arrive(world, (), FREE, 0)
         for found.level in range(sum(self._bounds) + 1):
             for state in self._waiting[found.level]:  # it grows meanwhile
                 while state.untried.get(found.level):
-                    if stop_at is not None and time.monotonic() > stop_at:
+                    if self._is_out_of_time():
                         found.cut_short = f"its {seconds:g} seconds ran out"
                         return found
                     self._walk_from(state)
-                    if progress is not None:
-                        progress(found)
             del self._waiting[found.level]
             if found.result.found:
                 found.cut_short = "it stops at the first level that breaks an invariant"
@@ -92,17 +97,46 @@ class Explorer:
 
     def _walk_from(self, start: _State) -> None:
         state: _State | None = start
+        level = self._found.level
         with World(self._subject, _CONFIG, tally=self._found.result.tally) as world:
             with world.unchecked():
                 for step in start.path:
                     moves.take(world, step)
-            while state is not None and (untried := state.untried.get(self._found.level)):
+            way_back: list[tuple[_State, Snapshot]] = []
+            while state is not None and not self._is_out_of_time():
+                untried = state.untried[level]
                 move = untried.pop()
+                is_saved = bool(way_back) and way_back[-1][0] is state
+                if (
+                    self._uses_snapshots
+                    and untried
+                    and not is_saved
+                    and not world.scheduler.callers
+                ):
+                    way_back.append((state, Snapshot(world)))
                 if move is None:
-                    healing.heal(world)
-                    self._note_failures(world)
-                    return
-                state = self._try(world, state, move)
+                    self._heal(world)
+                state = self._try(world, state, move) if move else None
+                if state is None or not state.untried.get(level):
+                    state = self._go_back(way_back)
+
+    def _go_back(self, way_back: list[tuple[_State, Snapshot]]) -> _State | None:
+        while way_back:
+            state, snapshot = way_back[-1]
+            if state.untried[self._found.level] and snapshot.can_be_restored:
+                snapshot.restore()
+                return state
+            way_back.pop()
+        return None
+
+    def _heal(self, world: World) -> None:
+        healing.heal(world)
+        self._note_failures(world)
+
+    def _is_out_of_time(self) -> bool:
+        if self._progress is not None and self._found.moves % 64 == 0:
+            self._progress(self._found)
+        return time.monotonic() > self._stop_at
 
     def _try(self, world: World, state: _State, move: Move) -> _State | None:
         self._found.moves += 1

@@ -9,10 +9,11 @@ from orderproof.models.engines.moves import Cost
 
 @pytest.mark.parametrize(
     ("orders", "bounds", "states"),
-    [(1, Cost(faults=1, kills=1), 0), (2, Cost(faults=1), 0)],
+    [(1, Cost(faults=1, kills=1), 223), (2, Cost(faults=1), 0)],
 )
-def test_small_bounds_are_complete_with_exactly_these_states(orders, bounds, states):
-    found = Explorer(Subject(), orders, bounds).run()
+@pytest.mark.parametrize("replays_only", [False, True])
+def test_small_bounds_are_complete_with_exactly_these_states(orders, bounds, states, replays_only):
+    found = Explorer(Subject(), orders, bounds, replays_only=replays_only).run()
     assert (found.states, found.cut_short, found.result.found) == (states, None, {})
 
 

@@ -1,7 +1,9 @@
+import json
 import sys
 import threading
 from contextlib import ExitStack
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -87,3 +89,21 @@ def serve(loopback_only):
             return venue
 
         yield serve
+
+
+@pytest.fixture
+def fuzz_example(run, tmp_path):
+    """Fuzzes one of the example bots. What it breaks must shrink to one request and two faults."""
+
+    def fuzz_example(name, breaks):
+        target = f"{Path(__file__).parents[2] / 'examples' / name}.py:Bot"
+        done = run("orderproof", "fuzz", target, "--runs=80", "--seed=1", "--json=out.json")
+        assert done.returncode == (1 if breaks else 0), done.stdout + done.stderr
+        if breaks:
+            violations = json.loads((tmp_path / "out.json").read_text())["violations"]
+            [trace] = [each["trace"] for each in violations if each["invariant"] == breaks]
+            [submit] = json.loads(Path(trace).read_text())["steps"]
+            assert len(submit["place"]) <= 2
+        return done.stdout
+
+    return fuzz_example

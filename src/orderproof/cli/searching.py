@@ -24,7 +24,7 @@ def choose_subject(target: str | None, venue: str | None) -> Subject:
 def load_offline(target: str) -> Subject:
     """A bot's file may connect as it is imported, so this process leaves the network first."""
     with suppress(OSError):  # a bot is then refused, or has opted out, when it is started
-        sandbox.leave_the_network()
+        sandbox.cut_off()
     return load_subject(target)
 
 

@@ -1,0 +1,408 @@
+"""Bots that use the standard library alone. Those on real SDKs are in tests/sdks."""
+
+import asyncio
+import datetime
+import json
+import os
+import random
+import socket
+import threading
+import time
+import urllib.error
+import urllib.request
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from time import sleep
+from typing import ClassVar
+
+import pytest
+
+from orderproof.models import Adapter, Belief, CannotJudge, Subject, Violation, World, history
+from orderproof.models.bots.first_order import place_one_clean_order
+from orderproof.models.failures import shrunk
+from orderproof.models.faults import (
+    acted_504,
+    kill,
+    lost_reply,
+    outage,
+    rate_limited,
+    refused,
+    stale,
+    timeout,
+)
+from orderproof.models.search import Plan, search
+from orderproof.reports.failure import describe
+
+
+class Plain(Adapter):
+    def start(self, env):
+        self.env = env
+
+    def call(self, path, body=None, method=None):
+        data = body and json.dumps(body).encode()
+        request = urllib.request.Request(self.env.url + path, data, method=method)
+        with urllib.request.urlopen(request, timeout=10) as reply:
+            return json.load(reply)
+
+    def place(self, request, **more):
+        order = {"symbol": request.symbol, "side": request.side, "price": str(request.price)}
+        return self.call("/orders", order | {"quantity": str(request.quantity)} | more)
+
+    def submit(self, request):
+        self.place(request)
+
+
+def errors(world):
+    returned = (event for event in world.history if isinstance(event, history.Returned))
+    return [str(event.action.error) for event in returned if event.action.error]
+
+
+class TellsTheTime(Plain):
+    def submit(self, request):
+        clocks = time.time, time.monotonic, lambda: datetime.datetime.now().timestamp()
+        before = [clock() for clock in clocks]
+        sleep(100)
+        threading.Event().wait(20)
+        asyncio.run(asyncio.sleep(3))
+        raise RuntimeError(
+            [round(clock() - then) for clock, then in zip(clocks, before, strict=True)]
+        )
+
+
+def test_every_clock_and_every_way_to_wait_is_virtual():
+    with World(Subject(TellsTheTime)) as world:
+        world.submit("a")
+        assert errors(world) == ["RuntimeError: [123, 123, 123]"]
+
+
+def test_a_timeout_and_a_refused_connection_raise_what_the_library_really_raises():
+    with World(Subject(Plain)) as world:
+        world.submit("a", place=[timeout])
+        assert 12 <= world.now < 12.1
+        world.submit("b", place=[outage(20)])
+        world.submit("c")
+        timed_out, _, refusal = errors(world)
+        assert timed_out == "TimeoutError: timed out" and "Connection refused" in refusal
+
+
+class MakesRandomIds(Plain):
+    def submit(self, request):
+        parts = uuid.uuid4().hex[:9], random.randrange(10**9), random.Random().randrange(10**9)
+        self.place(request, client_order_id="-".join(map(str, parts)))
+
+
+def test_randomness_replays_exactly_and_differs_between_lives():
+    def ids():
+        with World(Subject(MakesRandomIds)) as world:
+            world.submit("a", interrupts=[kill("reply")])
+            world.submit("b")
+            return [order.client_id.split("-") for order in world.exchange.orders]
+
+    first, second = ids()
+    assert [first, second] == ids()
+    assert not set(first) & set(second)
+
+
+class Remembers(Plain):
+    def submit(self, request):
+        try:
+            (self.env.dir / "before").touch()
+            open("scratch", "x").close()
+            self.place(request)
+        finally:
+            (self.env.dir / "after").touch()
+
+    def poll(self):
+        raise RuntimeError(os.listdir(self.env.dir) + os.listdir())
+
+
+@pytest.mark.parametrize(("at", "orders"), [("send", 0), ("reply", 1)])
+def test_a_kill_runs_no_cleanup_and_the_next_life_sees_only_its_folder(at, orders):
+    with World(Subject(Remembers)) as world:
+        world.submit("a", interrupts=[kill(at)])
+        world.poll()
+        assert (len(world.exchange.orders), errors(world)) == (orders, ["RuntimeError: ['before']"])
+
+
+class RetriesBlindly(Plain):
+    waived: ClassVar = {"retry-after-honored": "it is not what this bot is here for"}
+
+    def submit(self, request):
+        try:
+            self.place(request)
+        except OSError:
+            self.place(request)
+
+
+@pytest.mark.parametrize("engine", ["swarm", "hypothesis"])
+def test_a_blind_retry_is_found_and_shrunk_and_a_waiver_hides_nothing_else(engine):
+    subject = Subject(RetriesBlindly)
+    result = search(subject, Plan(engine, 1, runs=60))
+    assert list(result.found) == ["one-order-per-request"]
+    assert any("waived, because it is not" in caveat for caveat in result.tally.caveats)
+    failure, _ = shrunk(subject, result.failures[0])
+    assert len(failure.run.steps) == 1
+    assert "(test_bots.py:" in failure.story and "The usual fix" in describe(failure)
+    assert "resent inside" not in failure.story  # its own loop is to blame
+
+
+class RetriesLater(Plain):
+    """It sets no client ID, and sends a refused request again before the next one."""
+
+    def start(self, env):
+        self.env, self.waiting = env, []
+
+    def submit(self, request):
+        self.waiting.append(request)
+        self.poll()
+
+    def poll(self):
+        while self.waiting:
+            self.place(self.waiting[0])
+            self.waiting.pop(0)
+
+
+def test_an_order_without_a_client_id_is_known_by_its_price():
+    with World(Subject(RetriesLater)) as world:
+        world.submit("a", place=[refused])
+        world.submit("b")
+        world.submit("c", place=[lost_reply])
+        with pytest.raises(Violation, match="'c' was placed twice"):
+            world.poll()
+
+
+class HasOnePrice(RetriesLater):
+    prices = ("50",)
+    symbols = ("MINE-USD",)
+
+
+def test_an_ambiguous_order_is_reported_and_not_guessed():
+    with World(Subject(HasOnePrice)) as world:
+        world.submit("a")
+        world.submit("b", place=[refused])
+        assert str(world.exchange.orders[0].terms) == "buy 2 MINE-USD at 50"
+        with pytest.raises(CannotJudge, match="could be for request 'a' or 'b'"):
+            world.poll()
+
+
+class Credulous(Plain):
+    """It believes each read, takes any error for a failure, and forgets all in a kill."""
+
+    promises = ("cancels-complete", "closed-while-in-doubt", "idempotent-submit")
+
+    def start(self, env):
+        self.env, self.beliefs = env, {}
+
+    def submit(self, request):
+        self.beliefs[request.id] = Belief("unknown")
+        try:
+            self.place(request, client_order_id=request.id)
+        except urllib.error.HTTPError:
+            self.beliefs[request.id] = Belief("failed")
+
+    def cancel(self, request):
+        pass
+
+    def poll(self):
+        for name in self.beliefs:
+            order = self.call(f"/orders/by-client-id/{name}")
+            self.beliefs[name] = Belief(order["status"], int(order["filled"]))
+
+    def belief(self, request):
+        return self.beliefs.get(request.id)
+
+
+def fill_then_read_a_stale_one(world, quantity):
+    world.submit("a")
+    world.wait(30)
+    world.fill("a", quantity)
+    world.poll()
+    world.poll(status=[stale])
+
+
+@pytest.mark.parametrize(
+    ("invariant", "steps"),
+    [
+        ("dead-means-dead", lambda w: w.submit("a", place=[acted_504])),
+        ("monotonic-fills", lambda w: fill_then_read_a_stale_one(w, "1")),
+        ("terminal-stays-terminal", lambda w: fill_then_read_a_stale_one(w, "2")),
+        ("books-converge", lambda w: (w.submit("a"), w.kill(), w.heal())),
+        ("retry-after-honored", lambda w: (w.submit("a", place=[rate_limited]), w.poll())),
+        ("cancels-complete", lambda w: (w.submit("a"), w.cancel("a"), w.heal())),
+        ("closed-while-in-doubt", lambda w: (w.submit("a", place=[lost_reply]), w.submit("b"))),
+        ("idempotent-submit", lambda w: (w.submit("a"), w.repeat("a", "quantity"))),
+    ],
+)
+def test_each_mistake_of_a_credulous_bot_breaks_its_invariant(invariant, steps):
+    with World(Subject(Credulous)) as world, pytest.raises(Violation):
+        steps(world)
+    assert invariant in world.breaches
+
+
+class UsesThreads(Plain):
+    async def submit(self, request):
+        with ThreadPoolExecutor() as pool:
+            await asyncio.get_running_loop().run_in_executor(pool, self.place, request)
+
+
+def test_a_timeout_in_a_bots_own_thread_is_virtual_too():
+    with World(Subject(UsesThreads)) as world:
+        world.submit("a", place=[timeout])
+        assert errors(world) == ["TimeoutError: timed out"] and 12 <= world.now < 13
+
+
+class NeverReturns(Plain):
+    def submit(self, request):
+        while True:
+            sleep(60)
+
+
+def test_a_bot_that_never_returns_is_a_violation():
+    with World(Subject(NeverReturns)) as world, pytest.raises(Violation, match="bounded-retries"):
+        world.submit("a")
+
+
+class Raises(Plain):
+    def submit(self, request):
+        return request.prize
+
+
+class Idles(Plain):
+    def submit(self, request):
+        pass
+
+
+class NeedsMore(Plain):
+    def start(self, env):
+        self.env = env
+        self.call("/margin")
+
+
+class AsksInBelief(Plain):
+    def belief(self, request):
+        self.call("/orders")
+
+
+@pytest.mark.parametrize(
+    ("adapter", "cause"),
+    [
+        (Raises, r"(?s)submit\(\) raised.*return request.prize"),
+        (Idles, "no order reached the exchange"),
+        (NeedsMore, "no endpoint GET /margin"),
+        (AsksInBelief, "must make no call"),
+    ],
+)
+def test_a_bot_that_cannot_place_one_clean_order_is_not_judged(adapter, cause):
+    with pytest.raises(CannotJudge, match=cause):
+        place_one_clean_order(Subject(adapter))
+
+
+@pytest.mark.parametrize(
+    ("declared", "cause"),
+    [
+        ({"waived": {"one-order": "typo"}}, "not an invariant"),
+        ({"waived": {"books-converge"}}, "to a reason"),
+        ({"promises": "safe-resend"}, "not one text"),
+        ({"prices": [1.5]}, "float"),
+        ({"venue": "nyse"}, "no venue"),
+    ],
+)
+def test_a_wrong_declaration_is_refused(declared, cause):
+    with pytest.raises(CannotJudge, match=cause):
+        Subject(type("Bot", (Plain,), declared))
+
+
+# The guards are tried on a decoy of the test's own, on loopback.
+
+ESCAPES = """
+import ctypes, os, socket, struct, subprocess, sys, urllib.request
+from orderproof.models import Adapter
+
+PORT, PATH = {port}, {path!r}
+
+def in_python():
+    try:
+        urllib.request.urlopen(f"http://127.0.0.1:{{PORT}}/", timeout=1)
+    except OSError:
+        pass
+
+def past_python():
+    libc = ctypes.CDLL(None)
+    address = struct.pack("H", socket.AF_INET) + struct.pack("!H4B8x", PORT, 127, 0, 0, 1)
+    libc.connect(libc.socket(socket.AF_INET, socket.SOCK_STREAM, 0), address, 16)
+    for code in (f"create_connection(('127.0.0.1', {{PORT}}))", f"socket(AF_UNIX).connect({{PATH!r}})"):
+        subprocess.run([sys.executable, "-c", "from socket import *; " + code], stderr=-3)
+
+class Bot(Adapter):
+    def start(self, env):
+        {at_start}
+
+    def submit(self, request):
+        pass
+
+{at_import}
+"""
+
+
+@pytest.fixture
+def escape(run, tmp_path):
+    """Runs a bot that tries to reach the decoy, and checks that it did not."""
+    with socket.create_server(("127.0.0.1", 0)) as decoy, socket.socket(socket.AF_UNIX) as local:
+        local.bind(path := str(tmp_path / "s"))
+        local.listen()
+
+        def escape(*command, at_start="pass", at_import=""):
+            values = {"port": decoy.getsockname()[1], "path": path}
+            source = ESCAPES.format(**values, at_start=at_start, at_import=at_import)
+            (tmp_path / "test_bot.py").write_text(source)
+            done = run(*command or ("orderproof", "fuzz", "test_bot.py:Bot", "--runs=1"))
+            for listener in (decoy, local):
+                listener.setblocking(False)
+                with pytest.raises(BlockingIOError):
+                    listener.accept()
+            return done
+
+        yield escape
+
+
+@pytest.mark.parametrize("when", ["at_start", "at_import"])
+def test_a_connection_elsewhere_is_blocked_and_reported_though_the_bot_swallows_it(escape, when):
+    done = escape(**{when: "in_python()"})
+    assert done.returncode == 2
+    assert "from test_bot.py:9, and was blocked" in done.stderr and "env.url" in done.stderr
+
+
+@pytest.mark.parametrize("when", ["at_start", "at_import"])
+def test_native_code_and_subprocesses_reach_nothing_either(escape, when):
+    assert "no order reached the exchange" in escape(**{when: "past_python()"}).stderr
+
+
+def test_a_connection_is_blocked_while_pytest_collects_the_bot(escape):
+    assert "was blocked" in escape("pytest", at_import="in_python()").stdout
+
+
+@pytest.mark.parametrize(
+    ("opts_out", "said"), [("", "cannot cut the bot off"), ("why", "no order")]
+)
+def test_where_the_system_has_no_sandbox_a_bot_runs_only_if_it_opts_out(
+    run, tmp_path, opts_out, said
+):
+    (tmp_path / "sitecustomize.py").write_text("import platform; platform.machine = lambda: 'z80'")
+    source = ESCAPES.format(port=0, path="", at_start="pass", at_import="")
+    (tmp_path / "bot.py").write_text(f"{source}\nBot.without_os_sandbox = {opts_out!r}")
+    done = run("orderproof", "fuzz", "bot.py:Bot", "--runs=1", PYTHONPATH=str(tmp_path))
+    assert done.returncode == 2 and said in done.stderr
+
+
+@pytest.mark.parametrize("venue", ["reference", "alpaca", "binance", "fyers"])
+def test_init_writes_an_adapter_that_passes_and_overwrites_nothing(run, venue):
+    assert run("orderproof", "init", f"--venue={venue}").returncode == 0
+    done = run("orderproof", "fuzz", "bot_adapter.py:MyBot", "--runs=15", "--jobs=1")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "exists" in run("orderproof", "init").stderr
+
+
+def test_the_test_that_init_writes_runs_under_xdist(run):
+    run("orderproof", "init")
+    done = run("pytest", "-n2", "--fuzz-runs=12")
+    assert done.returncode == 0 and "list any in the adapter's `promises`" in done.stdout
