@@ -35,7 +35,7 @@ def main() -> None:
     seconds = time.perf_counter() - began
     starting = lives * min(cold_start_seconds() for _ in range(5))
     print(
-        f"{RUNS / seconds:.1f} runs a second on one core, with {lives - RUNS} kills in {RUNS} runs. "
+        f"{RUNS / seconds:.1f} runs a second on one core; {lives - RUNS} kills in {RUNS} runs. "
         f"In real time: {waited:,.0f} s of waiting and {starting:.0f} s of starting, "
         f"{(waited + starting) / seconds:,.0f} times as long."
     )

@@ -1,4 +1,4 @@
-"""The model checker and the mutants, each against its budget, in steps of an empty Hypothesis machine."""
+"""The model checker and the mutants, each against its budget in H (see yardstick.py)."""
 
 import argparse
 import os

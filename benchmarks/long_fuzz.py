@@ -33,9 +33,9 @@ def main() -> None:
             break
     tally = result.tally
     print(
-        f"{options.venue}, seed {plan.seed}: {tally.steps:,} steps, {len(result.found)} invariants broken, "
-        f"{tally.steps / time.process_time():,.0f} steps a second; peak memory {early:.0f} MB after "
-        f"a tenth, {peak_megabytes():.0f} MB at the end"
+        f"{options.venue}, seed {plan.seed}: {tally.steps:,} steps, {len(result.found)} broken, "
+        f"{tally.steps / time.process_time():,.0f} steps a second; peak memory "
+        f"{early:.0f} MB after a tenth, {peak_megabytes():.0f} MB at the end"
     )
     for failure in result.failures:
         print(describe_filed(file_failure(subject, failure), None))

@@ -34,7 +34,7 @@ Site = tuple[str, str, int, int]  # file, operator, occurrence, line
 
 
 def declarations(source: str) -> Iterator[Span]:
-    """Annotations, decorators and class options: they hold operators, and decide no order's fate."""
+    """Annotations, decorators and class options, whose operators decide no order's fate."""
     for node in ast.walk(ast.parse(source)):
         parts = [getattr(node, "annotation", None), getattr(node, "returns", None)]
         parts += node.keywords if isinstance(node, ast.ClassDef) else []

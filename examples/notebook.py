@@ -22,7 +22,7 @@ class Notebook:
         self.quiet_until = 0.0
 
     def begin(self, id: str, symbol: str) -> None:
-        """Call before sending: a crash from here on leaves an unknown order, not a forgotten one."""
+        """Call before sending: a crash then leaves an unknown order, not a forgotten one."""
         row = (id, symbol, time.time())
         self.db.execute("INSERT INTO orders VALUES (?, ?, 'unknown', '0', NULL, ?, 0)", row)
 
@@ -42,7 +42,8 @@ class Notebook:
     def missed(self, id: str, read_begun: float) -> None:
         if read_begun - SETTLE_SECONDS >= self.opened_at:
             self.db.execute(
-                "UPDATE orders SET state = 'failed' WHERE id = ? AND state = 'unknown' AND sent_at <= ?",
+                "UPDATE orders SET state = 'failed'"
+                " WHERE id = ? AND state = 'unknown' AND sent_at <= ?",
                 (id, read_begun - SETTLE_SECONDS),
             )
 

@@ -19,7 +19,7 @@ _started_in_process = 0
 
 
 def watch(scheduler: Scheduler | None) -> None:
-    """Guard this scheduler from now on. Signals reach only the main thread, so only it is guarded."""
+    """Guard this scheduler from now on. It works on the main thread, where signals go."""
     global _watched, _started_in_process
     if threading.current_thread() is not threading.main_thread():
         return

@@ -94,7 +94,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
             return "side"
         if other.quantity != self.quantity:
             return "quantity"
-        # Only a price that we set is compared, as a venue may give a market order a limit of its own.
+        # Only a price that we set is compared: a venue may put its own on a market order.
         if self.limit_price and other.limit_price != self.limit_price:
             return "limit_price"
         if self.stop_price and other.stop_price != self.stop_price:

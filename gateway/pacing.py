@@ -8,7 +8,7 @@ _BURST_SHARE = 0.25
 
 
 class Pacer:
-    """A quarter of each limit may go at once and the rest evenly, so no window holds more than it."""
+    """A quarter of each limit may go at once and the rest evenly, so no window holds more."""
 
     def __init__(self, rates: Sequence[tuple[int, int]]) -> None:
         self._rates = rates

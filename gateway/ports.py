@@ -1,4 +1,4 @@
-"""All that the gateway asks of the outside. `system` has the real ones; a simulator passes its own."""
+"""All that the gateway asks of the outside. `system` has the real ones."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager

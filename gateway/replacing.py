@@ -16,7 +16,7 @@ from orderproof.gateway.states import State
 
 
 def check_may_replace(book: Book, old: Order, new_id: str) -> None:
-    """One order has one replacement, or the two would exceed the request. Call with the lock held."""
+    """One order has one replacement, as two would exceed the request. Hold the lock."""
     new = book.find(new_id)
     if new is not None and new.replaces != old.request_id:
         raise RequestConflict("request_id", f"{new_id!r} is already another request")

@@ -1,4 +1,4 @@
-"""The exchange's truth. It knows no dialect, and matches nothing: limit orders fill when told to."""
+"""The exchange's truth. It knows no dialect, and its limit orders fill only when told to."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping

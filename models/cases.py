@@ -43,7 +43,7 @@ CASES = {
         Submit("a", place=[faults.rate_limited(5)]),
     ),
     "timeout": _case(
-        "The request lands after the timeout. The resend is safe: this venue refuses a repeated ID.",
+        "The request lands after the timeout. A resend is safe, as this venue refuses repeats.",
         Submit("a", place=[faults.delayed(11)], status=[faults.ok, faults.stale(1)]),
     ),
     "lost-response": _case(
@@ -51,7 +51,7 @@ CASES = {
         Submit("a", place=[faults.lost_reply]),
     ),
     "partial-fill": _case(
-        "Fills are running totals: a repeated or stale report changes nothing. A cancel keeps them.",
+        "Fills are running totals: a repeated or stale report adds nothing. A cancel keeps them.",
         Submit("a", quantity="3"),
         Fill("a", "1"),
         Push("a"),

@@ -18,7 +18,7 @@ _loaded: dict[Path, ModuleType] = {}
 
 
 def load_subject(target: str, *, beside: str | os.PathLike[str] | None = None) -> Subject:
-    """`Name` is a suite, or a class to test. A relative FILE is taken from the folder of `beside`."""
+    """`Name` is a suite, or a class to test. A relative FILE is in `beside`'s folder."""
     file, _, name = target.rpartition(":")
     if not file.endswith(".py") or not name:
         raise CannotJudge(f"{target!r} is not of the form FILE.py:Name")

@@ -20,6 +20,8 @@ from orderproof.models.world import World
 
 Arguments = dict[str, Any]  # a strategy for each
 
+_FOLLOW_UPS = (*[None] * 6, *range(8))
+
 
 class OrderMachine(RuleBasedStateMachine):
     """`class Mine(OrderMachine, focus=...)` gets a rule for each step of that focus.
@@ -60,6 +62,21 @@ class OrderMachine(RuleBasedStateMachine):
             self.world.take(step_type(**fields, **aim))
             self.world.raise_if_broken()
 
+    def follow_up(self, choice: int | None) -> None:
+        """Take, in its plainest form, one of the steps that would meet the last one."""
+        if choice is None or not self.world.steps:
+            return
+        paused = self.world.scheduler.callers
+        likely = (
+            domains.WHILE_PAUSED
+            if paused
+            else domains.FOLLOW_UPS.get(type(self.world.steps[-1]), ())
+        )
+        if likely := tuple(each for each in likely if each in self.focus.weights):
+            step_type = likely[choice % len(likely)]
+            fields = self.focus.fields.get(step_type, {})
+            self.take(step_type, 0, **{name: values[0] for name, values in fields.items()})
+
     def teardown(self) -> None:
         if hasattr(self, "world"):
             with self.world:
@@ -67,17 +84,21 @@ class OrderMachine(RuleBasedStateMachine):
                     self.world.heal()
 
 
-def _begin(machine: OrderMachine, config: Config, quirks: int, **first_submit: Any) -> None:
+def _begin(
+    machine: OrderMachine, config: Config, quirks: int, then: int | None, **first_submit: Any
+) -> None:
     known = enumerate(DIALECTS[machine.subject.venue].known_quirks)
     config = replace(config, quirks=tuple(name for bit, name in known if quirks >> bit & 1))
     # Hypothesis turns rules off at random, and a run without an order shows nothing.
     machine.world = World(machine.subject, config, real=machine.focus.real, tally=machine.tally)
     machine.take(steps.Submit, **first_submit)
+    machine.follow_up(then)
 
 
 def _taker(step_type: type[steps.Step], name: str) -> Callable[..., None]:
-    def take(machine: OrderMachine, **fields: Any) -> None:
+    def take(machine: OrderMachine, then: int | None = None, **fields: Any) -> None:
         machine.take(step_type, **fields)
+        machine.follow_up(then)
 
     take.__name__ = take.__qualname__ = name
     return take
@@ -86,13 +107,17 @@ def _taker(step_type: type[steps.Step], name: str) -> Callable[..., None]:
 def _arguments(step_type: type[steps.Step], focus: Focus) -> Arguments:
     fields = focus.fields.get(step_type, {})
     arguments: Arguments = {name: st.sampled_from(values) for name, values in fields.items()}
+    arguments["then"] = st.sampled_from(_FOLLOW_UPS)
     if step_type in NAMES_SOMETHING_OLD:
         arguments["back"] = st.sampled_from(domains.RECENCY)
     if step_type in domains.SCRIPTS:
         for call in domains.SCRIPTS[step_type]:
             arguments[call] = _scripts(focus, call)
-        # Each group as often as any other, and half the steps with none.
-        groups = [(*group, *group, *group)[:12] for group in focus.interrupts]
+        # Half the steps get none. Few reach a sleep or change the folder, so those come seldom.
+        groups = [
+            group[:1] if group[0].at in ("sleep", "folder") else (group * 3)[:12]
+            for group in focus.interrupts
+        ]
         some = [(interrupt,) for group in groups for interrupt in group]
         arguments["interrupts"] = st.sampled_from([each for one in some for each in ((), one)])
     return arguments

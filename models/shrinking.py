@@ -125,6 +125,8 @@ def _with_plainer_faults(step: Step) -> Iterator[Step]:
         script = tuple(getattr(step, name))
         for at, fault in enumerate(script):
             for plainer in _plainer(fault):
+                if isinstance(plainer, Fault) and name not in KINDS[plainer.name].meets:
+                    continue
                 yield replace(step, **{name: (*script[:at], plainer, *script[at + 1 :])})
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from orderproof import gateway
+from orderproof import gateway, mockex
 from orderproof.models import history
 from orderproof.models.errors import BotError
 from orderproof.models.faults import KINDS, ok
@@ -106,7 +106,7 @@ def describe(event: history.Event) -> tuple[Lane, str] | None:
         case history.Pushed(report=report):
             return (
                 "wire",
-                f"<- push: order {short(report.order_id)} {report.status}, {report.filled:f} filled",
+                f"<- push: {summarize_report(report)}",
             )
         case history.Changed():
             return "exchange", _change(event)
@@ -135,6 +135,10 @@ def summarize(order: gateway.Order) -> str:
     reason = f" ({order.reason})" if order.reason else ""
     filled = f", {order.filled:f} filled" if order.filled else ""
     return f"{order.state}{reason}{filled}"
+
+
+def summarize_report(report: mockex.Report) -> str:
+    return f"order {short(report.order_id)} {report.status}, {report.filled:f} filled"
 
 
 def summarize_belief(believed: history.Believed) -> str:
@@ -195,7 +199,7 @@ def _reply(call: history.Call) -> str:
         return f"{status}{counts.get(answer.verdict, '')}"
     if call.reports:
         report = call.reports[0]
-        return f"{status}, order {short(report.order_id)} {report.status}, {report.filled:f} filled"
+        return f"{status}, {summarize_report(report)}"
     spoiled = KINDS[call.fault.name].route.spoil
     if answer is None or spoiled or call.spoiled:
         return f"{status}, unreadable" if status == 200 else str(status)
@@ -212,7 +216,7 @@ def _change(change: history.Changed) -> str:
     if report is order.versions[0]:
         owner = f"for {change.owner!r}" if change.owner else "for someone else"
         return f"order {short(order.id)} is created {owner}: {order.terms}"
-    return f"order {short(order.id)} is {report.status}, {report.filled:f} of {order.terms.quantity:f} filled"
+    return f"now {summarize_report(report)}"
 
 
 def _belief(believed: history.Believed) -> str | None:

@@ -1,4 +1,4 @@
-"""Traces: a failure as versioned JSON. They hold data only, and reading one runs nothing it names."""
+"""Traces: a failure as versioned JSON. Reading one runs nothing that it names."""
 
 import json
 from pathlib import Path
@@ -89,7 +89,7 @@ def decode(content: bytes) -> Trace:
         raise ValueError('it has no "orderproof_trace" version')
     if version > FORMAT_VERSION:
         raise ValueError(
-            f"it has format {version}, newer than this release's {FORMAT_VERSION}; upgrade orderproof"
+            f"it has format {version}, newer than this release's {FORMAT_VERSION}; upgrade"
         )
     return msgspec.convert(data, Trace)
 

@@ -74,7 +74,7 @@ class Venue(ABC):
         allow_remote: bool = False,
         settle_seconds: float = DEFAULT_SETTLE_SECONDS,
     ) -> None:
-        """`settle_seconds`: the longest that a request can travel plus the longest a read trails."""
+        """`settle_seconds`: the longest a request travels plus the longest a read trails."""
         _check_url(url, allow_remote)
         if (
             type(settle_seconds) not in (int, float)

@@ -1,6 +1,6 @@
 """Binance Spot.
 
-It refuses a client order ID only while the first order is open, so a resend can double a filled one.
+It refuses a client order ID only while its order is open, so a resend can double a filled one.
 A cancel may rename the order, so it is known by its `orderId` from the first moment that we can.
 """
 

@@ -123,7 +123,7 @@ class Fyers(Venue):
         allow_remote: bool = False,
         settle_seconds: float = DEFAULT_SETTLE_SECONDS,
     ) -> None:
-        """`instruments` holds rows of the symbol master. A `-EQ` symbol without one has tick 0.05."""
+        """`instruments`: rows of the symbol master. Without one, a `-EQ` symbol has tick 0.05."""
         super().__init__(url, allow_remote=allow_remote, settle_seconds=settle_seconds)
         if product not in _PRODUCTS:
             raise ConfigurationError(f"product: must be one of {', '.join(_PRODUCTS)}")

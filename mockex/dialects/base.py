@@ -66,7 +66,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def without_id(self, response: Response) -> Response:
-        """The same "order" or "page" reply with the orders' IDs left out; not a valid empty page."""
+        """The same "order" or "page" reply without the orders' IDs, and not as an empty page."""
 
     @abstractmethod
     def push(self, report: Report) -> bytes:

@@ -23,7 +23,7 @@ _USUAL_FIXES = {
     "books-converge": "Store each request before sending it, and poll every one that has not "
     "ended: by its ID, since a list of open orders has pages and leaves out those that ended.",
     "idempotent-submit": "Store each request's ID and terms before sending, and check repeats.",
-    "cancels-complete": "Store the wish to cancel, and try again at each poll until the order ends.",
+    "cancels-complete": "Store the wish to cancel, and try at each poll until the order ends.",
 }
 
 

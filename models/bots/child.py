@@ -38,8 +38,8 @@ def preload(file: str, name: str, may_go_without_sandbox: bool) -> Preloaded:
     except OSError as error:
         if not may_go_without_sandbox:
             raise CannotJudge(
-                f"this system cannot cut the bot off from the network ({error}), and a bot may hold "
-                "live keys. Run it on Linux with user namespaces allowed; or, where it has no way "
+                f"this system cannot cut the bot off from the network ({error}), and a bot may "
+                "hold live keys. Run it on Linux with user namespaces; or, where it has no way "
                 f'to a venue anyhow, set `without_os_sandbox = "<why>"` in {name}'
             ) from None
         port = 0

@@ -62,5 +62,6 @@ def _refuse(world: World, why: str, traceback: str = "") -> None:
     ]
     cause = unsupported_call(world) or next(iter(refusals), None)
     raise CannotJudge(
-        f"with no fault at all, {why}{f'. {cause}' if cause else ''}\n{story.tell(world)}{traceback}"
+        f"with no fault at all, {why}{f'. {cause}' if cause else ''}\n"
+        f"{story.tell(world)}{traceback}"
     )

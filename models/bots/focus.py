@@ -1,4 +1,4 @@
-"""What a bot meets: only what a healthy venue and a real network can do, unless it asks for more."""
+"""What a bot meets: what a healthy venue and a real network can do, unless it asks for more."""
 
 from orderproof.models import steps
 from orderproof.models.bots.adapter import Adapter, has

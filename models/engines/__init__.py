@@ -1,1 +1,1 @@
-"""Ways to search. They share the steps, the world and the invariants, and differ in how they choose."""
+"""Ways to search. They share the steps, the world and the invariants."""

@@ -1,7 +1,7 @@
 """The model checker: every sequence of moves within bounds, cheapest first, pruned by state.
 
 A world goes on from wherever it lands for as long as that state has moves left to try, and then
-goes back by a snapshot. Across a kill or a pause there is no way back, so it starts anew and replays.
+goes back by a snapshot. Across a kill or a pause there is no way back, so it replays instead.
 """
 
 import math

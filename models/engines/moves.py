@@ -144,7 +144,8 @@ def covered(bounds: Cost) -> list[str]:
         f"{call}: {', '.join(each.name for each in them)}" for call, them in CALL_FAULTS.items()
     ]
     items = [
-        "any number of these steps: submit (buy 2), repeat, cancel (once a request), poll, reconcile, a full fill, "
+        "any number of these steps: submit (buy 2), repeat, cancel (once a request), poll, "
+        "reconcile, a full fill, "
         f"a wait of {_WAIT_SECONDS} s, a release of the switch; and healing, from every state"
     ]
     if bounds.faults:
@@ -168,8 +169,9 @@ def left_out(bounds: Cost) -> list[str]:
     return [
         *(f"all {name}" for name, bound in bounds._asdict().items() if not bound),
         "other faults of each class, other waits, other amounts, and all but the default settings",
-        "late arrivals, contradictions, orphans, foreign orders, orders that the venue ends, a lost "
-        "journal, failing disks, halt(), replace(), pacing, faults of trade reads and malformed input; `orderproof fuzz` draws these",
+        "late arrivals, contradictions, orphans, foreign orders, orders that the venue ends, a "
+        "lost journal, failing disks, halt(), replace(), pacing, rate limits on reads and cancels, "
+        "faults of trade reads, and malformed input; `orderproof fuzz` draws these",
         "second ways to a state already seen, which matter to an invariant of yours only if it "
         "reads the history or the time",
     ]

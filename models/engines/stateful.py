@@ -11,8 +11,8 @@ from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.world import World
 
-STEPS_PER_RUN = 16
-STEPS_PER_BOT_RUN = 5
+STEPS_PER_RUN = 10
+STEPS_PER_BOT_RUN = 3
 
 
 def run_model(

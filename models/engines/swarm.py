@@ -38,7 +38,7 @@ def play_drawn_run(
     tally: Tally | None = None,
     length: int | None = None,
 ) -> World:
-    """Play and heal a seed's `number`th run, which depends on no other. Returns the closed world."""
+    """Play and heal a seed's `number`th run, which depends on no other. Returns its world."""
     focus = REAL if real else FOCUSES[number % len(FOCUSES)]
     if subject.is_bot:
         focus = bot_focus(subject.adapter)

@@ -29,7 +29,7 @@ def monotonic_fills(world: World, believed: Believed) -> None:
     if before is not None and before.filled:
         now = belief.filled if belief else 0
         assert now >= before.filled, (
-            f"the filled total of request {believed.request.id!r} fell from {before.filled} to {now}"
+            f"the total of request {believed.request.id!r} fell from {before.filled} to {now}"
         )
 
 
@@ -120,7 +120,7 @@ def adopted_orders_converge(world: World, healed: Healed) -> None:
             adopted = world.gateway.peek("order", order.client_id)
             agrees = adopted and adopted.state in _STATES[order.status]
             assert agrees and adopted.filled == order.filled, (
-                f"order {order.id} was to be adopted, and is {order.status} with {order.filled} filled"
+                f"order {order.id} was to be adopted, and is not booked as {order.status}"
             )
 
 

@@ -1,4 +1,4 @@
-"""The invariants as they bind a bot: by outcomes alone, since a careful bot may be of any design."""
+"""The invariants as they bind a bot: by outcomes, since a careful bot may be of any design."""
 
 from __future__ import annotations
 
@@ -96,7 +96,8 @@ def a_bots_repeat_makes_no_order_and_a_conflict_raises(world: World, returned: R
     if action.kind != "submit" or record is None or record.terms is None:
         return
     assert action.terms == record.terms or action.error is not None, (
-        f"request {record.id!r} is to {record.terms}, and submitting it as {action.terms} raised nothing"
+        f"request {record.id!r} is to {record.terms}, "
+        f"and submitting it as {action.terms} raised nothing"
     )
     assert len(record.orders) <= 1 or record.placements == len(_placements(action.calls)), (
         f"the repeat of request {record.id!r} made a second order"
@@ -130,7 +131,7 @@ def a_bot_resends_only_when_safe(world: World, call: Call) -> None:
     assert call.operation.client_id == last.operation.client_id, f"{name} was resent under a new ID"
     missed_twice = last.outcome in ("unclear", "pending") and record.misses >= 2
     assert last.outcome in MAY_BE_RESENT or (missed_twice and world.subject.venue == "reference"), (
-        f"request {name} was resent after the answer '{last.outcome}', with no proof that it is safe"
+        f"request {name} was resent after the answer '{last.outcome}', which is not safe"
     )
 
 

@@ -92,7 +92,7 @@ def holds(
 
 
 def invariant(function: Callable[["World"], object]) -> Invariant:
-    """Declare your own invariant: a function of the world that asserts, checked after every step."""
+    """Your own invariant: a function of the world that asserts, checked after every step."""
     name = function.__name__.replace("_", "-")
     meaning = inspect.getdoc(function) or "its assertion failed"
 

@@ -1,4 +1,4 @@
-"""What every venue's adapter and dialect must do together. A new venue joins by being registered."""
+"""What every venue's adapter and dialect must do together. Registering one adds it."""
 
 from decimal import Decimal
 

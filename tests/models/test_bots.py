@@ -330,7 +330,8 @@ def past_python():
     libc = ctypes.CDLL(None)
     address = struct.pack("H", socket.AF_INET) + struct.pack("!H4B8x", PORT, 127, 0, 0, 1)
     libc.connect(libc.socket(socket.AF_INET, socket.SOCK_STREAM, 0), address, 16)
-    for code in (f"create_connection(('127.0.0.1', {{PORT}}))", f"socket(AF_UNIX).connect({{PATH!r}})"):
+    by_port = f"create_connection(('127.0.0.1', {{PORT}}))"
+    for code in (by_port, f"socket(AF_UNIX).connect({{PATH!r}})"):
         subprocess.run([sys.executable, "-c", "from socket import *; " + code], stderr=-3)
 
 class Bot(Adapter):

@@ -12,9 +12,15 @@ from orderproof.mutants.mutant import install
 TWO_MISSES = "place=[lost_reply], status=[stale, stale]"
 BREAKERS = {
     "one-order-per-request": ("M07", f"submit('a', {TWO_MISSES})"),
-    "order-matches-request": (("venues/reference.py", '"side": order.side', '"side": "sell"'), "submit('a')"),
+    "order-matches-request": (
+        ("venues/reference.py", '"side": order.side', '"side": "sell"'),
+        "submit('a')",
+    ),
     "retry-after-honored": ("M44", "submit('a', place=[rate_limited])"),
-    "bounded-retries": (("sending.py", "(0, 1, 2, 4, 8)", "(0, 4000)"), f"submit('a', {TWO_MISSES})"),
+    "bounded-retries": (
+        ("sending.py", "(0, 1, 2, 4, 8)", "(0, 4000)"),
+        f"submit('a', {TWO_MISSES})",
+    ),
     "foreign-orders-untouched": ("M59", "foreign(); reconcile(); halt()"),
     "trading-resumes": ("M59", "foreign()"),
     "monotonic-fills": ("M49", "submit('a'); fill('a'); poll(); push('a', age=1)"),
@@ -32,18 +38,27 @@ BREAKERS = {
     "within-rate": ("X40", "; ".join(f"submit('a{n}')" for n in range(12))),
     "one-writer": ("X08", "misopen('second_writer')"),
     "limits-hold": ("M18", "submit('a', quantity='11', price='50')"),
-    "kill-switch-holds": ("M63", "submit('a', place=[unreachable], interrupts=[pause('sleep')]); trip()"),
+    "kill-switch-holds": (
+        "M63",
+        "submit('a', place=[unreachable], interrupts=[pause('sleep')]); trip()",
+    ),
     "clean-means-clean": ("M57", "reconcile(listing=[error_500])"),
     "valid-requests-only": ("M01", "malformed('quantity')"),
     "no-surprise-exceptions": ("M35", "submit('a', place=[too_deep])"),
     "log-is-complete": ("M31", "submit('a')"),
     "reports-are-booked": ("X17", "submit('a'); poll(status=[stale])"),
     "keeps-trying": (("sending.py", "(0, 1, 2, 4, 8)", "(0,)"), f"submit('a', {TWO_MISSES})"),
-    "no-needless-calls": (("reconciliation.py", " if each.client_order_id not in seen", ""), "submit('a'); reconcile()"),
-    "results-are-true": (("reconciliation.py", "return not problems", "return True"), "submit('a'); poll(status=[dropped])"),
+    "no-needless-calls": (
+        ("reconciliation.py", " if each.client_order_id not in seen", ""),
+        "submit('a'); reconcile()",
+    ),
+    "results-are-true": (
+        ("reconciliation.py", "return not problems", "return True"),
+        "submit('a'); poll(status=[dropped])",
+    ),
     "alerts-are-true": (("evidence.py", "if filled > max(", "if filled < max("), "submit('a')"),
     "no-unasked-cancels": (("gateway.py", "if parts.switch.is_on():", "if True:"), "submit('a')"),
-}  # fmt: skip
+}
 
 
 def broken_by(steps, venue):

@@ -1,4 +1,4 @@
-"""The published design settles an order by two misses. That is a settle time of zero, and unsafe."""
+"""The published design settles an order by two misses. That is a settle time of zero."""
 
 import pytest
 

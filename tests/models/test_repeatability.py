@@ -14,7 +14,10 @@ PRINT_HISTORIES = """
 from orderproof.models import Subject, story, world
 from orderproof.models.search import Plan, search
 close = world.World.close
-world.World.close = lambda self: (print(story.tell(self), self.gateway.host.read_log(0)), close(self))
+def tell_and_close(self):
+    print(story.tell(self), self.gateway.host.read_log(0))
+    close(self)
+world.World.close = tell_and_close
 search(Subject(), Plan("swarm", 7, runs=120))
 search(Subject(), Plan("hypothesis", 7, runs=30))
 """

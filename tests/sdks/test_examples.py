@@ -26,7 +26,8 @@ class Bot(Adapter):
         self.client = httpx.{client}(base_url=env.url, timeout=7, verify=False)
 
     async def submit(self, request):
-        order = dict(symbol=request.symbol, side=request.side, quantity="2", price=str(request.price))
+        order = dict(symbol=request.symbol, side=request.side, price=str(request.price))
+        order["quantity"] = str(request.quantity)
         for _ in range(2):
             try:
                 return {wait} self.client.post("/orders", json=order)

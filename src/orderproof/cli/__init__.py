@@ -129,7 +129,9 @@ def save(
 def mutants(
     ids: Annotated[
         list[str] | None,
-        Argument(metavar="[ID]...", help="Only these, each with its diff and story, such as M44."),
+        Argument(
+            metavar="[ID]...", help="Only these, such as M44; up to ten come with diff and story."
+        ),
     ] = None,
     engine: EngineOption = Engine.swarm,
     seed: Seed = None,

@@ -20,6 +20,7 @@ SWARM_RUNS = 60_000
 SWARM_SECONDS = 1200
 HYPOTHESIS_SECONDS = 60
 LEAST_CONTROL_RUNS = 200
+MOST_SHOWN_IN_FULL = 10
 
 
 def run(
@@ -47,7 +48,7 @@ def run(
     content = report.store(verdicts, controls, budget, folder)
     write_json(folder / "mutants.json", content)
     write_json(json_file, content)
-    for verdict in verdicts if ids else ():
+    for verdict in verdicts if 0 < len(ids) <= MOST_SHOWN_IN_FULL else ():
         print(report.in_full(CATALOG[verdict.id], verdict))
     print(report.table(verdicts, controls), f"Report: {folder / 'index.html'}", sep="\n")
     print("PASSED" if passed else "FAILED")

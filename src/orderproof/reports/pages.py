@@ -1,4 +1,4 @@
-"""The templates. Whatever goes into one is escaped, so text from a subject or a venue stays text."""
+"""The templates. All that goes in is escaped, so text from a subject or a venue stays text."""
 
 import jinja2
 

@@ -91,7 +91,7 @@ def _track_books(
         return event.request.id
     if isinstance(event, history.Changed) and event.owner is not None:
         report = event.report
-        truths[event.owner] = f"order {report.order_id} {report.status}, {report.filled:f} filled"
+        truths[event.owner] = story.summarize_report(report)
         return event.owner
     return None
 

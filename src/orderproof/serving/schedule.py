@@ -26,7 +26,7 @@ _DRAWN = {
 
 
 def parse_script(content: bytes) -> Script:
-    """From JSON such as `{"place": ["lost_reply", "delayed 3"]}`. Raises ValueError with the cause."""
+    """From JSON such as `{"place": ["lost_reply", "delayed 3"]}`. Raises ValueError."""
     if len(content) > MAX_SCRIPT_BYTES:
         raise ValueError(f"it is larger than {MAX_SCRIPT_BYTES:,} bytes")
     try:
