@@ -189,6 +189,7 @@ class Focus:
     boundaries: tuple[Boundary, ...] | None = None  # None: all that each effect can meet
     fault_kinds_on: tuple[int, ...] = (0, 1, 1, 2, 2, 3, 5, 12)
     longest_wait_seconds: int = 3600
+    openers: tuple[str, ...] = ()  # every other run begins with the next of these faults
     real: bool = False
 
     @cached_property

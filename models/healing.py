@@ -83,7 +83,11 @@ def _heal_the_gateway(world: "World") -> None:
 
 def needs_a_person(world: "World") -> bool:
     """Whether the venue still contradicts the journal, which no amount of waiting mends."""
-    if world.ledger.rolled_over and world.ledger.orphan_was_shown:
+    ledger = world.ledger
+    # An orphan may be from a day that reads no longer cover, or adopted under misreported terms.
+    if ledger.orphan_was_shown and (
+        ledger.rolled_over or (ledger.adopts and ledger.was_contradicted)
+    ):
         return True
     return any(order.misreported for order in world.exchange.orders) or any(
         record.stranded

@@ -23,6 +23,7 @@ class Ledger:
         self.adopted: set[str] = set()  # client IDs, that it must have adopted
         self.recent_calls: deque[Call] = deque()  # of this life
         self.rolled_over = False
+        self.was_contradicted = False
         self.requests: dict[str, RequestRecord] = {}
         self.orders_of: dict[str, list[mockex.Order]] = {}  # by the name of a request or orphan
         self.owners: dict[str, str] = {}  # by order ID
@@ -211,6 +212,7 @@ class Ledger:
         record.misses += 1
         watch_ends_at = record.settled_by + LATE_WATCH_SECONDS
         record.watch_is_over |= record.was_not_placed and call.action.at > watch_ends_at
+        record.last_miss_handed_over = max(record.last_miss_handed_over, call.begun)
         record.last_miss_begun = max(record.last_miss_begun, call.at)
         settled_at = record.unclear_since + self.settle_seconds - _ROUNDING_SECONDS
         record.may_be_settled |= record.misses >= 2 and record.last_miss_begun >= settled_at

@@ -204,7 +204,7 @@ class Stage:
             return
         else:
             order.shown_terms = self._altered(order.terms, step.how)
-        record.distorted = True
+        record.distorted = self._world.ledger.was_contradicted = True
         self._faults[f"contradiction_{step.how}"] += 1
         if step.seconds:
             until = self.misreported_until[order.id] = self._world.now + step.seconds

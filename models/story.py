@@ -39,8 +39,8 @@ _BOUNDARIES = {
     "reply": "before it hears the reply",
 }
 _EFFECTS = {
-    "kill": "is hit",
-    "power_cut": "is hit",
+    "kill": "is cut short",
+    "power_cut": "is cut short",
     "pause": "pauses",
     "fail": "meets a disk error",
 }

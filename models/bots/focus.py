@@ -47,5 +47,6 @@ def bot_focus(adapter: type[Adapter]) -> Focus:
         },
         boundaries=("reply", "reply", "send", "sleep"),
         fault_kinds_on=(1, 1, 2, 3, 5),
+        openers=(*_USUAL_SUSPECTS, *(name for name in faults if "place" in KINDS[name].meets)),
         longest_wait_seconds=LONGEST_WAIT_SECONDS,
     )

@@ -44,10 +44,12 @@ def judged(adapter: type[Adapter]) -> set[str]:
 def caveats(adapter: type[Adapter]) -> list[str]:
     """A sentence for each thing that a pass does not cover."""
     lines = [f"{name}: waived, because {why}" for name, why in adapter.waived.items()]
+    by_need: dict[str, list[str]] = {}
     for name, needs in _wanted(adapter).items():
         lacking = [f"{method}()" for method in needs if not has(adapter, method)]
         if lacking and name not in adapter.waived:
-            lines.append(f"{name}: give the adapter {' and '.join(lacking)}")
+            by_need.setdefault(" and ".join(lacking), []).append(name)
+    lines += [f"{', '.join(names)}: give the adapter {need}" for need, names in by_need.items()]
     unshowable = set(adapter.promises) - _IF_PROMISED.keys() - _OF_EVERY_BOT.keys()
     lines += [f"{name}: promised, but no adapter can show it" for name in unshowable]
     if unpromised := [name for name in _IF_PROMISED if name not in adapter.promises]:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from orderproof.fault_injection import Interrupt
 from orderproof.mockex import DIALECTS
 from orderproof.models import domains, healing, steps
@@ -47,7 +49,11 @@ def play_drawn_run(
         for _ in range(length or swarm.pick(focus.lengths)):
             if world.hangs:
                 break
-            world.take(swarm.next_step(world))
+            step = swarm.next_step(world)
+            if focus.openers and not world.steps and number % 2 == 0:
+                opener = focus.variants[focus.openers[number // 2 % len(focus.openers)]][0]
+                step = replace(step, place=(opener,), interrupts=())
+            world.take(step)
         healing.heal(world)
     return world
 

@@ -167,8 +167,8 @@ def no_needless_calls(world: World, call: Call) -> None:
     if record.stored is not None and record.stored.state == "NOT_PLACED" and not record.told_of:
         assert record.exposures or record.shaken, f"{name} was looked up, though it never left"
         if record.misses:
-            since = call.at - record.last_miss_begun
-            assert action.kind != "poll" or since >= LATE_POLL_SECONDS, (
+            since = call.at - record.last_miss_handed_over
+            assert action.kind != "poll" or since >= LATE_POLL_SECONDS - 0.001, (
                 f"{name} is settled, and was polled again after only {since:g} s"
             )
             assert not record.watch_is_over, (

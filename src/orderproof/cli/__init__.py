@@ -69,7 +69,7 @@ def fuzz(
     jobs: Jobs = None,
     json_file: JsonFile = None,
 ) -> None:
-    """Search generated failure sequences, and shrink those that break an invariant."""
+    """Search failure sequences, and shrink what they break."""
     from orderproof.cli.fuzz import run
 
     raise typer.Exit(run(target, venue, engine.value, real, seconds, runs, seed, jobs, json_file))
@@ -119,7 +119,7 @@ def save(
         Option(metavar="FILE.py", help="Default: a new file in stateful_tests/regressions/."),
     ] = None,
 ) -> None:
-    """Shrink a trace, and write it as a pytest test. Overwrites nothing."""
+    """Shrink a trace, and write it as a new pytest test."""
     from orderproof.cli.traces import save
 
     raise typer.Exit(save(trace, target, to))
@@ -138,7 +138,7 @@ def mutants(
     jobs: Jobs = None,
     json_file: JsonFile = None,
 ) -> None:
-    """Plant known faults in the gateway, and check that generated runs catch each one."""
+    """Plant faults in the gateway, and check that each is caught."""
     from orderproof.cli.mutants import run
 
     raise typer.Exit(run(ids or [], engine.value, seed, jobs, json_file))
@@ -179,7 +179,7 @@ def serve(
 
 @app.command()
 def init(venue: Venue = None) -> None:
-    """Write a working adapter and its test into this folder, to start from. Overwrites nothing."""
+    """Write a working adapter and its test, to start from."""
     from orderproof.cli.init import run
 
     raise typer.Exit(run(venue or "reference"))

@@ -39,7 +39,7 @@ def run(
         subject = searching.choose_subject(target, venue)
         plan = Plan(engine, seed, runs, seconds or DEFAULT_SECONDS, real, database=database)
         if subject.is_bot and seconds is None and runs is None:
-            plan = replace(plan, seconds_if_broken=DEFAULT_SECONDS / 2)
+            plan = replace(plan, seconds_if_broken=DEFAULT_SECONDS / 4)
         mode = ", real processes" if real else ""
         print(f"Fuzzing {subject.name} on {subject.venue}: {engine}{mode}, seed {seed}", flush=True)
         began = time.monotonic()
