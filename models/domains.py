@@ -6,6 +6,7 @@ A value that is listed twice is drawn twice as often, and the first is the plain
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import get_args
 
 from orderproof.fault_injection import Boundary, Interrupt
 from orderproof.fault_injection.interrupts import INSIDE_SQLITE, ON_DISK, Effect
@@ -81,19 +82,7 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "count": (1, 1, 3),
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
-    steps.Misopen: {
-        "how": (
-            "second_writer",
-            "no_limits",
-            "partial_limits",
-            "float_limit",
-            "no_orders_a_minute",
-            "no_symbols",
-            "text_as_symbols",
-            "other_namespace",
-            "bad_prefix",
-        )
-    },
+    steps.Misopen: {"how": get_args(steps.Misopening)},
 }
 
 # The calls that each step can make, and so the scripts that are worth drawing for it.
@@ -125,6 +114,7 @@ FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
     steps.Wait: (steps.Poll, steps.Reconcile),
 }
 WHILE_PAUSED = (
+    steps.Trip,
     steps.Trip,
     steps.Halt,
     steps.Submit,
@@ -183,7 +173,7 @@ class Focus:
     faults: tuple[str, ...]
     effects: tuple[Effect, ...]
     interrupt_rates: tuple[float, ...] = (0.08, 0.2, 0.5)
-    lengths: tuple[int, ...] = (4, 8, 12, 16, 24, 32)
+    lengths: tuple[int, ...] = (3, 5, 8, 12, 16, 32)
     config: Mapping[str, Values] = field(default_factory=lambda: CONFIG)
     fields: Mapping[type[Step], dict[str, Values]] = field(default_factory=lambda: FIELDS)
     boundaries: tuple[Boundary, ...] | None = None  # None: all that each effect can meet
@@ -277,7 +267,21 @@ CONCURRENCY = Focus(
     | weigh(replace=1, poll=1, restart=1, reconcile=1),
     ("lost_reply", "unreachable", "rate_limited", "fills", "part_fills"),
     ("pause",),
-    interrupt_rates=(0.3, 0.6),
+    interrupt_rates=(0.4, 0.7),
+    lengths=(3, 5, 8, 16),
+    config=CONFIG | {"max_position": ("2", "3", "4", "5", "100")},
+    boundaries=(
+        "lock",
+        "lock",
+        "lock",
+        "send",
+        "send",
+        "reply",
+        "reply",
+        "append",
+        "stat",
+        "sleep",
+    ),
 )
 CONTRADICTIONS = Focus(
     "contradictions",

@@ -172,7 +172,6 @@ class GatewayProcess(Process):
         if action.replacement is not None:
             action.replacement.returned |= action.result is not None
             if action.error is not None:
-                action.replacement.shaken = True
                 self._ledger.restart_the_wait(action.replacement)
         elif action.kind == "open" and action.error is None:
             self._apply_restart_policy()
@@ -189,7 +188,6 @@ class GatewayProcess(Process):
                 self._decide(action, (result.reason or "") if blocked else None)
             record.returned = True
         elif action.grounds is not None and action.failed_at:
-            record.shaken = True
             self._ledger.restart_the_wait(record)
             record.log_cut_it_short = action.grounds.first and not action.journal_failed
 

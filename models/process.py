@@ -177,6 +177,8 @@ class Process(ABC):
             self._ledger.journal_troubled()
         if interrupt.effect == "fail":
             action.failed_at.add(interrupt.at)
+            if sending := _being_sent(action):
+                sending.shaken = True
         elif interrupt.effect == "pause":
             action.disturbed = True
         else:

@@ -18,6 +18,17 @@ Script = Annotated[Sequence[Fault], Meta(max_length=100)]
 SymbolRole = Literal[
     "main", "other", "forbidden", "probe", "untradable"
 ]  # each venue spells them its own way
+Misopening = Literal[
+    "second_writer",
+    "no_limits",
+    "partial_limits",
+    "float_limit",
+    "no_orders_a_minute",
+    "no_symbols",
+    "text_as_symbols",
+    "other_namespace",
+    "bad_prefix",
+]
 
 
 def _snake_case(name: str) -> str:
@@ -204,17 +215,7 @@ class LoseJournal(Step, frozen=True):
 class Misopen(Step, frozen=True):
     """Someone opens a gateway that must be refused."""
 
-    how: Literal[
-        "second_writer",
-        "no_limits",
-        "partial_limits",
-        "float_limit",
-        "no_orders_a_minute",
-        "no_symbols",
-        "text_as_symbols",
-        "other_namespace",
-        "bad_prefix",
-    ]
+    how: Misopening
 
 
 AnyStep = (

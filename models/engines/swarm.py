@@ -15,7 +15,7 @@ from orderproof.models import domains, healing, steps
 from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
-from orderproof.models.faults import ANY_CALL, Fault, ok
+from orderproof.models.faults import ANY_CALL, Fault, lagging, ok, refused
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import target
@@ -72,6 +72,8 @@ class _Swarm:
         }
         self._fault_rates = {call: pick(_FAULT_RATES) for call in ANY_CALL}
         self._interrupts = [pick(focus.interrupts) for _ in range(pick(_INTERRUPT_KINDS_ON))]
+        # All that follows two misses is out of reach unless the reads trail as well.
+        self._hides_unclear_sends = "lagging" in focus.faults and self._chance() < 0.2
         self._follow_up_rate = pick(_FOLLOW_UP_RATES)
         self._interrupt_rate = pick(focus.interrupt_rates) if self._interrupts else 0.0
 
@@ -95,6 +97,8 @@ class _Swarm:
                 step_type = self.pick(_reopeners(world))
             aim = target(world, step_type, self.pick(domains.RECENCY), about if likely else None)
             if aim is not None and (step_type in self._focus.weights or not world.subject.is_bot):
+                if step_type is steps.Wait and world.wire.in_transit and self._chance() < 0.7:
+                    return steps.Wait(30)  # short enough to settle an order before it lands
                 return self._step(step_type, aim)
             likely = ()
 
@@ -127,6 +131,10 @@ class _Swarm:
             for call in domains.SCRIPTS[step_type]:
                 if self._faults[call] and self._chance() < self._fault_rates[call]:
                     fields[call] = self._script(self._faults[call])
+            if "place" in fields and self._hides_unclear_sends:
+                fields["status"] = (lagging,)
+                if self._chance() < 0.3:
+                    fields["place"] = (self._script(self._faults["place"])[0], refused)
             if self._chance() < self._interrupt_rate:
                 fields["interrupts"] = self._interrupts_for(step_type, "place" in fields)
         return step_type(**fields, **aim)

@@ -131,6 +131,11 @@ def _met_trouble(world: World, action: Action) -> bool:
         world.gate.may_have_given_up(action)
         or world.ledger.rolled_over
         or any(
+            record.distorted and order.renamed_to
+            for record in world.requests.values()
+            for order in record.orders
+        )
+        or any(
             call.outcome not in ("found", "missing")
             or (
                 (call.outcome == "missing" or call.operation.whole_book)
