@@ -15,6 +15,8 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import time_machine
@@ -29,10 +31,22 @@ _SMALLEST_STEP = 1e-6  # asyncio wakes only once the clock has passed its deadli
 Readiness = Callable[[float], Any]
 
 
+def _other_threads_sleep() -> bool:
+    """On a busy machine, a thread with work to do may be getting no CPU."""
+    for task in Path("/proc/self/task").glob("*/stat"):
+        with suppress(OSError):  # it has just ended
+            state = task.read_bytes().rpartition(b")")[2].split()[0]
+            if state != b"S" and task.parent.name != str(threading.get_native_id()):
+                return False
+    return True
+
+
 class TimeWarp:
     def __init__(self) -> None:
         self.now = 0.0
         self.wait_until: Callable[[float], object] | None = None
+        self.turn = threading.RLock()  # hold it to talk to the clock's owner
+        self._news = 0
         self._deadlines: dict[int, float] = {}  # by thread
         self._wall = time_machine.travel(WALL_START, tick=False).start()
         self._warp_clocks()
@@ -40,7 +54,8 @@ class TimeWarp:
         self._warp_selectors()
         self._warp_threads()
 
-    def move_to(self, now: float) -> None:
+    def move_to(self, now: float, *, brings_work: bool) -> None:
+        self._news += brings_work or now != self.now
         if now != self.now:
             self.now = now
             self._wall.move_to(WALL_START + now)
@@ -56,11 +71,14 @@ class TimeWarp:
                     self.wait_until(deadline)
                     continue
                 self.wait_until(self.now)  # a reply that is due costs no time
-                used = time.process_time()
+                used, seen = time.process_time(), self._news
                 if result := ready(_QUIET_SECONDS):
                     break
-                if time.process_time() - used < _QUIET_SECONDS / 4:
-                    self.wait_until(min(self._deadlines.values(), default=deadline))
+                is_quiet = time.process_time() - used < _QUIET_SECONDS / 4
+                with self.turn:  # while it waited for its turn, another thread may have got work
+                    soonest = min(list(self._deadlines.values()))
+                    if is_quiet and seen == self._news and _other_threads_sleep():
+                        self.wait_until(soonest)
             return result
         finally:
             del self._deadlines[thread]

@@ -10,6 +10,7 @@ from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
 
 RATE_LIMIT_STATUSES = (418, 429)
 HINT_STATUSES = (*RATE_LIMIT_STATUSES, 503)
+LONGEST_HINT_SECONDS = 3 * 24 * 3600 + 60  # Binance's longest ban, and some rounding
 CLOCK_SAMPLE_SECONDS = 2  # a slower reply says too little about the venue's clock
 
 Reader = Callable[[HttpReply], Answer]
@@ -70,6 +71,8 @@ class Client:
         seconds = None
         if reply.status in HINT_STATUSES:
             seconds = self._venue.wait_seconds(reply, self.venue_time())
+        if seconds is not None and seconds > LONGEST_HINT_SECONDS:
+            seconds = None  # such as a timestamp in place of a length, which would bind for years
         if reply.status not in RATE_LIMIT_STATUSES:
             self._backoff_seconds = 0.0
         elif seconds is None:

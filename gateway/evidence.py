@@ -80,6 +80,12 @@ class Evidence:
         elif order.needs_reading:
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
 
+    def orphan_expired(self, orphan: Orphan) -> None:
+        """Where reads cover one day, orders last one day."""
+        orphans = dict(self.book.account.orphans)
+        if orphans.pop(orphan.client_order_id, None):
+            self.book.account = replace(self.book.account, orphans=orphans)
+
     def is_absent(self, order: Order) -> bool:
         watch = self.book.watches[order.request_id]
         settled_at = watch.since + self.venue.settle_seconds
@@ -159,7 +165,9 @@ class Evidence:
         if report.state in ENDED:
             orphans.pop(report.client_order_id, None)
         elif report.client_order_id not in orphans:
-            orphan = Orphan(report.client_order_id, report.venue_order_id, report.symbol)
+            orphan = Orphan(
+                report.client_order_id, report.venue_order_id, report.symbol, self.clock.time()
+            )
             orphans[report.client_order_id] = orphan
             message = f"order {report.venue_order_id} has our prefix, and the journal never sent it"
             self.log.alert("orphan", message, report.client_order_id)

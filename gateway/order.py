@@ -42,6 +42,7 @@ class Orphan(Struct, frozen=True):
     client_order_id: str
     venue_order_id: str
     symbol: str
+    seen_at: float  # wall clock
 
 
 class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):

@@ -14,6 +14,7 @@ from orderproof.gateway.ports import HttpRequest, Lock
 from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
 
 MAX_PAGES = 10_000
+CLOCK_ERROR_SECONDS = 3600
 
 Sought = Order | Orphan
 
@@ -111,10 +112,12 @@ class Reader:
 
     def _missed(self, absent: Sequence[Sought], answer: Answer) -> None:
         with self.lock:
+            read_at = answer.dated or self.client.venue_time()
             for order in absent:
-                if not isinstance(order, Order):
-                    continue
-                if self.venue.read_covers(order.sent_at, answer.dated or self.client.venue_time()):
+                if isinstance(order, Orphan):
+                    if not self.venue.read_covers(order.seen_at + CLOCK_ERROR_SECONDS, read_at):
+                        self.evidence.orphan_expired(order)
+                elif self.venue.read_covers(order.sent_at, read_at):
                     self.evidence.miss(order, answer.begun)
                 else:
                     self.evidence.out_of_reach(order)

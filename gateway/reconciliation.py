@@ -1,7 +1,7 @@
 """Brings the book up to date with the venue: lightly in a poll, wholly in a reconciliation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -48,6 +48,7 @@ class Reconciler:
     log: Log
     clock: Clock
     lock: Lock
+    rules_read_in: dict[str, int] = field(default_factory=dict)  # which hour, by symbol
 
     def poll(self) -> bool:
         problems, _ = self._refresh(give_up_at=self.clock.monotonic(), wholly=False)
@@ -128,8 +129,11 @@ class Reconciler:
         return not order.acknowledged
 
     def _learn_rules(self, give_up_at: float) -> list[str]:
-        known = self.admission.rules
-        for symbol in sorted(self.admission.limits.symbols - known.keys()):
+        """Those of a closed symbol are read each time, and the others once an hour."""
+        known, hour = self.admission.rules, int(self.clock.time() // 3600)
+        for symbol in sorted(self.admission.limits.symbols):
+            if self.rules_read_in.get(symbol) == hour and not known[symbol].closed:
+                continue
             rules = self.venue.rules(symbol)
             if not isinstance(rules, Rules):
                 answer = self.client.call(rules, self.venue.read_rules, give_up_at)
@@ -137,7 +141,7 @@ class Reconciler:
                 if answer.rules is None:
                     return [f"the rules for {symbol} could not be read ({answer.detail})"]
                 rules = answer.rules
-            known[symbol] = rules
+            known[symbol], self.rules_read_in[symbol] = rules, hour
         return []
 
     def _unresolved(self) -> list[str]:

@@ -2,6 +2,8 @@
 
 import http.client
 import io
+import logging
+import re
 import socket
 import time
 from contextvars import ContextVar
@@ -19,6 +21,18 @@ _KEPT_CONNECTIONS = 16
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
+def _without_signatures(record: logging.LogRecord) -> bool:
+    """urllib3 logs URLs, and Binance's are signed."""
+    message = record.getMessage()
+    if "signature=" in message:
+        record.msg, record.args = re.sub(r"signature=\w+", "signature=hidden", message), None
+    return True
+
+
+for _name in ("urllib3.connection", "urllib3.connectionpool"):
+    logging.getLogger(_name).addFilter(_without_signatures)
+
+
 class HttpTransport:
     def __init__(self, url: str) -> None:
         self._pool = urllib3.connection_from_url(url, maxsize=_KEPT_CONNECTIONS)
@@ -31,7 +45,7 @@ class HttpTransport:
             return self._exchange(request, timeout_seconds)
         except ConnectTimeoutError as error:  # refused and unresolved are subclasses
             raise NotConnected(type(error).__name__) from None
-        except (HTTPError, OSError) as error:
+        except (HTTPError, OSError, ValueError, http.client.HTTPException) as error:
             raise NoReply(type(error).__name__) from None
 
     def close(self) -> None:

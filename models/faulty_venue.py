@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orderproof import mockex
-from orderproof.mockex.dialects.base import http_date
+from orderproof.mockex.dialects.base import http_date, retry_after
 from orderproof.mockex.orders import EXACT
 from orderproof.models.faults import KINDS, Fault, FaultKind
 
@@ -49,7 +49,10 @@ class FaultyVenue:
         response[1]["date"] = http_date(int(now))
         if hint is None:
             return Served(answer, response, spoiled is not None)
-        response[1].update(self._dialect.wait_headers(hint, seconds))
+        if answer.verdict == "unavailable":  # a venue's own headers speak only of its rate limit
+            response[1].update(retry_after(hint, seconds, now))
+        else:
+            response[1].update(self._dialect.wait_headers(hint, seconds))
         if answer.verdict == "rate_limited":
             self.limited_until = now + seconds
         return Served(answer, response, wait_seconds=seconds)

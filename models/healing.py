@@ -36,7 +36,13 @@ def _heal_a_bot(world: "World") -> None:
         world.finish_step()
         return world.requests[name]
 
+    ends_at = world.now + sum(INTERVALS_SECONDS)
     catch_up()
+    if any(record.shaken for record in world.requests.values()):
+        # A bot may give up on a doubt much later, and send the order again.
+        world.stage.pass_time(ends_at)
+        world.stage.poll(steps.Poll())
+        catch_up()
     world.emit(Healed(world.now))
     record = probe(PROBE)
     if not record.orders:

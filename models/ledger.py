@@ -178,6 +178,8 @@ class Ledger:
     def day_ended(self) -> None:
         """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
         self.rolled_over = True
+        self._ended_orphans.update(name for name in self.names if self.record_for(name) is None)
+        self.orphans.clear()
         for record in self.requests.values():
             stored = record.stored
             if (

@@ -31,6 +31,7 @@ from orderproof.gateway.venues.base import (
     Venue,
     credential,
     optional_amount,
+    unreadable_order,
 )
 
 MAX_PAGE_SIZE = 500
@@ -53,11 +54,12 @@ _STOCK = frozenset(product(("limit", "market", "stop"), ("day", "gtc", "ioc"))) 
 _CRYPTO = frozenset(product(("limit", "market"), ("gtc", "ioc")))
 
 
-class _Order(Struct):
-    """Others' orders are listed too: by notional, or in legs with no side or symbol."""
-
+class _Names(Struct):
     id: Id
     client_order_id: Id
+
+
+class _Order(_Names):
     status: str
     filled_qty: str
     symbol: str | None = None
@@ -130,7 +132,9 @@ class Alpaca(Venue):
         return replace(request, headers={**request.headers, **self._credentials})
 
     def wait_seconds(self, reply: HttpReply, venue_time: float) -> float | None:
-        reset = header_number(reply.headers.get("x-ratelimit-reset", ""))
+        # Every reply has this header, and only on a 429 does it ask for a wait.
+        text = reply.headers.get("x-ratelimit-reset", "")
+        reset = header_number(text) if reply.status == 429 else None
         hints = (
             super().wait_seconds(reply, venue_time),
             seconds_until(reset, reply.headers, venue_time),
@@ -195,9 +199,14 @@ class Alpaca(Venue):
     def read_listing(self, reply: HttpReply) -> Answer:
         if reply.status != 200:
             return replace(_read_error(reply), outcome=Outcome.UNCLEAR)
-        orders = msgspec.json.decode(reply.body, type=list[_Order])
-        cursor = orders[-1].id if len(orders) >= self._page_size else None
-        return Answer(Outcome.FOUND, [_report(order) for order in orders], cursor)
+        rows = msgspec.json.decode(reply.body, type=list[msgspec.Raw])
+        orders = [_listed(row) for row in rows]
+        cursor = (
+            msgspec.json.decode(rows[-1], type=_Names).id
+            if len(orders) >= self._page_size
+            else None
+        )
+        return Answer(Outcome.FOUND, orders, cursor)
 
     def trades(self, order: Order, cursor: str | None) -> HttpRequest:
         since = datetime.fromtimestamp(int(order.sent_at) - _FILLS_MARGIN_SECONDS, UTC)
@@ -247,6 +256,15 @@ def _rules(asset: _Asset) -> Rules:
         lot=parse_amount(1),
         day_lot=parse_amount("1e-9") if asset.fractionable else None,
     )
+
+
+def _listed(row: msgspec.Raw) -> Report:
+    """Other people's orders are listed too, such as spreads at a negative price."""
+    try:
+        return _report(msgspec.json.decode(row, type=_Order))
+    except ValueError:
+        names = msgspec.json.decode(row, type=_Names)
+        return unreadable_order(names.client_order_id, names.id)
 
 
 def _report(order: _Order) -> Report:

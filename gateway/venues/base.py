@@ -11,17 +11,18 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from orderproof.gateway.amounts import parse_total
+from orderproof.gateway.amounts import ZERO, parse_total
 from orderproof.gateway.errors import ConfigurationError
 from orderproof.gateway.instruments import Rules
 from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
 from orderproof.gateway.retry_after import retry_after_seconds
+from orderproof.gateway.states import State
 
 DEFAULT_SETTLE_SECONDS = 30.0
 MAX_SETTLE_SECONDS = 24 * 3600
 # What a `read_` method may raise on bytes that it cannot understand.
-UNREADABLE = (ValueError, RecursionError)
+UNREADABLE = (ValueError, ArithmeticError, RecursionError)
 
 Id = Annotated[str, Meta(min_length=1, max_length=128)]
 
@@ -152,6 +153,21 @@ def credential(name: str, value: str) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"[!-~]+", value):
         raise ConfigurationError(f"{name}: must be ASCII text without spaces or line breaks")
     return value
+
+
+def unreadable_order(client_order_id: str, venue_order_id: str) -> Report:
+    """Stands for a listed order of a kind that we never send. If it is ours, it is a mismatch."""
+    return Report(
+        client_order_id=client_order_id,
+        venue_order_id=venue_order_id,
+        symbol="",
+        side="",
+        quantity=ZERO,
+        limit_price=None,
+        stop_price=None,
+        state=State.OPEN,
+        filled=ZERO,
+    )
 
 
 def optional_amount(value: object) -> Decimal | None:

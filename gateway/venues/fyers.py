@@ -29,6 +29,7 @@ from orderproof.gateway.venues.base import (
     Venue,
     credential,
     optional_amount,
+    unreadable_order,
 )
 
 _IST_SECONDS = 19_800
@@ -60,8 +61,16 @@ class _Reply(Struct):
     id: str | None = None
 
 
-class _Order(Struct):
+class _Names(Struct, kw_only=True):
     id: Id
+    orderTag: str | None = None
+
+    @property
+    def tag(self) -> str:
+        return (self.orderTag or "").removeprefix("1:")
+
+
+class _Order(_Names):
     symbol: str
     side: Literal[1, -1]
     status: int
@@ -70,12 +79,11 @@ class _Order(Struct):
     limitPrice: Decimal | None = None
     stopPrice: Decimal | None = None
     tradedPrice: Decimal | None = None
-    orderTag: str | None = None
 
 
 class _Book(Struct):
     s: Literal["ok"]
-    orderBook: list[_Order]
+    orderBook: list[msgspec.Raw]
 
 
 _PUSHED_NAMES = {
@@ -190,7 +198,7 @@ class Fyers(Venue):
         if failed := _failure(reply):
             return failed
         orders = msgspec.json.decode(reply.body, type=_Book).orderBook
-        return Answer(Outcome.FOUND, [self._report(order) for order in orders])
+        return Answer(Outcome.FOUND, [self._listed(row) for row in orders])
 
     def trades(self, order: Order, cursor: str | None) -> HttpRequest:
         return HttpRequest("GET", "/api/v3/tradebook", {})
@@ -222,10 +230,18 @@ class Fyers(Venue):
     def _in_units(self, symbol: str, quantity: Decimal) -> Decimal:
         return EXACT.multiply(parse_total(quantity), self._units(symbol))
 
+    def _listed(self, row: msgspec.Raw) -> Report:
+        """The book holds other people's orders too, and one odd row must not hide the rest."""
+        try:
+            return self._report(msgspec.json.decode(row, type=_Order))
+        except ValueError:
+            names = msgspec.json.decode(row, type=_Names)
+            return unreadable_order(names.tag, names.id)
+
     def _report(self, order: _Order) -> Report:
         state, reason = _ENDED.get(order.status, (State.OPEN, None))
         return Report(
-            client_order_id=(order.orderTag or "").removeprefix("1:"),
+            client_order_id=order.tag,
             venue_order_id=order.id,
             symbol=order.symbol,
             side="buy" if order.side == 1 else "sell",

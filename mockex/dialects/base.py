@@ -1,5 +1,6 @@
 """What a dialect must provide. One instance serves one exchange."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from email.utils import formatdate
@@ -84,6 +85,14 @@ class Dialect(ABC):
         if self.is_expired(operation):
             return Answer("expired")
         return self.perform(operation, self.clock.now() - lag_seconds)
+
+
+def retry_after(form: HintForm, seconds: float, now: float) -> dict[str, str]:
+    if form == "seconds":
+        return {"retry-after": str(math.ceil(seconds))}
+    if form == "date":
+        return {"retry-after": http_date(math.ceil(now + seconds))}
+    return {"retry-after": "soon"} if form == "unreadable" else {}
 
 
 @lru_cache(maxsize=64)

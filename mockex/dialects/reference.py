@@ -1,6 +1,5 @@
 """The reference dialect: JSON over HTTP, 409 on a repeated client ID, 404 for not found."""
 
-import math
 from decimal import Decimal
 from itertools import product
 from typing import Annotated, Literal
@@ -10,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from orderproof.mockex.calls import Answer, Operation, Request, Response, Verdict
-from orderproof.mockex.dialects.base import Dialect, HintForm, http_date
+from orderproof.mockex.dialects.base import Dialect, HintForm, retry_after
 from orderproof.mockex.exchange import IdRule
 from orderproof.mockex.orders import Instrument, Kind, Report, Terms, TimeInForce, Trade
 
@@ -90,11 +89,7 @@ class Reference(Dialect):
         return status, {"content-type": "application/json"}, msgspec.json.encode(body)
 
     def wait_headers(self, form: HintForm, seconds: float) -> dict[str, str]:
-        if form == "seconds":
-            return {"retry-after": str(math.ceil(seconds))}
-        if form == "date":
-            return {"retry-after": http_date(math.ceil(self.clock.now() + seconds))}
-        return {"retry-after": "soon"} if form == "unreadable" else {}
+        return retry_after(form, seconds, self.clock.now())
 
     def without_id(self, response: Response) -> Response:
         body = msgspec.json.decode(response[2])

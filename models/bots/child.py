@@ -69,7 +69,6 @@ class _Life:
         self._adapter_type = adapter
         self._warp = warp
         self._channel = channel
-        self._turn = threading.RLock()  # the bot's own threads ask too
         self._last_entry: object = None
         self._loop: asyncio.AbstractEventLoop | None = None
         warp.wait_until = partial(self._ask, "wait")
@@ -132,13 +131,13 @@ class _Life:
         return self._loop.run_until_complete(result)
 
     def _ask(self, *message: object) -> Any:
-        with self._turn:
+        with self._warp.turn:
             try:
                 self._channel.send(*message)
                 now, answer = self._channel.receive()
             except (EOFError, ConnectionError):
                 os._exit(1)
-            self._warp.move_to(now)
+            self._warp.move_to(now, brings_work=message[0] != "wait" or answer)
             return answer
 
     def _watch_connections(self, port: int) -> None:

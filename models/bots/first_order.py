@@ -1,7 +1,10 @@
-"""Before any fault is tried, a bot must manage one order on a quiet day."""
+"""Before any fault is tried, a bot must manage one order of each sort on a quiet day."""
+
+from itertools import cycle
 
 from orderproof.models import steps, story
 from orderproof.models.bots.adapter import has
+from orderproof.models.bots.stage import BotStage
 from orderproof.models.errors import BotError, CannotJudge
 from orderproof.models.history import Call, Returned
 from orderproof.models.subject import Subject
@@ -12,20 +15,30 @@ _NOT_UNDERSTOOD = ("no_endpoint", "bad_request", "unauthorized")
 
 def place_one_clean_order(subject: Subject) -> None:
     """Raises CannotJudge with the reason, since a pass would then mean nothing."""
-    with World(subject) as world:
-        world.finish_step()
-        _check_nothing_raised(world)
-        world.take(steps.Submit("a"))
-        _check_nothing_raised(world)
-        if has(subject.adapter, "poll"):
-            world.take(steps.Poll())
-        if not world.exchange.orders:
-            world.take(steps.Wait(30))  # it may send in the background
-        if not world.exchange.orders:
-            _refuse(world, "no order reached the exchange")
-        if has(subject.adapter, "cancel"):
-            world.take(steps.Cancel("a"))
-        _check_nothing_raised(world)
+    adapter = subject.adapter
+    turns = max(len(adapter.sides), len(adapter.symbols), len(adapter.quantities))
+    for turn, side in zip(range(turns), cycle(adapter.sides)):
+        with World(subject) as world:
+            assert isinstance(world.stage, BotStage)
+            world.stage.first_turn = turn
+            _place(world, steps.Submit("a", "buy" if side == "buy" else "sell"))
+
+
+def _place(world: World, submit: steps.Submit) -> None:
+    adapter = world.subject.adapter
+    world.finish_step()
+    _check_nothing_raised(world)
+    world.take(submit)
+    _check_nothing_raised(world)
+    if has(adapter, "poll"):
+        world.take(steps.Poll())
+    if not world.exchange.orders:
+        world.take(steps.Wait(30))  # it may send in the background
+    if not world.exchange.orders:
+        _refuse(world, "no order reached the exchange")
+    if has(adapter, "cancel"):
+        world.take(steps.Cancel("a"))
+    _check_nothing_raised(world)
 
 
 def unsupported_call(world: World) -> str | None:
@@ -63,5 +76,7 @@ def _refuse(world: World, why: str, traceback: str = "") -> None:
     cause = unsupported_call(world) or next(iter(refusals), None)
     raise CannotJudge(
         f"with no fault at all, {why}{f'. {cause}' if cause else ''}\n"
-        f"{story.tell(world)}{traceback}"
+        f"{story.tell(world)}{traceback}\n"
+        "If the bot rightly refuses this request, declare its `sides`, `symbols`, `prices` or "
+        "`quantities` in the adapter."
     )

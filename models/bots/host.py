@@ -76,7 +76,7 @@ class BotHost:
                 case "connect", place, library, again:
                     answer = self._connects(Origin(place, library, again))
                 case "wait", deadline:
-                    self._wait(deadline)
+                    answer = self._wait(deadline)
                 case "blocked", complaint:
                     world.cannot_judge(complaint)
 
@@ -132,11 +132,16 @@ class BotHost:
         self._board.origins.append(origin)
         return True
 
-    def _wait(self, deadline: float) -> None:
-        """The bot can do nothing until `deadline`, unless a reply comes first."""
+    def _wait(self, deadline: float) -> bool:
+        """The bot can do nothing until `deadline`. Returns whether a reply was ready instead."""
+        if self._serve():
+            return True
+        if self._world.scheduler.current is not None:
+            self._pass_time(deadline)
+        return False
+
+    def _pass_time(self, deadline: float) -> None:
         world = self._world
-        if world.scheduler.current is None or self._serve():
-            return
         until = min(deadline, self._board.next_due_at)
         if until == math.inf:
             self._futile_waits += 1

@@ -63,7 +63,13 @@ class BotProcess(Process):
         unchanged = self._switches_when_observed == self._scheduler.switches
         if self.life is None or unchanged or not has(self._adapter, "belief"):
             return
+        if self.host.invoke("is_busy"):  # its threads and tasks may call the venue meanwhile
+            self.run(None, lambda: self.act("idle", None, self._read_beliefs))
+        else:
+            self._read_beliefs()
         self._switches_when_observed = self._scheduler.switches
+
+    def _read_beliefs(self) -> None:
         records = list(self._ledger.requests.values())
         requests = [request_of(record.id, record.offered[0]) for record in records]
         try:

@@ -29,6 +29,7 @@ _IF_PROMISED = {
     "safe-resend": (),
     "within-rate": (),
     "cancels-complete": ("cancel", "poll"),
+    "no-unasked-cancels": (),
     "journal-before-send": ("belief",),
 }
 

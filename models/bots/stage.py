@@ -14,9 +14,11 @@ _Choice = TypeVar("_Choice")
 
 
 class BotStage(Stage):
+    first_turn = 0  # among the adapter's declared symbols, prices and quantities
+
     def submit(self, step: steps.Submit) -> None:
         """Each request gets a price of its own, by which an order without a client ID is known."""
-        adapter, number = self._world.subject.adapter, len(self.submitted)
+        adapter, number = self._world.subject.adapter, self.first_turn + len(self.submitted)
 
         def in_turn(declared: Sequence[_Choice], usual: _Choice) -> _Choice:
             return list(declared)[number % len(declared)] if declared else usual
@@ -41,9 +43,10 @@ class BotStage(Stage):
         self._world.process.start(step)
 
     def pass_time(self, until: float) -> None:
-        """A bot with threads or tasks of its own lives through the wait."""
+        """A bot with threads or tasks of its own lives through the last minute of the wait."""
         process = self._world.process
         if process.life is not None and process.host.invoke("is_busy"):
+            super().pass_time(until - 60)
             process.run(
                 None, lambda: process.act("idle", None, lambda: process.host.invoke("idle", until))
             )

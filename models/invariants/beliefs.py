@@ -75,7 +75,9 @@ def orders_converge(world: World, healed: Healed) -> None:
         if beyond_reach(record):
             continue
         stored, order = record.stored, record.orders[0] if record.orders else None
-        said = f"{stored.state} with {stored.filled} filled" if stored else "unheard of"
+        said = (
+            f"{stored.state} with {stored.filled} filled" if stored else "never to have been made"
+        )
         if order is None:
             assert record.belief is None or record.belief.state == "failed", (
                 f"request {record.id!r} never reached the exchange, and is still believed {said}"

@@ -76,7 +76,9 @@ def what_a_bot_believes_dead_does_not_rise(world: World, change: Changed) -> Non
 def a_bots_books_converge(world: World, healed: Healed) -> None:
     for record in world.requests.values():
         belief = record.belief if record.has_record else None
-        said = f"{belief.state} with {belief.filled} filled" if belief else "unheard of"
+        said = (
+            f"{belief.state} with {belief.filled} filled" if belief else "never to have been made"
+        )
         if not record.orders:
             assert belief is None or (
                 belief.state in ("failed", "canceled") and not belief.filled
@@ -141,6 +143,13 @@ def a_bots_cancels_complete(world: World, healed: Healed) -> None:
         assert not record.cancel_accepted or not any(order.working for order in record.orders), (
             f"request {record.id!r} still works at the exchange, although its cancel was accepted"
         )
+
+
+@holds("no-unasked-cancels", on=Call, judges="bot")
+def a_bot_cancels_only_on_request(world: World, call: Call) -> None:
+    record = call.request
+    if call.operation.kind == "cancel" and record is not None:
+        assert record.cancel_asked, f"request {record.id!r} was canceled, and nobody had asked"
 
 
 @holds("journal-before-send", on=Healed, judges="bot")

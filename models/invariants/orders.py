@@ -64,7 +64,9 @@ def within_rate(world: World, call: Call) -> None:
 @holds("bounded-retries", on=Call, judges="any")
 def calls_are_bounded(world: World, call: Call) -> None:
     allowed = MAX_CALLS + CALLS_PER_ORDER * len(world.exchange.orders)
-    assert len(call.action.calls) < allowed, f"one {call.action.kind} made over {allowed} calls"
+    assert len(call.action.calls) < allowed or call.action.kind == "idle", (
+        f"one {call.action.kind} made over {allowed} calls"
+    )
 
 
 @holds("bounded-retries", on=Returned, judges="any")

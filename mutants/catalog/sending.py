@@ -121,7 +121,7 @@ SENDING = (
         "M35",
         "reversed",
         "A reply nested too deep raises out of the client",
-        Edit("venues/base.py", "(ValueError, RecursionError)", "(ValueError,)"),
+        Edit("venues/base.py", "ArithmeticError, RecursionError)", "ArithmeticError)"),
     ),
     Mutant(
         "M36",

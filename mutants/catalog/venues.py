@@ -67,9 +67,7 @@ VENUES = (
         "X46",
         "venue",
         "Alpaca: only the first page is read",
-        Edit(
-            "venues/alpaca.py", "orders[-1].id if len(orders) >= self._page_size else None", "None"
-        ),
+        Edit("venues/alpaca.py", "orders, cursor)", "orders, None)"),
     ),
     Mutant(
         "X47",

@@ -72,6 +72,13 @@ def test_a_request_that_arrived_is_unclear_and_is_not_retried(talk):
     assert len(requests) == 1
 
 
+def test_no_signature_reaches_urllib3s_log(caplog):
+    odd = b"HTTP/1.1 200 OK\r\nno colon here\r\nContent-Length: 0\r\n\r\n"
+    with caplog.at_level("DEBUG"), answering(lambda line: line.sendall(odd)) as (transport, _):
+        transport.send(SIGNED, 5)
+    assert "signature=hidden" in caplog.text and "hunter2" not in caplog.text
+
+
 def test_a_huge_reply_is_refused():
     with answering(flood) as (transport, _), pytest.raises(NoReply, match="too large"):
         transport.send(SIGNED, 60)

@@ -9,7 +9,14 @@ from orderproof.gateway import ConfigurationError, Instrument, Order, State
 from orderproof.gateway.ports import HttpReply
 from orderproof.gateway.venues import Alpaca, Binance, Fyers
 from orderproof.models import Config, Subject, World, history
-from orderproof.models.faults import acted_unknown, fills_unheard, lagging, stale, timeout
+from orderproof.models.faults import (
+    acted_unknown,
+    fills_unheard,
+    lagging,
+    rate_limited_bare,
+    stale,
+    timeout,
+)
 
 URL = "http://127.0.0.1:9"
 
@@ -149,3 +156,52 @@ def test_a_secret_is_in_no_repr_and_no_error(adapter):
     with pytest.raises(ConfigurationError) as error:
         adapter(URL, "key", "hunter2\n")
     assert "hunter2" not in str(error.value)
+
+
+def test_an_odd_row_in_a_listing_hides_no_other():
+    spread = {
+        "id": "1",
+        "client_order_id": "x",
+        "status": "new",
+        "filled_qty": "0",
+        "limit_price": "-1",
+    }
+    listed = Alpaca(URL, "k", "s").read_listing(HttpReply(200, {}, msgspec.json.encode([spread])))
+    book = msgspec.json.encode({"s": "ok", "code": 200, "orderBook": [{"id": "2", "side": 0}]})
+    reports = [*listed.reports, *FYERS.read_listing(HttpReply(200, {}, book)).reports]
+    assert [(report.venue_order_id, report.quantity) for report in reports] == [("1", 0), ("2", 0)]
+
+
+@pytest.mark.parametrize(("status", "seconds"), [(429, 55), (503, None)])
+def test_alpacas_reset_header_asks_for_a_wait_only_on_a_429(status, seconds):
+    reply = HttpReply(status, {"x-ratelimit-reset": "1055"}, b"")
+    assert Alpaca(URL, "k", "s").wait_seconds(reply, 1000.0) == seconds
+
+
+def test_a_hint_of_years_does_not_silence_the_kill_switch(world):
+    world.dialect.wait_headers = lambda form, seconds: {"retry-after": "1800000000"}
+    world.submit("a")
+    world.poll(status=[rate_limited_bare])
+    world.halt()
+    assert world.order("a").state is State.CANCELED
+
+
+def test_a_symbol_that_opens_again_is_seen_by_the_next_reconciliation():
+    with World(Subject(venue="binance")) as world:
+        world.submit("a", symbol="untradable")
+        listed = world.dialect.instruments
+        world.dialect.instruments = listed | {"HALTUSDT": listed["BTCUSDT"]}
+        world.reconcile()
+        world.submit("b", symbol="untradable")
+        assert (world.order("a").reason, world.order("b").state) == ("not_tradable", State.OPEN)
+
+
+def test_on_fyers_an_orphan_ends_with_its_day():
+    with World(Subject(venue="fyers")) as world:
+        world.orphan("x")
+        world.reconcile()
+        assert not world.gate.reconciled
+        world.wait(24 * 3600)
+        world.reconcile()
+        world.reconcile()
+        assert world.gate.reconciled

@@ -188,7 +188,12 @@ def test_an_ambiguous_order_is_reported_and_not_guessed():
 class Credulous(Plain):
     """It believes each read, takes any error for a failure, and forgets all in a kill."""
 
-    promises = ("cancels-complete", "closed-while-in-doubt", "idempotent-submit")
+    promises = (
+        "cancels-complete",
+        "closed-while-in-doubt",
+        "idempotent-submit",
+        "no-unasked-cancels",
+    )
 
     def start(self, env):
         self.env, self.beliefs = env, {}
@@ -201,7 +206,8 @@ class Credulous(Plain):
             self.beliefs[request.id] = Belief("failed")
 
     def cancel(self, request):
-        pass
+        if request.id != "a":
+            self.call("/orders/1", method="DELETE")
 
     def poll(self):
         for name in self.beliefs:
@@ -229,6 +235,7 @@ def fill_then_read_a_stale_one(world, quantity):
         ("books-converge", lambda w: (w.submit("a"), w.kill(), w.heal())),
         ("retry-after-honored", lambda w: (w.submit("a", place=[rate_limited]), w.poll())),
         ("cancels-complete", lambda w: (w.submit("a"), w.cancel("a"), w.heal())),
+        ("no-unasked-cancels", lambda w: (w.submit("a"), w.submit("b"), w.cancel("b"))),
         ("closed-while-in-doubt", lambda w: (w.submit("a", place=[lost_reply]), w.submit("b"))),
         ("idempotent-submit", lambda w: (w.submit("a"), w.repeat("a", "quantity"))),
     ],
@@ -249,6 +256,58 @@ def test_a_timeout_in_a_bots_own_thread_is_virtual_too():
     with World(Subject(UsesThreads)) as world:
         world.submit("a", place=[timeout])
         assert errors(world) == ["TimeoutError: timed out"] and 12 <= world.now < 13
+
+
+class PollsInTheBackground(Plain):
+    def start(self, env):
+        self.env, self.lock = env, threading.Lock()
+        threading.Thread(target=self.keep_polling, daemon=True).start()
+
+    def keep_polling(self):
+        while True:
+            with self.lock:
+                self.call("/orders")
+            sleep(300)
+
+    def submit(self, request):
+        sum(range(3_000_000))
+        self.place(request)
+
+    def belief(self, request):
+        with self.lock:
+            return
+
+
+def test_a_background_thread_neither_moves_time_under_work_nor_is_taken_for_belief():
+    with World(Subject(PollsInTheBackground)) as world:
+        world.submit("a")
+        world.submit("b")
+        assert world.now < 10
+        calls = world.tally.exchange_calls
+        world.wait(400)
+        assert world.tally.exchange_calls > calls
+
+
+class ResendsMuchLater(Plain):
+    def start(self, env):
+        self.env, self.doubtful = env, []
+
+    def submit(self, request):
+        try:
+            self.place(request)
+        except OSError:
+            self.doubtful.append((time.time() + 600, request))
+
+    def poll(self):
+        if self.doubtful and time.time() > self.doubtful[0][0]:
+            self.place(self.doubtful.pop(0)[1])
+
+
+def test_healing_lasts_long_enough_for_a_late_resend():
+    with World(Subject(ResendsMuchLater)) as world:
+        world.submit("a", place=[acted_504])
+        with pytest.raises(Violation, match="placed twice"):
+            world.heal()
 
 
 class NeverReturns(Plain):
@@ -272,6 +331,12 @@ class Idles(Plain):
         pass
 
 
+class DropsSells(Plain):
+    def submit(self, request):
+        if request.side == "buy":
+            self.place(request)
+
+
 class NeedsMore(Plain):
     def start(self, env):
         self.env = env
@@ -288,6 +353,7 @@ class AsksInBelief(Plain):
     [
         (Raises, r"(?s)submit\(\) raised.*return request.prize"),
         (Idles, "no order reached the exchange"),
+        (DropsSells, r"(?s)no order reached.*sell 2"),
         (NeedsMore, "no endpoint GET /margin"),
         (AsksInBelief, "must make no call"),
     ],
