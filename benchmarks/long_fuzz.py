@@ -5,9 +5,12 @@ import resource
 import secrets
 import sys
 import time
+from itertools import count
 
 from orderproof.models import Subject
-from orderproof.models.search import Plan, Result, batches, run_batch
+from orderproof.models.engines.swarm import play_drawn_run
+from orderproof.models.failures import failures_of
+from orderproof.models.search import Result
 from orderproof.reports.failure import describe_filed, file_failure
 
 
@@ -19,21 +22,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--venue", default="reference")
     parser.add_argument("--steps", type=int, default=2_000_000)
+    parser.add_argument("--length", type=int, help="steps in a run (default: the swarm's own mix)")
     options = parser.parse_args()
-    subject, plan = (
-        Subject(venue=options.venue),
-        Plan("swarm", secrets.randbelow(2**32), runs=10**9),
-    )
+    subject, seed = Subject(venue=options.venue), secrets.randbelow(2**32)
     result, early = Result(), 0.0
-    for batch in batches(plan):
-        result.add(run_batch(subject, plan, batch))
+    for number in count():
+        world = play_drawn_run(subject, seed, number, tally=result.tally, length=options.length)
+        if world.breaches.keys() - result.found.keys():
+            print(f"run {number} broke {', '.join(world.breaches)}", flush=True)
+            for failure in failures_of(world, real=False):
+                result.note(number, failure)
         if result.tally.steps <= options.steps / 10:
             early = peak_megabytes()
         if result.tally.steps >= options.steps:
             break
     tally = result.tally
     print(
-        f"{options.venue}, seed {plan.seed}: {tally.steps:,} steps, {len(result.found)} broken, "
+        f"{options.venue}, seed {seed}: {tally.steps:,} steps, {len(result.found)} broken, "
         f"{tally.steps / time.process_time():,.0f} steps a second; peak memory "
         f"{early:.0f} MB after a tenth, {peak_megabytes():.0f} MB at the end"
     )

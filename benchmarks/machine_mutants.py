@@ -25,6 +25,7 @@ from orderproof.mutants.mutant import original
 ORDER_LOGIC = (
     *("admission", "book", "canceling", "client", "cooldown", "evidence", "gateway", "limits"),
     *("order", "reading", "reconciliation", "retry_after", "sending", "states", "switch"),
+    *("replacing", "stand_ins", "trades"),
 )
 # `is` and `==` agree on None and on enum members, and the gateway uses `is` on nothing else.
 SAME_MEANING = ("_Is_Eq", "_IsNot_NotEq")

@@ -56,7 +56,11 @@ class Result:
 
     @property
     def failures(self) -> list[Failure]:
-        return [failure for _, failure in sorted(self.found.values(), key=lambda each: each[0])]
+        # Ties are broken by name, since batches come back in any order.
+        ranked = sorted(
+            (rank, len(failure.run.steps), name) for name, (rank, failure) in self.found.items()
+        )
+        return [self.found[name][1] for *_, name in ranked]
 
     def note(self, rank: int, failure: Failure) -> None:
         if failure.invariant not in self.found or rank < self.found[failure.invariant][0]:

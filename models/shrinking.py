@@ -101,6 +101,8 @@ def _trade_steps(run: Run) -> Iterator[Run]:
         rest = _without(run, [index])
         if isinstance(step, steps.Submit):
             yield Run(replace(run.config, max_position="2"), rest.steps)
+        if isinstance(step, steps.Replace):
+            yield _with_names(rest, {f"{step.name}-{step.number}": step.name})
         for at, other in enumerate(rest.steps):
             if isinstance(step, steps.Wait) and isinstance(other, steps.Wait):
                 seconds = min(step.seconds + other.seconds, MAX_SECONDS)
@@ -149,10 +151,19 @@ def _plainer(fault: Fault | Interrupt) -> Iterator[Fault | Interrupt]:
 
 
 def _renamed(run: Run) -> Run:
-    names: dict[str, str] = {}
-    renamed = []
+    """Requests become "a", "b" and so on, and replacements keep their suffixes."""
+    stems: dict[str, str] = {}
+    names = {}
     for step in run.steps:
         if old := getattr(step, "name", None):
-            step = replace(step, name=names.setdefault(old, domains.name_for(len(names))))
-        renamed.append(step)
-    return Run(run.config, renamed)
+            stem, dash, suffix = old.partition("-")
+            names[old] = stems.setdefault(stem, domains.name_for(len(stems))) + dash + suffix
+    return _with_names(run, names)
+
+
+def _with_names(run: Run, names: dict[str, str]) -> Run:
+    def renamed(step: Step) -> Step:
+        old = getattr(step, "name", "")
+        return replace(step, name=names[old]) if old in names else step
+
+    return Run(run.config, [renamed(step) for step in run.steps])

@@ -102,9 +102,9 @@ def worse_moves(move: Move, calls: list[Call], crossed: Crossed) -> Iterator[Mov
     earlier: Counter[str] = Counter()
     for number, call in enumerate(calls, 1):
         kind = call.operation.kind
-        if number > faulted:
+        if number > faulted and kind in CALL_FAULTS:
             script = (*getattr(step, kind), *[faults.ok] * len(calls))[: earlier[kind]]
-            for fault in CALL_FAULTS.get(kind, ()):
+            for fault in CALL_FAULTS[kind]:
                 yield Move(replace(step, **{kind: (*script, fault)}), move.cost.plus(FAULT))
         earlier[kind] += 1
     start = crossed.index(("reply", faulted)) if faulted else 0

@@ -30,7 +30,7 @@ class SleepsForEver(Gateway):
 class CallsForEver(Gateway):
     def poll(self):
         while True:
-            super().poll()
+            super().reconcile()
 
 
 class SpinsOnALock(Gateway):

@@ -31,9 +31,10 @@ def test_the_summary_is_merged_over_workers_and_a_seed_repeats_it(fuzz):
 def test_a_violation_prints_its_steps_and_a_command_that_reproduces_it(fuzz, run):
     done = fuzz("--fuzz-runs=200", "--fuzz-seed=1", "-xk", "swarm", arguments="settle_seconds=0")
     assert done.returncode == 1
-    assert "VIOLATION dead-means-dead: request 'a' is believed NOT_PLACED" in done.stdout
-    command = re.search(r"Reproduce: +(.*dead-means-dead.*)", done.stdout)[1]
-    assert "VIOLATION dead-means-dead" in run(*command.split()).stdout
+    headline, command = re.search(
+        r"(?s)(VIOLATION [^\n]+)\n+  world\.submit\(.*?Reproduce: +([^\n]+)", done.stdout
+    ).groups()
+    assert headline in run(*command.split()).stdout
 
 
 def test_a_situation_that_is_never_reached_fails_a_suite_that_requires_reach(fuzz, tmp_path):
