@@ -5,7 +5,8 @@ so every port belongs to one `Life`, and the ports of a dead life do nothing.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, Protocol
 
 from greenlet import GreenletExit, getcurrent, greenlet
@@ -110,6 +111,15 @@ class Scheduler:
     def unpause(self, caller: Caller) -> None:
         caller.state = "runnable"
         self._drain()
+
+    @contextmanager
+    def looking(self) -> Iterator[None]:
+        """Boundaries passed inside are the harness's own, even on a caller's stack."""
+        caller, self.current = self.current, None
+        try:
+            yield
+        finally:
+            self.current = caller
 
     def stop_faults(self) -> None:
         self.failing_until.clear()

@@ -123,8 +123,10 @@ class GatewayProcess(Process):
             self._believe(record, stored)
 
     def peek(self, method: str, argument: str) -> Any:
+        """Ask as the harness, so that no caller's pause or kill lands on the question."""
         try:
-            return self.host.invoke(method, argument)
+            with self._scheduler.looking():
+                return self.host.invoke(method, argument)
         except Exception as error:
             failed = Action(self._clock.now, method, len(self._world.history), error=error)
             self._world.emit(Returned(self._clock.now, failed))

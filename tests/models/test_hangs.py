@@ -7,7 +7,8 @@ import pytest
 from orderproof.fault_injection import watchdog
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, Violation, World
-from orderproof.models.faults import pause
+from orderproof.models.faults import dropped, fills, pause
+from orderproof.models.history import Returned
 
 
 class Spins(Gateway):
@@ -68,3 +69,13 @@ def test_a_deadlock_is_a_violation():
         world.resume()
         with pytest.raises(Violation, match="deadlock"):
             world.heal()
+
+
+@pytest.mark.parametrize("nth", range(1, 12))
+def test_an_invariant_that_looks_at_the_gateway_is_never_paused_in_place_of_it(nth):
+    with World() as world:
+        world.submit("a", place=[fills])
+        world.wait(600)
+        world.poll(trades=[dropped], interrupts=[pause("lock", nth)])
+        last = [event for event in world.history if isinstance(event, Returned)][-1]
+        assert (last.action.kind == "poll") != bool(world.scheduler.callers)
