@@ -62,7 +62,10 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
         if stored is None or record.told_filled != stored.filled or not _lacks_trades(record):
             continue
         waited_seconds = action.at - record.filled_seen_at
-        asked = any(call.operation.kind == "trades" for call in action.calls)
+        asked = any(
+            call.operation.kind == "trades" and (call.request in (None, record) or record.distorted)
+            for call in action.calls
+        )
         stood_in = _total(stored.trades) >= stored.filled
         assert asked or stood_in or world.gate.may_have_given_up(action), (
             f"{action.kind} did not read the trades of request {record.id!r}"

@@ -37,10 +37,15 @@ def no_surprise_exceptions(world: World, returned: Returned) -> None:
     elif isinstance(error, gateway.UnknownRequest):
         documented = action.kind in ("cancel", "replace") and not action.was_stored
     elif action.kind == "replace":
-        attempts = sum(
-            len(each.offered) for each in world.requests.values() if each.replaces is action.request
-        )
-        documented = isinstance(error, gateway.RequestConflict) and attempts > 1
+        attempts = [
+            (each.id, terms)
+            for each in world.requests.values()
+            if each.replaces is action.request
+            for terms in each.offered
+        ]
+        # A repeat is no conflict, unless it raced its twin to a different remainder.
+        rivals = len(attempts if action.disturbed else set(attempts)) > 1
+        documented = isinstance(error, gateway.RequestConflict) and rivals
     else:
         documented = action.kind == "submit" and isinstance(error, gateway.RequestConflict)
     assert documented, f"{action.kind} raised {type(error).__name__}: {error}"

@@ -336,4 +336,14 @@ BEYOND = (
             "stand_ins.py", "        return order  # the trades were read first\n", "        pass\n"
         ),
     ),
+    Mutant(
+        "X57",
+        "added rule",
+        "A repeated replace is refused as a conflict",
+        Edit(
+            "replacing.py",
+            "if new is not None and new.replaces != old.request_id:",
+            "if new is not None:",
+        ),
+    ),
 )
