@@ -22,7 +22,10 @@ def answering(talk):
         with suppress(OSError):
             while True:
                 with listener.accept()[0] as connection:
-                    requests.append(connection.recv(65536))
+                    request = b""  # to its end, as closing on unread bytes resets the connection
+                    while not request.endswith(SIGNED.body) and (more := connection.recv(65536)):
+                        request += more
+                    requests.append(request)
                     talk(connection)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:

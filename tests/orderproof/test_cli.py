@@ -130,10 +130,20 @@ def test_serve_answers_on_loopback_and_a_busy_port_is_one_line(run):
             busy = run("orderproof", "serve", f"--port={url.rpartition(':')[2]}")
         finally:
             server.terminate()
+        assert "0 likely duplicates" in server.communicate()[0]
     assert server.returncode == 0
     assert busy.returncode == 2 and "in use" in busy.stderr and busy.stderr.count("\n") == 1
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
+
+
+def test_output_that_nobody_reads_is_not_taken_for_a_violation(tmp_path):
+    command = [sys.executable, "-m", "orderproof", "demo"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as demo:
+        demo.stdout.close()
+        assert demo.stderr.read() == b""
+    assert demo.returncode == 2
 
 
 def processes_with(marker):

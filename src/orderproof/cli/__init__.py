@@ -1,7 +1,6 @@
 """The command line. Each command loads its machinery only when it runs, so `--help` is quick."""
 
 import gc
-import os
 import signal
 import sys
 import traceback
@@ -192,9 +191,8 @@ def main() -> None:
         status = app(sys.argv[1:] or ["--help"], prog_name="orderproof", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = CANNOT_JUDGE
+    except SystemExit as stop:  # Typer exits with 1 when nobody reads the output any more
+        status = CANNOT_JUDGE if isinstance(stop.__context__, BrokenPipeError) else stop.code
     except Exception as error:
         print(f"orderproof: {_explain(error)}", file=sys.stderr)
         status = CANNOT_JUDGE  # never 1, which says that a violation was found
