@@ -65,7 +65,8 @@ class RequestRecord(Struct, eq=False):
     exposures: int = 0  # placements not known to have done nothing
     logged_sends: int = 0
     arrived_late: bool = False
-    stranded: bool = False  # the venue's reads no longer cover its day
+    day_has_ended: bool = False  # the venue's reads no longer cover it
+    stranded: bool = False  # and something about it was left open
     distorted: bool = False  # the venue has misreported it at some time
 
     told_of: bool = False  # by any report or a duplicate answer

@@ -181,6 +181,7 @@ class Ledger:
         self._ended_orphans.update(name for name in self.names if self.record_for(name) is None)
         self.orphans.clear()
         for record in self.requests.values():
+            record.day_has_ended = True
             stored = record.stored
             if (
                 stored is None
@@ -233,6 +234,7 @@ class Ledger:
         self.stirred[record.id] = record
         record.told_of = True
         if not _matches(record, report) and not record.inherited:
+            record.stranded |= record.day_has_ended  # no read can clear the contradiction
             return
         record.told_match = True
         if report.filled and not record.told_filled:
