@@ -217,8 +217,7 @@ class GatewayProcess(Process):
             if stored.state is State.NOT_PLACED and not record.was_not_placed:
                 record.was_not_placed, record.settled_by = True, self._clock.now
             if record.client_id is None:
-                record.client_id = stored.client_order_id
-                self._ledger.names[stored.client_order_id] = record.id
+                self._ledger.learn_unsent_id(record, stored.client_order_id)
         if record.log_cut_it_short and record.belief is not None:
             record.known_unclear |= not record.belief.terminal
             record.log_cut_it_short = False

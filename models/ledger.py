@@ -97,6 +97,13 @@ class Ledger:
                 record.told_of |= call.outcome == "duplicate"
                 self._unsettle(record)
 
+    def learn_unsent_id(self, record: RequestRecord, client_id: str) -> None:
+        """The ID of a request that was never sent, which may have been looked up already."""
+        record.client_id, self.names[client_id] = client_id, record.id
+        for call in self.recent_calls:
+            if call.operation.client_id == client_id and call.outcome == "missing":
+                self._tell_miss(record, call)
+
     def committed(self, action: Action) -> None:
         for hint in self.hints:
             if hint.receiver is action and hint.counts_from_index is None:

@@ -158,8 +158,13 @@ def no_needless_calls(world: World, call: Call) -> None:
         for other in world.gate.running
     ), f"{name} was looked up by a {action.kind} while it was being sent"
     listing_failed = any(each.outcome != "found" for each in _calls(action, "listing"))
-    assert listing_failed or not any(
-        report.client_id == record.client_id for each in earlier for report in each.reports
+    # A cancel that a cooldown held back is followed by a lookup, as an unclear one is.
+    assert (
+        listing_failed
+        or world.gate.may_have_given_up(action)
+        or not any(
+            report.client_id == record.client_id for each in earlier for report in each.reports
+        )
     ), f"{name} was looked up by a {action.kind} that had just been told of it"
     if not action.informed or action.disturbed or len(world.gate.running) > 1:
         return
