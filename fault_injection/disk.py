@@ -71,6 +71,16 @@ class Mount:
         file = self.disk.create(name)
         file.write(data, len(file.data))
 
+    def read(self, name: str, last_bytes: int) -> bytes:
+        self._cross("stat")
+        if name not in self.disk.files:
+            raise FileNotFoundError(name)
+        return bytes(self.disk.files[name].data[-last_bytes:])
+
+    def names(self) -> list[str]:
+        self._cross("stat")
+        return list(self.disk.files)
+
     def exists(self, name: str) -> bool:
         self._cross("stat")
         return name in self.disk.files

@@ -9,7 +9,7 @@ Boundary = Literal[
     "write",  # before one write inside SQLite
     "sync",  # before one sync inside SQLite
     "append",  # before appending to a plain file
-    "stat",  # before asking whether a file exists
+    "stat",  # before looking for a file, or reading one
     "folder",  # before removing a file or syncing the folder
     "sleep",
     "send",  # before a request leaves

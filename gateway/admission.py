@@ -22,10 +22,6 @@ _MINUTE = 60
 _SHOWN_BY_VENUES = ("symbol", "side", "quantity")
 
 
-def is_in_doubt(order: Order) -> bool:
-    return order.state is State.UNKNOWN or order.dispute is not None
-
-
 @dataclass
 class Admission:
     venue: Venue
@@ -37,7 +33,6 @@ class Admission:
     clock: Clock
     lock: Lock
     rules: dict[str, Rules] = field(default_factory=dict)  # a clean reconciliation has them all
-    reconciled: bool = False
 
     def admit(self, request: OrderRequest, replaced: Order | None = None) -> Order | None:
         """The order to send, journaled with its first send; None for a repeat or a refusal."""
@@ -63,7 +58,9 @@ class Admission:
             if rules := self.rules.get(order.symbol):
                 order = rules.on_the_tick(order)
             if reason := self._refusal(order):
-                self.book.commit([replace(order, reason=reason, may_exist=False, final=True)])
+                blocked = replace(order, reason=reason, may_exist=False, final=True)
+                self.book.commit([blocked])
+                self.book.announce(blocked)
                 return None
             return self._begin(order, replaced)
 
@@ -83,6 +80,7 @@ class Admission:
         also = [replace(replaced, replaced_by=order.request_id)] if replaced else []
         self.book.commit([*also, order], account)
         self.book.watches[order.request_id].sending = True
+        self.book.announce(order)
         return order
 
     def _is_repeat(self, order: Order) -> bool:
@@ -103,14 +101,14 @@ class Admission:
         unfinished = self.book.unfinished.values()
         if self.switch.is_on():
             return "kill_switch"
-        if not self.reconciled:
+        if self.book.account.problems:
             return "not_reconciled"
-        if self.book.account.orphans or any(map(is_in_doubt, unfinished)):
+        if self.book.account.orphans or any(order.in_doubt for order in unfinished):
             return "unresolved_orders"
         rules = self.rules.get(order.symbol)
         if broken := rules and rules.breach(order, self.client.venue_time()):
             return broken
-        position = self.book.position(order.symbol)
+        position = self.book.account.position(order.symbol)
         return self.limits.breach(order, position, unfinished, len(self._last_minute()))
 
     def _last_minute(self) -> list[float]:

@@ -45,5 +45,16 @@ def parse_amount(value: object) -> Decimal:
     return amount
 
 
+def parse_position(value: object) -> Decimal:
+    """An amount that is negative when short. Raises ValueError with the cause."""
+    if isinstance(value, str) and re.match("-[0-9.]", value):
+        return EXACT.minus(parse_total(value[1:]))
+    if type(value) is int and value < 0:
+        return EXACT.minus(parse_total(-value))
+    if isinstance(value, Decimal) and value.is_signed():
+        return EXACT.minus(parse_total(value.copy_abs()))
+    return parse_total(value)
+
+
 def signed(side: str, amount: Decimal) -> Decimal:
     return amount if side == "buy" else amount.copy_negate()

@@ -5,49 +5,43 @@ change. What the venue has done goes through `learn`: it is true whether or not 
 so it is kept and written with the next write. Callers are only ever shown what is journaled.
 """
 
-import math
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping
 from decimal import Decimal
 
 from msgspec.structs import replace
 
+from orderproof.gateway.account import NOT_YET_RECONCILED, Account
 from orderproof.gateway.amounts import EXACT, ZERO, signed
 from orderproof.gateway.errors import JournalError
-from orderproof.gateway.journal import Account, Journal, is_unfinished
+from orderproof.gateway.journal import Journal, is_unfinished
 from orderproof.gateway.log import Log
-from orderproof.gateway.order import Order
+from orderproof.gateway.order import Order, Orphan
 from orderproof.gateway.ports import Clock
+from orderproof.gateway.resolution import Resolution
 from orderproof.gateway.states import State, check_move
-
-
-@dataclass(slots=True)
-class Watch:
-    """The evidence on an unfinished order. It is on the monotonic clock, so it is never stored."""
-
-    since: float  # the last unclear send, the acknowledgment, or this opening
-    disputed_at: float
-    misses: int = 0
-    last_miss_begun: float = -math.inf
-    sending: bool = False
-
-    def restart(self, now: float) -> None:
-        self.since = now
-        self.misses = 0
+from orderproof.gateway.watch import Watch
 
 
 class Book:
-    def __init__(self, journal: Journal, log: Log, clock: Clock) -> None:
+    def __init__(
+        self, journal: Journal, log: Log, clock: Clock, starting_positions: Mapping[str, Decimal]
+    ) -> None:
         self._journal = journal
         self._log = log
         self._clock = clock
         self._unsaved: dict[str, Order] = {}
+        self._unsaved_resolutions: dict[str, Resolution] = {}
+        self._unannounced: set[str] = set()  # whose state or total has changed
         self._request_ids: dict[str, str] = {}  # by client order ID, for the orders in memory
         self.unfinished: dict[str, Order] = {}
         self.watches: dict[str, Watch] = {}
         # The change forces a write, which also syncs a commit that a killed life left unsynced.
         self.account = replace(journal.account, openings=journal.account.openings + 1)
-        for order in journal.unfinished_orders():
+        self.note_problems(NOT_YET_RECONCILED)
+        unfinished = journal.unfinished_orders()
+        if starting_positions:
+            self.account = self.account.starting_from(starting_positions, unfinished)
+        for order in unfinished:
             self._hold(order)
             if order.state is State.SUBMITTING:
                 self.learn(replace(order, state=State.UNKNOWN, reason="interrupted"))
@@ -68,27 +62,55 @@ class Book:
             return self.find(request_id)
         return self._journal.order_by_client_id(client_order_id)
 
-    def position(self, symbol: str) -> Decimal:
-        return self.account.positions.get(symbol, ZERO)
-
     def is_saved(self, order: Order) -> bool:
         return order.request_id not in self._unsaved
 
     def as_saved(self, order: Order) -> Order | None:
         return order if self.is_saved(order) else self._journal.order(order.request_id)
 
-    def saved_position(self, symbol: str) -> Decimal:
-        return self._journal.account.positions.get(symbol, ZERO)
+    @property
+    def saved_account(self) -> Account:
+        return self._journal.account
 
     def commit(self, orders: list[Order], account: Account | None = None) -> None:
         changed = self._unsaved | {order.request_id: order for order in orders}
         self._write(changed, account or self.account)
 
-    def adopt(self, order: Order) -> None:
+    def announce(self, order: Order) -> None:
+        self._log.callbacks.waiting.append(order)
+
+    def adopt(self, order: Order) -> Order:
+        """File an order that we never sent, as yet without its fills."""
+        order = replace(order, filled=ZERO)
         self._unsaved[order.request_id] = order
+        self._unannounced.add(order.request_id)
         self._hold(order)
-        orphans = {k: v for k, v in self.account.orphans.items() if k != order.client_order_id}
-        self.account = replace(self.account, has_adopted=True, orphans=orphans)
+        self.set_orphan(order.client_order_id, None)
+        self.account = replace(self.account, has_adopted=True)
+        return order
+
+    def set_orphan(self, client_order_id: str, orphan: Orphan | None) -> None:
+        if self.account.orphans.get(client_order_id) == orphan:
+            return
+        # One copy between writes, or a listing full of orphans would cost their square.
+        if self.account.orphans is self._journal.account.orphans:
+            self.account = replace(self.account, orphans=dict(self.account.orphans))
+        if orphan is None:
+            del self.account.orphans[client_order_id]
+        else:
+            self.account.orphans[client_order_id] = orphan
+
+    def note_problems(self, problems: tuple[str, ...]) -> None:
+        """Those of the last reconciliation. With none, the gateway may trade."""
+        if problems != self.account.problems:
+            self.account = replace(self.account, problems=problems)
+
+    def record(self, resolution: Resolution) -> None:
+        self._unsaved_resolutions[resolution.id] = resolution
+
+    def has_recorded(self, resolution: Resolution) -> bool:
+        is_unsaved = resolution.id in self._unsaved_resolutions
+        return is_unsaved or self._journal.resolution(resolution.id) is not None
 
     def learn(self, order: Order) -> None:
         old = self.current(order)
@@ -97,27 +119,38 @@ class Book:
         check_move(old.state, order.state)
         if order.filled != old.filled:
             gained = signed(order.side, EXACT.subtract(order.filled, old.filled))
-            position = {order.symbol: EXACT.add(self.position(order.symbol), gained)}
-            self.account = replace(self.account, positions={**self.account.positions, **position})
+            positions = dict(self.account.positions)
+            positions[order.symbol] = EXACT.add(positions.get(order.symbol, ZERO), gained)
+            self.account = replace(self.account, positions=positions)
+        if (order.state, order.filled) != (old.state, old.filled):
+            self._unannounced.add(order.request_id)
         self._unsaved[order.request_id] = order
         self._hold(order)
 
     def save(self) -> None:
-        if self._unsaved or self.account is not self._journal.account:
+        if self._unsaved or self._unsaved_resolutions or self.account is not self._journal.account:
             self._write(self._unsaved, self.account)
 
     def try_save(self) -> None:
         """Save, and leave a failure for the end of the caller's operation to raise."""
-        with suppress(JournalError):
+        try:  # noqa: SIM105 - this runs at every answer, and suppress() costs more than the rest
             self.save()
+        except JournalError:
+            pass
 
     def _write(self, orders: dict[str, Order], account: Account) -> None:
-        self._journal.write(orders.values(), account)
-        self._unsaved, self.account = {}, account
+        resolutions = self._unsaved_resolutions.values()
+        self._journal.write(orders.values(), account, resolutions)
+        self._unsaved, self._unsaved_resolutions, self.account = {}, {}, account
+        for each in resolutions:
+            self._log.write("resolution", resolution=each)
         for order in orders.values():
             self._hold(order)
             if not is_unfinished(order):
                 del self._request_ids[order.client_order_id]
+            if order.request_id in self._unannounced:
+                self._unannounced.remove(order.request_id)
+                self.announce(order)
             self._log.write(
                 "order",
                 request_id=order.request_id,

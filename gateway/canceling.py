@@ -1,18 +1,18 @@
 """Pursues the wish to cancel until the order has ended, whatever the disk does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
 
 from orderproof.gateway.book import Book
-from orderproof.gateway.client import Client
+from orderproof.gateway.client import HELD_BACK, Client
 from orderproof.gateway.order import Order
 from orderproof.gateway.ports import Lock
 from orderproof.gateway.reading import Reader, Sought
 from orderproof.gateway.states import LIVE
-from orderproof.gateway.venues.base import Outcome, Venue
+from orderproof.gateway.venues.base import Answer, Outcome, Venue
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class Canceler:
         with self.lock:
             live = self.live(orders)
             for order in live:
-                self.book.learn(replace(order, cancel_wanted=True))
+                if not order.cancel_wanted:
+                    self.book.learn(replace(order, cancel_wanted=True))
+                    self.book.watches[order.request_id].disputed_since = None  # it must not rest
             self.book.try_save()
         return live
 
@@ -45,21 +47,27 @@ class Canceler:
         self.reader.look_up(unfound, give_up_at)
         self.pursue(unfound, give_up_at)
 
-    def pursue(self, orders: Iterable[Order], give_up_at: float) -> None:
+    def pursue(self, orders: Sequence[Order], give_up_at: float) -> None:
         """Send every cancel first, then read the orders whose end no answer showed."""
+        if not orders:
+            return
         wanted = [each for each in self.live(orders) if each.cancel_wanted and each.venue_order_id]
-        unsure = [each for each in wanted if self._cancel(each, give_up_at) is not Outcome.FOUND]
+        unsure = []
+        for order in wanted:
+            answer = self._cancel(order, give_up_at)
+            if answer.outcome is not Outcome.FOUND and answer.detail != HELD_BACK:
+                unsure.append(order)
         self.reader.look_up(unsure, give_up_at)
 
     def cancel_orphans(self, give_up_at: float) -> None:
-        for orphan in self.book.account.orphans.values():
+        for orphan in list(self.book.account.orphans.values()):
             self._cancel(orphan, give_up_at)
 
     def live(self, orders: Iterable[Order]) -> list[Order]:
         with self.lock:
             return [order for order in map(self.book.current, orders) if order.state in LIVE]
 
-    def _cancel(self, order: Sought, give_up_at: float) -> Outcome:
+    def _cancel(self, order: Sought, give_up_at: float) -> Answer:
         read = partial(self.venue.read_cancel, sought=order)
         # If the journal lacks the venue's order ID, a restart can find it only by our own.
         unsaved = isinstance(order, Order) and not self.book.is_saved(order)
@@ -67,4 +75,4 @@ class Canceler:
         answer = self.client.call(request, read, give_up_at)
         if answer.outcome is Outcome.DUPLICATE:
             answer = self.client.call(self.venue.cancel(order), read, give_up_at)
-        return self.reader.take("cancel", answer, order).outcome
+        return self.reader.take("cancel", answer, order)

@@ -1,5 +1,6 @@
 """Makes one call to the venue, and turns whatever comes back into an answer."""
 
+import threading
 from collections.abc import Callable
 
 from orderproof.gateway.cooldown import Cooldown, longer
@@ -12,6 +13,9 @@ RATE_LIMIT_STATUSES = (418, 429)
 HINT_STATUSES = (*RATE_LIMIT_STATUSES, 503)
 LONGEST_HINT_SECONDS = 3 * 24 * 3600 + 60  # Binance's longest ban, and some rounding
 CLOCK_SAMPLE_SECONDS = 2  # a slower reply says too little about the venue's clock
+
+MAX_CLOCK_ERROR_SECONDS = 604_800  # a date that is further off than a week is not believed
+HELD_BACK = "cooldown"  # the detail of an answer to a call that was never made
 
 Reader = Callable[[HttpReply], Answer]
 
@@ -26,6 +30,7 @@ class Client:
         self._backoff_seconds = 0.0  # the last wait that we chose ourselves, while limited
         self._venue_ahead_seconds = 0.0
         self.pacer = Pacer(venue.rates)
+        self.dismissed: threading.Thread | None = None  # it gets no more calls, and so ends soon
 
     def venue_time(self) -> float:
         """Never ahead of the venue's clock, once that has been seen."""
@@ -56,16 +61,18 @@ class Client:
             return Answer(Outcome.UNCLEAR, detail=f"unreadable_{reply.status}")
         if self._venue.follows_its_clock:
             self._read_the_clock(reply, answer, self._clock.monotonic() - begun)
-        answer.begun = begun
+        answer.begun, answer.size_bytes = begun, len(reply.body)
         return answer
 
     def _call_in_turn(self, request: HttpRequest, read: Reader, give_up_at: float) -> Answer:
         while self._cooldown.wait_out(give_up_at):
+            if self.dismissed and self.dismissed is threading.current_thread():
+                break
             wait = self.pacer.take(request.weight, self._clock.monotonic())
             if not wait:
                 return self.call_now(request, read)
             self._clock.sleep(wait)
-        return Answer(Outcome.RATE_LIMITED, detail="cooldown")
+        return Answer(Outcome.RATE_LIMITED, detail=HELD_BACK)
 
     def _heed(self, reply: HttpReply) -> None:
         seconds = None
@@ -81,7 +88,9 @@ class Client:
             self._cooldown.extend(seconds)
 
     def _read_the_clock(self, reply: HttpReply, answer: Answer, took_seconds: float) -> None:
-        answer.dated = http_timestamp(reply.headers.get("date", ""))
-        worth_taking = took_seconds <= CLOCK_SAMPLE_SECONDS or answer.outcome is Outcome.EXPIRED
-        if answer.dated is not None and worth_taking:
-            self._venue_ahead_seconds = answer.dated - self._clock.time()
+        dated = http_timestamp(reply.headers.get("date", ""))
+        if dated is None or abs(dated - self._clock.time()) > MAX_CLOCK_ERROR_SECONDS:
+            return
+        answer.dated = dated
+        if took_seconds <= CLOCK_SAMPLE_SECONDS or answer.outcome is Outcome.EXPIRED:
+            self._venue_ahead_seconds = dated - self._clock.time()

@@ -21,13 +21,12 @@ class Cooldown:
         self._log = log
         self._clock = clock
         self._lock = lock
-        # Capped at its own length, in case the wall clock was set back meanwhile.
-        left = min(book.account.cooldown_until - clock.time(), book.account.cooldown_seconds)
-        self.until = clock.monotonic() + max(left, 0.0)
+        self.until = clock.monotonic() + book.account.cooldown_left(clock.time())
 
     def extend(self, seconds: float) -> None:
         with self._lock:
             until = self._clock.monotonic() + seconds
+            self._book.account = replace(self._book.account, cooldown_asked_at=self._clock.time())
             if until > self.until:
                 self.until = until
                 self._book.account = replace(
@@ -37,6 +36,11 @@ class Cooldown:
                 )
             self._book.try_save()
             self._log.write("cooldown", seconds=seconds)
+
+    def lift(self) -> None:
+        """Call with the lock held."""
+        self.until = self._clock.monotonic()
+        self._book.account = replace(self._book.account, cooldown_until=self._clock.time())
 
     def wait_out(self, give_up_at: float) -> bool:
         """Whether a call may go now. It never goes early: past `give_up_at` it does not go."""

@@ -36,5 +36,9 @@ class GatewayClosed(GatewayError):
     """The gateway was used after `close()`."""
 
 
+class CannotResolve(GatewayError):
+    """The resolution does not fit what is known. Nothing was changed."""
+
+
 class JournalError(GatewayError):
     """The state folder could not be read or written. The order, if any, may exist."""

@@ -3,17 +3,19 @@
 Pushed reports and polled ones take this one path. Nothing here raises on a venue's account.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from orderproof.gateway.amounts import ZERO
 from orderproof.gateway.book import Book
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order, Orphan, Report
 from orderproof.gateway.policy import Policy
 from orderproof.gateway.ports import Clock
-from orderproof.gateway.stand_ins import expecting_trades
+from orderproof.gateway.stand_ins import with_total, without_more_trades
 from orderproof.gateway.states import ENDED, State
 from orderproof.gateway.venues.base import Venue
 
@@ -30,6 +32,7 @@ class Evidence:
     identity: Identity
     log: Log
     clock: Clock
+    venue_time: Callable[[], float]
 
     def report(self, report: Report, read_begun: float | None) -> None:
         """`read_begun` is when the call that fetched the report began; None for a push."""
@@ -37,9 +40,13 @@ class Evidence:
             return
         order = self.book.find_by_client_id(report.client_order_id)
         if order is None and self.policy.on_orphan == "adopt" and report.state not in ENDED:
-            order = self._adopt(report)
+            order = self.book.adopt(self._as_order(report))
+            self._alert(order, "adopted", "it has our prefix, and the journal never sent it")
         if order is None or not order.may_exist:
             self._orphan(report)
+            return
+        if order.resolution is not None:
+            self._after_resolution(order, report, read_begun)
             return
         if not order.acknowledged:
             order = self.acknowledge(order)
@@ -47,6 +54,7 @@ class Evidence:
         if order.venue_order_id not in (None, report.venue_order_id):
             difference = "venue_order_id"
         if difference:
+            order = replace(order, disputed_filled=max(order.disputed_filled, report.filled))
             self._dispute(order, "mismatch", f"the venue reports it with another {difference}")
         else:
             self._merge(order, report, read_begun)
@@ -80,11 +88,12 @@ class Evidence:
         elif order.needs_reading:
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
 
-    def orphan_expired(self, orphan: Orphan) -> None:
+    def miss_orphan(self, client_order_id: str, *, has_expired: bool) -> None:
         """Where reads cover one day, orders last one day."""
-        orphans = dict(self.book.account.orphans)
-        if orphans.pop(orphan.client_order_id, None):
-            self.book.account = replace(self.book.account, orphans=orphans)
+        if orphan := self.book.account.orphans.get(client_order_id):
+            self.book.set_orphan(
+                client_order_id, None if has_expired else replace(orphan, missing=True)
+            )
 
     def is_absent(self, order: Order) -> bool:
         watch = self.book.watches[order.request_id]
@@ -104,45 +113,55 @@ class Evidence:
     def _merge(self, order: Order, report: Report, read_begun: float | None) -> None:
         dispute = order.dispute
         watch = self.book.watches.get(order.request_id)
+        if watch:
+            watch.disputed_since = None
         if watch and read_begun is not None:
             watch.misses = 0
             if read_begun >= watch.disputed_at + self.venue.settle_seconds:
                 dispute = None
-        filled = max(order.filled, report.filled)
+        if report.filled > max(order.quantity, order.filled):
+            self._alert(order, "overfill", f"{report.filled} filled, of {order.quantity}")
+        order = with_total(order, report.filled, report.average_price, self.clock.time())
         state, reason = order.state, order.reason
         if state not in ENDED and not dispute:
             state, reason = report.state, report.reason
-            if state is State.OPEN and filled:
+            if state is State.OPEN and order.filled:
                 state = State.PARTIALLY_FILLED
         read_as_ended = read_begun is not None and report.state in ENDED
-        if filled > order.filled:
-            order = expecting_trades(order, filled, self.clock.time())
-            order = replace(order, average_price=report.average_price)
         self.book.learn(
             replace(
                 order,
                 state=state,
                 reason=reason,
-                filled=filled,
                 venue_order_id=report.venue_order_id,
                 final=order.final or (read_as_ended and not dispute),
                 dispute=dispute,
+                disputed_filled=order.disputed_filled if dispute else ZERO,
             )
         )
-        if filled > max(order.quantity, order.filled):
-            self._alert(order, "overfill", f"{filled} filled, of {order.quantity}")
+
+    def _after_resolution(self, order: Order, report: Report, read_begun: float | None) -> None:
+        """A person ended it, and may have been wrong. If it still works, it is as an orphan."""
+        if report.filled > order.filled:
+            self.book.learn(without_more_trades(replace(order, filled=report.filled)))
+            why = f"it was settled with {order.filled} filled, and has {report.filled}"
+            self._alert(order, "fill_after_resolution", why)
+        if read_begun is not None or report.state in ENDED:
+            self._orphan(report)
 
     def _dispute(self, order: Order, kind: str, why: str) -> None:
         disputed = replace(order, dispute=order.dispute or kind)
         if order.state not in ENDED:
             disputed = replace(disputed, state=State.UNKNOWN, reason=disputed.dispute)
         self.book.learn(disputed)
-        self.book.watches[order.request_id].disputed_at = self.clock.monotonic()
+        watch = self.book.watches[order.request_id]
+        watch.disputed_at = self.clock.monotonic()
+        watch.disputed_since = watch.disputed_since or watch.disputed_at
         if not order.dispute:
             self._alert(order, kind, why)
 
-    def _adopt(self, report: Report) -> Order:
-        order = Order(
+    def _as_order(self, report: Report) -> Order:
+        return Order(
             request_id=report.client_order_id,
             client_order_id=report.client_order_id,
             symbol=report.symbol,
@@ -152,27 +171,26 @@ class Evidence:
             limit_price=report.limit_price,
             stop_price=report.stop_price,
             state=State.OPEN,
+            filled=report.filled,
+            average_price=report.average_price,
+            venue_order_id=report.venue_order_id,
             acknowledged=True,
-            sent_at=self.clock.time(),
+            sent_at=self.venue_time(),
         )
-        self.book.adopt(order)
-        self._alert(order, "adopted", "it has our prefix, and the journal never sent it")
-        return order
 
     def _orphan(self, report: Report) -> None:
-        known = self.book.account.orphans
-        orphans = dict(known)
+        name, known = report.client_order_id, self.book.account.orphans.get(report.client_order_id)
         if report.state in ENDED:
-            orphans.pop(report.client_order_id, None)
-        elif report.client_order_id not in orphans:
-            orphan = Orphan(
-                report.client_order_id, report.venue_order_id, report.symbol, self.clock.time()
-            )
-            orphans[report.client_order_id] = orphan
+            self.book.set_orphan(name, None)
+            return
+        if known is None:
+            known = Orphan(name, report.venue_order_id, report.symbol, self.venue_time())
             message = f"order {report.venue_order_id} has our prefix, and the journal never sent it"
-            self.log.alert("orphan", message, report.client_order_id)
-        if orphans != known:
-            self.book.account = replace(self.book.account, orphans=orphans)
+            self.log.alert("orphan", message, name)
+        order = known.order
+        if order is None or report.filled > order.filled:
+            order = replace(self._as_order(report), sent_at=known.seen_at)
+        self.book.set_orphan(name, replace(known, order=order, missing=False))
 
     def _alert(self, order: Order, kind: str, why: str) -> None:
         self.log.alert(kind, f"request {order.request_id!r}: {why}", order.client_order_id)

@@ -7,9 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
-from orderproof.gateway import log
 from orderproof.gateway.amounts import Amount
-from orderproof.gateway.assembly import Parts
+from orderproof.gateway.assembly import Parts, open_journal
+from orderproof.gateway.callbacks import Alert, Callbacks
 from orderproof.gateway.errors import (
     ConfigurationError,
     FolderInUse,
@@ -18,14 +18,15 @@ from orderproof.gateway.errors import (
     UnknownRequest,
 )
 from orderproof.gateway.identity import Identity
-from orderproof.gateway.journal import Journal
 from orderproof.gateway.limits import Limits
-from orderproof.gateway.log import Alert
 from orderproof.gateway.order import Order
-from orderproof.gateway.policy import Policy
+from orderproof.gateway.policy import MAX_SECONDS, Policy
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.reconciliation import Reconciliation
 from orderproof.gateway.request import OrderRequest
+from orderproof.gateway.resolution import resolution_of
+from orderproof.gateway.runner import Runner, RunnerThread
+from orderproof.gateway.status import Status, status_of
 from orderproof.gateway.system import system_ports
 from orderproof.gateway.venues.base import Venue
 
@@ -37,6 +38,7 @@ class Gateway:
 
     ports: Ports  # a subclass takes its locks and its clock from here
     _parts: Parts
+    _runner: RunnerThread | None = None
 
     @classmethod
     def open(
@@ -49,6 +51,7 @@ class Gateway:
         prefix: str = "gw",
         policy: Policy = _DEFAULT_POLICY,
         on_alert: Callable[[Alert], object] | None = None,
+        on_order: Callable[[Order], object] | None = None,
         ports: Ports | None = None,
     ) -> Self:
         """Open or create the state folder. No order is admitted until `reconcile()` is clean."""
@@ -65,17 +68,32 @@ class Gateway:
                 if not ports.files.claim():
                     raise FolderInUse(f"another gateway is using {folder}")
                 resources.callback(ports.files.release)
-                used_before = ports.files.exists(log.FILE_NAME)
             except OSError as error:
                 raise JournalError(f"cannot use the folder {folder}: {error}") from error
-            journal = Journal(ports.files, owner, must_exist=used_before)
+            journal = open_journal(ports.files, owner)
             resources.callback(journal.close)
             gateway = cls()
             gateway.ports = ports
-            gateway._parts = Parts(ports, journal, identity, venue, limits, policy, on_alert)
+            callbacks = Callbacks(on_alert, on_order)
+            gateway._parts = Parts(ports, journal, identity, venue, limits, policy, callbacks)
             gateway._begin()
             gateway._parts.lifetime.own(resources.pop_all())
         return gateway
+
+    def start(self, interval_seconds: float = 1.0) -> None:
+        """Poll, and reconcile when that is due: once now, then in the background until closed."""
+        if type(interval_seconds) not in (int, float) or not 0 < interval_seconds <= MAX_SECONDS:
+            raise ConfigurationError(f"interval_seconds: must be above 0 and at most {MAX_SECONDS}")
+        runner = Runner(self, self.ports.clock, self._alert_now)
+        with self._parts.lock:
+            self._parts.lifetime.check_open()
+            if self._runner is not None:
+                return
+            thread = self._runner = RunnerThread(runner, interval_seconds)
+        try:
+            runner.run_round()  # or a submit that followed would race it, and be blocked for ever
+        finally:
+            thread.start()
 
     def submit(self, request: OrderRequest) -> Order:
         """Place the order, once. A repeat returns the stored outcome and sends nothing."""
@@ -147,6 +165,35 @@ class Gateway:
             self._parts.switch.release()
             self._parts.log.write("resumed")
 
+    def resolve(
+        self,
+        *,
+        reason: str,
+        order: str | None = None,
+        filled: Amount | None = None,
+        orphan: str | None = None,
+        cooldown: bool = False,
+    ) -> None:
+        """Take a person's word, and journal it with their reason. Name one of three things.
+
+        `order` is a request in doubt that no longer works at the venue, and `filled` its total
+        there. `orphan` is an order to track as ours. `cooldown` is a wait that no longer binds.
+        """
+        parts = self._parts
+        resolution = resolution_of(self.ports.clock.time(), reason, order, filled, orphan, cooldown)
+        with parts.lifetime, parts.lock:
+            parts.resolver.carry_out(resolution)
+            parts.book.save()
+
+    def status(self) -> Status:
+        """Whether a new request would be admitted, and if not, why. Makes no call."""
+        parts = self._parts
+        with parts.lock:
+            parts.lifetime.check_open()
+            left = max(parts.cooldown.until - self.ports.clock.monotonic(), 0.0)
+            unfinished, on = parts.book.unfinished.values(), parts.switch.is_on()
+            return status_of(parts.book.account, unfinished, left, switch_on=on)
+
     def order(self, request_id: str) -> Order | None:
         """The order as journaled, or None if no such request was submitted. Makes no call."""
         parts = self._parts
@@ -156,14 +203,17 @@ class Gateway:
             return order and parts.book.as_saved(order)
 
     def position(self, symbol: str) -> Decimal:
-        """Bought less sold, by the journal. Makes no call."""
+        """The starting position, plus bought, less sold, by the journal. Makes no call."""
         with self._parts.lock:
             self._parts.lifetime.check_open()
-            return self._parts.book.saved_position(symbol)
+            return self._parts.book.saved_account.position(symbol)
 
     def close(self) -> None:
         """Working orders stay at the venue. Calls under way finish before the folder is freed."""
         self._parts.lifetime.close()
+        if self._runner is not None:
+            self._parts.client.dismissed = self._runner
+            self._runner.stop()
 
     def __enter__(self) -> Self:
         return self
@@ -200,6 +250,10 @@ class Gateway:
                     parts.canceler.wish([order])
                 parts.canceler.pursue([order], self._deadline())
         return self._outcome(request.request_id)
+
+    def _alert_now(self, alert: Alert) -> None:
+        self._parts.log.raise_alert(alert)
+        self._parts.log.deliver()
 
     def _deadline(self) -> float:
         return self.ports.clock.monotonic() + self._parts.policy.deadline_seconds

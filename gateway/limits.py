@@ -1,10 +1,10 @@
 """Risk limits. None has a default: a limit that nobody chose protects nobody."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 
-from orderproof.gateway.amounts import EXACT, ZERO, Amount, parse_amount, signed
+from orderproof.gateway.amounts import EXACT, ZERO, Amount, parse_amount, parse_position, signed
 from orderproof.gateway.errors import ConfigurationError
 from orderproof.gateway.order import Order
 from orderproof.gateway.states import State
@@ -19,6 +19,7 @@ class Limits:
     max_notional: Decimal
     max_position: Decimal
     max_orders_per_minute: int | None
+    starting_positions: Mapping[str, Decimal] = field(hash=False)  # held before the journal began
 
     def __init__(
         self,
@@ -28,6 +29,7 @@ class Limits:
         max_notional: Amount | None = None,
         max_position: Amount | None = None,
         max_orders_per_minute: int | None = None,
+        starting_positions: Mapping[str, Amount] | None = None,
     ) -> None:
         pace = max_orders_per_minute
         if pace is not None and (type(pace) is not int or pace < 1):
@@ -39,6 +41,7 @@ class Limits:
             max_position=_limit("max_position", max_position),
             max_orders_per_minute=pace,
         )
+        vars(self)["starting_positions"] = _positions(starting_positions, self.symbols)
 
     def breach(
         self, request: Order, position: Decimal, unfinished: Iterable[Order], in_last_minute: int
@@ -81,6 +84,20 @@ def _symbols(symbols: Collection[str] | None) -> frozenset[str]:
     ):
         raise ConfigurationError("symbols: must be a set of one or more symbols, such as {'AAPL'}")
     return frozenset(symbols)
+
+
+def _positions(given: Mapping[str, Amount] | None, symbols: frozenset[str]) -> dict[str, Decimal]:
+    if not isinstance(given, Mapping | None):
+        raise ConfigurationError("starting_positions: must map symbols to amounts")
+    positions = {}
+    for symbol, amount in (given or {}).items():
+        if symbol not in symbols:  # a misspelling would leave the real position uncounted
+            raise ConfigurationError(f"starting_positions: {symbol!r} is not among the symbols")
+        try:
+            positions[symbol] = parse_position(amount)
+        except ValueError as error:
+            raise ConfigurationError(f"starting_positions: {symbol} {error}") from None
+    return positions
 
 
 def _limit(name: str, value: Amount | None) -> Decimal:

@@ -1,64 +1,62 @@
 """The event log, one flushed JSON line a step, and the alerts that go to it and to a callback."""
 
-import logging
-from collections import deque
-from collections.abc import Callable
+from decimal import Decimal
 
 import msgspec
 from msgspec import Struct
 
+from orderproof.gateway.callbacks import Alert, Callbacks
 from orderproof.gateway.errors import JournalError
-from orderproof.gateway.ports import Lock, Ports
+from orderproof.gateway.ports import Clock, Files, Lock
 
 FILE_NAME = "events.jsonl"
+TAIL_BYTES = 1024 * 1024
 
-_logger = logging.getLogger("orderproof.gateway")
+
+class LoggedOrder(Struct):
+    request_id: str
+    filled: Decimal
 
 
-class Alert(Struct, frozen=True):
-    """Something that a person should look at."""
-
-    kind: str
-    message: str
-    client_order_id: str | None = None
+def last_logged_order(files: Files) -> LoggedOrder | None:
+    """An order's line follows its commit, so a journal that lacks it has lost its end."""
+    tail = files.read(FILE_NAME, TAIL_BYTES)
+    before, event, after = tail.rpartition(b'"event":"order"')
+    try:
+        line = before.rpartition(b"\n")[2] + event + after.partition(b"\n")[0]
+        return msgspec.json.decode(line, type=LoggedOrder) if event else None
+    except ValueError:  # a power cut tears lines
+        return None
 
 
 class Log:
-    def __init__(self, ports: Ports, lock: Lock, on_alert: Callable[[Alert], object] | None):
-        self._clock = ports.clock
-        self._files = ports.files
+    def __init__(self, files: Files, clock: Clock, lock: Lock, callbacks: Callbacks) -> None:
+        self._clock = clock
+        self._files = files
         self._lock = lock
-        self._on_alert = on_alert or (lambda alert: _logger.warning("%s", alert.message))
+        self.callbacks = callbacks
         self._seq = 0  # restarts with each "opened" line
         self._failing = False
-        self._undelivered: deque[Alert] = deque()
 
     def require(self, event: str, **fields: object) -> None:
         """Write a line that the next step must not go without."""
-        if error := self._append(event, fields):
+        if error := self.write(event, **fields):
             raise JournalError(f"cannot write {FILE_NAME}: {error}") from error
 
-    def write(self, event: str, **fields: object) -> None:
-        """Write a line. A failure raises an alert and stops nothing, least of all a cancel."""
-        self._append(event, fields)
-
     def alert(self, kind: str, message: str, client_order_id: str | None = None) -> None:
-        self._undelivered.append(Alert(kind, message, client_order_id))
-        self.write("alert", kind=kind, message=message, client_order_id=client_order_id)
+        self.raise_alert(Alert(kind, message, client_order_id))
 
-    def deliver_alerts(self) -> None:
-        """Call without the lock, so that the callback may use the gateway."""
-        while self._undelivered:
-            try:
-                alert = self._undelivered.popleft()
-            except IndexError:  # another thread took the last one
-                return
-            try:
-                self._on_alert(alert)
-            except Exception:
-                _logger.exception("the alert callback failed on: %s", alert.message)
+    def raise_alert(self, alert: Alert) -> None:
+        self.callbacks.waiting.append(alert)
+        self.write(
+            "alert", kind=alert.kind, message=alert.message, client_order_id=alert.client_order_id
+        )
 
-    def _append(self, event: str, fields: dict[str, object]) -> OSError | None:
+    def deliver(self) -> None:
+        self.callbacks.deliver(on_failure=self.raise_alert)
+
+    def write(self, event: str, **fields: object) -> OSError | None:
+        """Write a line. A failure raises an alert and stops nothing, least of all a cancel."""
         with self._lock:
             self._seq += 1
             record = {"ts": self._clock.time(), "seq": self._seq, "event": event, **fields}
@@ -69,7 +67,7 @@ class Log:
             except OSError as error:
                 if not self._failing:
                     message = f"cannot write {FILE_NAME}: {error}"
-                    self._undelivered.append(Alert("log_failed", message))
+                    self.callbacks.waiting.append(Alert("log_failed", message))
                 self._failing = True
                 return error
             self._failing = False

@@ -36,15 +36,6 @@ class Trade(Struct, frozen=True):
         return self.id is None
 
 
-class Orphan(Struct, frozen=True):
-    """A working order with our prefix that the journal never sent."""
-
-    client_order_id: str
-    venue_order_id: str
-    symbol: str
-    seen_at: float  # wall clock
-
-
 class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """A snapshot; ask the gateway again for a newer one."""
 
@@ -78,6 +69,8 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     cancel_wanted: bool = False
     late: bool = False  # turned up after it was settled as absent
     dispute: str | None = None  # "mismatch" or "missing", while the venue contradicts us
+    disputed_filled: Decimal = ZERO  # the highest total in a report that did not match
+    resolution: str | None = None  # the reason of the person who ended it
 
     @property
     def kind(self) -> str:
@@ -86,6 +79,10 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def needs_reading(self) -> bool:
         return not self.final or self.dispute is not None
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.state is State.UNKNOWN or self.dispute is not None
 
     def difference(self, other: "Order | Report") -> str | None:
         """The first of the terms in which `other` differs."""
@@ -101,3 +98,14 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
         if self.stop_price and other.stop_price != self.stop_price:
             return "stop_price"
         return None
+
+
+class Orphan(Struct, frozen=True):
+    """A working order with our prefix that the journal never sent."""
+
+    client_order_id: str
+    venue_order_id: str
+    symbol: str
+    seen_at: float  # on the venue's clock
+    order: Order | None = None  # as it would be filed if it were accepted
+    missing: bool = False  # the last read did not find it

@@ -60,6 +60,11 @@ class Files(Protocol):
     def append(self, name: str, data: bytes) -> None:
         """Create or extend a file. The bytes survive a kill, though not a power cut."""
 
+    def read(self, name: str, last_bytes: int) -> bytes:
+        """The end of a file, or all of it if it is no longer than that."""
+
+    def names(self) -> list[str]: ...
+
     def exists(self, name: str) -> bool: ...
     def remove(self, name: str) -> None: ...
 

@@ -14,7 +14,8 @@ from orderproof.gateway.ports import HttpRequest, Lock
 from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
 
 MAX_PAGES = 10_000
-CLOCK_ERROR_SECONDS = 3600
+MAX_PAGED_BYTES = 32 * 2**20  # of all the pages of one listing
+MAX_PUSH_BYTES = 2**20
 
 Sought = Order | Orphan
 
@@ -69,14 +70,15 @@ class Reader:
         give_up_at: float,
     ) -> Iterator[Answer | None]:
         """Each page in turn, and then None unless the last was reached."""
-        cursor = None
+        cursor, bytes_left = None, MAX_PAGED_BYTES
         cursors: set[str | None] = set()
-        while cursor not in cursors and len(cursors) < MAX_PAGES:
+        while cursor not in cursors and len(cursors) < MAX_PAGES and bytes_left > 0:
             cursors.add(cursor)
             answer = self.take(call, self.client.call(request(cursor), read, give_up_at))
             if answer.outcome is not Outcome.FOUND:
                 break
             yield answer
+            bytes_left -= answer.size_bytes
             cursor = answer.cursor
             if cursor is None:
                 return
@@ -102,6 +104,8 @@ class Reader:
 
     def receive(self, message: bytes) -> None:
         try:
+            if len(message) > MAX_PUSH_BYTES:
+                raise ValueError("the message is too large")
             reports = self.venue.read_push(message)
         except UNREADABLE:
             self.log.write("unreadable_push")
@@ -115,8 +119,8 @@ class Reader:
             read_at = answer.dated or self.client.venue_time()
             for order in absent:
                 if isinstance(order, Orphan):
-                    if not self.venue.read_covers(order.seen_at + CLOCK_ERROR_SECONDS, read_at):
-                        self.evidence.orphan_expired(order)
+                    is_covered = self.venue.read_covers(order.seen_at, read_at)
+                    self.evidence.miss_orphan(order.client_order_id, has_expired=not is_covered)
                 elif self.venue.read_covers(order.sent_at, read_at):
                     self.evidence.miss(order, answer.begun)
                 else:

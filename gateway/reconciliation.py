@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orderproof.gateway.admission import Admission, is_in_doubt
+from orderproof.gateway.admission import Admission
 from orderproof.gateway.book import Book
 from orderproof.gateway.canceling import Canceler
 from orderproof.gateway.client import Client
+from orderproof.gateway.commands import Commands
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.instruments import Rules
 from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order, Report
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.reading import Reader, Sought
-from orderproof.gateway.states import LIVE, WORKING, State
+from orderproof.gateway.states import WORKING, State
+from orderproof.gateway.status import unresolved
 from orderproof.gateway.switch import Switch
 from orderproof.gateway.trades import TradeFinder
 from orderproof.gateway.venues.base import Outcome, Venue
-
-LATE_WATCH_SECONDS = 24 * 3600
-LATE_POLL_SECONDS = 30
+from orderproof.gateway.watch import SEARCH_SECONDS
 
 
 class Reconciliation(Struct, frozen=True):
@@ -42,6 +42,7 @@ class Reconciler:
     reader: Reader
     canceler: Canceler
     trade_finder: TradeFinder
+    commands: Commands
     book: Book
     identity: Identity
     switch: Switch
@@ -61,10 +62,13 @@ class Reconciler:
             with self.lock:
                 self.book.save()
                 problems += self._unresolved()
-                self.admission.reconciled = not problems
+                self.book.note_problems(tuple(problems))
+                self.book.try_save()
                 self.log.write("reconciled", problems=problems)
-        except BaseException:
-            self.admission.reconciled = False
+        except BaseException as error:
+            with self.lock:
+                self.book.note_problems((f"the last reconciliation raised {type(error).__name__}",))
+                self.book.try_save()
             raise
         foreign = (
             report
@@ -74,12 +78,15 @@ class Reconciler:
         return Reconciliation(tuple(problems), tuple(foreign))
 
     def _refresh(self, give_up_at: float, *, wholly: bool) -> tuple[list[str], Sequence[Report]]:
+        self.commands.apply_waiting()
         unfinished = self.book.unfinished.values()
         halted = self.switch.is_on()
+        if halted:
+            self.canceler.wish(unfinished)
+        resting = set() if wholly else self._resting()
         if halted:  # first, because reads can be slow
-            self.canceler.pursue(self.canceler.wish(unfinished), give_up_at)
-        begun = self.clock.time()
-        sought: list[Sought] = [*self._orders_to_read(wholly), *self.book.account.orphans.values()]
+            self._pursue(resting, give_up_at)
+        begun, sought = self.clock.time(), self._to_read(resting)
         outcomes, listed = self._read(sought, give_up_at, wholly)
         problems = ["the working orders could not be listed"] if listed is None else []
         for each, outcome in outcomes:
@@ -88,7 +95,7 @@ class Reconciler:
         if halted:
             self.canceler.wish(unfinished)  # the reads may have turned up more
             self.canceler.cancel_orphans(give_up_at)
-        self.canceler.pursue(unfinished, give_up_at)
+        self._pursue(resting, give_up_at)
         if not self.trade_finder.find(give_up_at):
             problems.append("some trades could not be read")
         return problems, listed or ()
@@ -107,16 +114,30 @@ class Reconciler:
         unseen = [each for each in sought if each.client_order_id not in seen]
         return list(zip(unseen, self.reader.look_up(unseen, give_up_at), strict=True)), listed
 
-    def _orders_to_read(self, wholly: bool) -> list[Order]:
-        orders = []
+    def _resting(self) -> set[str]:
         with self.lock:
-            for order in self.book.unfinished.values():
-                watch = self.book.watches[order.request_id]
-                is_due = self.clock.monotonic() >= watch.last_miss_begun + LATE_POLL_SECONDS
-                wanted = wholly or is_due or order.state is not State.NOT_PLACED
-                if wanted and order.needs_reading and not watch.sending:
-                    orders.append(order)
-        return orders
+            now, unfinished = self.clock.monotonic(), self.book.unfinished
+            watches = self.book.watches.items()
+            return {name for name, watch in watches if watch.rests(unfinished[name], now)}
+
+    def _to_read(self, resting: set[str]) -> list[Sought]:
+        with self.lock:
+            watches = self.book.watches
+            orders = [
+                order
+                for name, order in self.book.unfinished.items()
+                if order.needs_reading and name not in resting and not watches[name].sending
+            ]
+            return [*orders, *self.book.account.orphans.values()]
+
+    def _pursue(self, resting: set[str], give_up_at: float) -> None:
+        with self.lock:
+            wanted = [
+                order
+                for name, order in self.book.unfinished.items()
+                if order.cancel_wanted and not (order.dispute and name in resting)
+            ]
+        self.canceler.pursue(wanted, give_up_at)
 
     def _fits(self, sought: Sought, outcome: Outcome, begun: float) -> bool:
         """A miss is an answer only for an order that the venue never acknowledged."""
@@ -124,7 +145,7 @@ class Reconciler:
             return outcome is Outcome.FOUND
         with self.lock:
             order = self.book.current(sought)
-            if order.state is State.NOT_PLACED and begun > order.settled_at + LATE_WATCH_SECONDS:
+            if order.state is State.NOT_PLACED and begun > order.settled_at + SEARCH_SECONDS:
                 self.book.learn(replace(order, final=True))
         return not order.acknowledged
 
@@ -145,13 +166,9 @@ class Reconciler:
         return []
 
     def _unresolved(self) -> list[str]:
-        problems = [
-            f"order {orphan.venue_order_id} has our prefix, and the journal never sent it"
-            for orphan in self.book.account.orphans.values()
+        unfinished = self.book.unfinished.values()
+        return unresolved(self.book.account, unfinished) + [
+            f"request {order.request_id!r} arrived late and still works"
+            for order in unfinished
+            if order.late and order.cancel_wanted and order.state in WORKING
         ]
-        for order in self.book.unfinished.values():
-            if is_in_doubt(order):
-                problems.append(f"request {order.request_id!r} is in doubt")
-            elif order.late and order.cancel_wanted and order.state in LIVE:
-                problems.append(f"request {order.request_id!r} arrived late and still works")
-        return problems

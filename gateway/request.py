@@ -61,8 +61,8 @@ class OrderRequest:
                 field: None if price is None else _amount(field, price)
                 for field, price in prices.items()
             },
-            request_id=_text("request_id", request_id),
-            symbol=_text("symbol", symbol),
+            request_id=checked_text("request_id", request_id),
+            symbol=checked_text("symbol", symbol),
             side=side,
             quantity=_amount("quantity", quantity),
             time_in_force=time_in_force,
@@ -81,9 +81,9 @@ class OrderRequest:
         return cls(**{field: data[field] for field in FIELDS if field in data})
 
 
-def _text(field: str, value: object) -> str:
-    if not isinstance(value, str) or not 0 < len(value) <= MAX_TEXT_LENGTH:
-        raise InvalidRequest(field, f"must be text of 1 to {MAX_TEXT_LENGTH} characters")
+def checked_text(field: str, value: object, longest: int = MAX_TEXT_LENGTH) -> str:
+    if not isinstance(value, str) or not 0 < len(value) <= longest:
+        raise InvalidRequest(field, f"must be text of 1 to {longest} characters")
     if not value.isprintable() or value.isspace():
         raise InvalidRequest(field, "must be printable and not blank")
     return value

@@ -1,8 +1,8 @@
 """Reads `Retry-After` (RFC 9110, section 10.2.3)."""
 
 import re
+from calendar import timegm
 from collections.abc import Mapping
-from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
@@ -34,7 +34,6 @@ def seconds_until(
 @lru_cache(maxsize=8)
 def http_timestamp(text: str) -> float | None:
     try:
-        moment = parsedate_to_datetime(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return timegm(parsedate_to_datetime(text).utctimetuple())  # with no zone, it is in GMT
     except (ValueError, OverflowError):
         return None

@@ -1,5 +1,6 @@
 """Keeps an order's trades equal to its total, with a stand-in for those that do not come."""
 
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import reduce
@@ -8,16 +9,33 @@ from msgspec.structs import replace
 
 from orderproof.gateway.amounts import EXACT, ZERO
 from orderproof.gateway.order import Order, Trade
+from orderproof.gateway.states import State
 
 STAND_IN_SECONDS = 600
 
 
-def expecting_trades(order: Order, filled: Decimal, now: float) -> Order:
-    """The total is about to grow to `filled`."""
+def with_total(order: Order, filled: Decimal, average_price: Decimal | None, now: float) -> Order:
+    """Book a running total, which is never lowered, and expect the trades behind it."""
+    if filled <= order.filled:
+        return order
+    state = State.PARTIALLY_FILLED if order.state is State.OPEN else order.state
+    grown = replace(order, state=state, filled=filled, average_price=average_price)
     if _total(trade for trade in order.trades if not trade.stand_in) >= filled:
-        return order  # the trades were read first
-    is_waiting = order.trades_due_at is not None and _total(order.trades) < order.filled
-    return order if is_waiting else replace(order, trades_due_at=now + STAND_IN_SECONDS)
+        return grown  # the trades were read first
+    if awaits_trades(order):
+        return grown
+    return replace(grown, trades_due_at=now + STAND_IN_SECONDS)
+
+
+def awaits_trades(order: Order) -> bool:
+    """Whether part of its total has neither a trade nor a stand-in."""
+    return _total(order.trades) < order.filled
+
+
+def without_more_trades(order: Order) -> Order:
+    """Stand in for all that is lacking, and stop looking."""
+    overdue = with_trades(replace(order, trades_due_at=-math.inf), [], now=0)
+    return replace(overdue, trades_due_at=None)
 
 
 def with_trades(order: Order, shown: list[Trade], now: float) -> Order:

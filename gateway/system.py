@@ -1,8 +1,11 @@
 """The real ports: this machine's clock, disk, threads and network."""
 
+import fcntl
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import apsw
@@ -10,6 +13,8 @@ import filelock
 
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.transport import HttpTransport
+
+_BUSY_MILLISECONDS = 2000  # an operator who reads the journal can hold it for a moment
 
 
 def system_ports(folder: Path, url: str) -> Ports:
@@ -26,14 +31,56 @@ class Folder:
         self._path.mkdir(parents=True, exist_ok=True)
         for path in created:
             _sync(path.parent)
-        try:
-            self._writer.acquire(blocking=False)
-        except filelock.Timeout:
-            return False
-        return True
+        with _turn_at(self._path):
+            return self._try_to_lock()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[bool]:
+        """Be the writer for a moment, if there is none. A gateway that opens meanwhile waits."""
+        with _turn_at(self._path):
+            is_ours = self._try_to_lock()
+            try:
+                yield is_ours
+            finally:
+                self._writer.release()
+
+    def has_writer(self) -> bool:
+        with _turn_at(self._path):
+            try:
+                with open(self._writer.lock_file, "rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+            except FileNotFoundError:
+                pass
+        return False
 
     def connect(self, name: str) -> apsw.Connection:
-        return apsw.Connection(str(self._path / name))
+        return _connect(self._path / name, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE)
+
+    def connect_to_read(self, name: str) -> apsw.Connection:
+        return _connect(self._path / name, apsw.SQLITE_OPEN_READONLY)
+
+    def put(self, name: str, data: bytes) -> None:
+        """A new file, which appears whole and survives a power cut."""
+        draft = self._path / f".{name}"
+        try:
+            with open(draft, "xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file)
+            draft.rename(self._path / name)
+        finally:
+            draft.unlink(missing_ok=True)
+        self.sync_folder()
+
+    def read(self, name: str, last_bytes: int) -> bytes:
+        with open(self._path / name, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - last_bytes, 0))
+            return file.read(last_bytes)
+
+    def names(self) -> list[str]:
+        return os.listdir(self._path)
 
     def append(self, name: str, data: bytes) -> None:
         with open(self._path / name, "ab") as file:
@@ -57,10 +104,40 @@ class Folder:
     def release(self) -> None:
         self._writer.release()
 
+    def _try_to_lock(self) -> bool:
+        try:
+            self._writer.acquire(blocking=False)
+        except filelock.Timeout:
+            return False
+        return True
 
-def _sync(folder: Path) -> None:
+
+def _connect(path: Path, flags: int) -> apsw.Connection:
+    connection = apsw.Connection(str(path), flags)
+    connection.set_busy_timeout(_BUSY_MILLISECONDS)
+    return connection
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def _turn_at(folder: Path) -> Iterator[None]:
+    """Held to touch the writer's lock, so that an operator is never taken for a second gateway."""
+    with _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may hold the descriptor too
+
+
+def _sync(folder: Path) -> None:
+    with _opened(folder) as descriptor:
+        os.fsync(descriptor)

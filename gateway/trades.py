@@ -10,10 +10,9 @@ from orderproof.gateway.book import Book
 from orderproof.gateway.order import Order, Trade
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.reading import Reader
-from orderproof.gateway.stand_ins import with_trades
+from orderproof.gateway.stand_ins import awaits_trades, with_trades
 from orderproof.gateway.venues.base import Venue
-
-SEARCH_SECONDS = 24 * 3600  # after which a stand-in stays
+from orderproof.gateway.watch import SEARCH_SECONDS, SLOW_POLL_SECONDS
 
 
 @dataclass(frozen=True)
@@ -27,12 +26,18 @@ class TradeFinder:
     def find(self, give_up_at: float) -> bool:
         """Read trades for the orders that lack some. Returns whether every read succeeded."""
         with self.lock:
-            lacking = [each for each in self.book.unfinished.values() if each.trades_due_at]
+            lacking = [each for each in self.book.unfinished.values() if self._is_due(each)]
         lacking.sort(key=lambda order: order.sent_at)
         groups = [lacking] if self.venue.lists_every_trade else [[order] for order in lacking]
         # In a list, so that one failure does not keep the others from being read.
         read = [self._find_for(group, give_up_at) for group in groups if group]
         return all(read)
+
+    def _is_due(self, order: Order) -> bool:
+        if order.trades_due_at is None:
+            return False
+        sought_at = self.book.watches[order.request_id].trades_sought_at
+        return awaits_trades(order) or self.clock.monotonic() >= sought_at + SLOW_POLL_SECONDS
 
     def _find_for(self, orders: list[Order], give_up_at: float) -> bool:
         begun = self.clock.time()
@@ -49,5 +54,7 @@ class TradeFinder:
                 if complete and begun > (order.trades_due_at or begun) + SEARCH_SECONDS:
                     order = replace(order, trades_due_at=None)
                 self.book.learn(order)
+                if complete and (watch := self.book.watches.get(order.request_id)):
+                    watch.trades_sought_at = self.clock.monotonic()
             self.book.try_save()
         return complete

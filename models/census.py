@@ -29,6 +29,7 @@ FAULT_NAMES = (
     *("push_short_of_a_fill", "push_garbled"),
     *("repeated_request", "conflicting_request", "malformed_request", "limit_lowered"),
     *("switch_tripped", "switch_released", "foreign_order", "orphan", "lost_journal"),
+    *("person_settle", "person_accept", "person_lift_cooldown"),
 )
 
 

@@ -13,15 +13,17 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     max_notional: AmountText = "1000"
     max_position: AmountText = "100"
     max_orders_per_minute: Annotated[int, Meta(ge=1)] | None = None
+    starting_position: Annotated[int, Meta(ge=-1000, le=1000)] = 0  # in the main symbol
     max_sends: Annotated[int, Meta(ge=1, le=20)] = 4
     deadline_seconds: Annotated[int, Meta(ge=1, le=600)] = 30
     call_timeout_seconds: Annotated[int, Meta(ge=1, le=60)] = 10
     on_late_arrival: Literal["cancel", "keep"] = "cancel"
     on_orphan: Literal["alert", "adopt"] = "alert"
     on_restart: Literal["keep", "cancel"] = "keep"
+    callbacks_fail: bool = False
     quirks: Annotated[Sequence[str], Meta(max_length=20)] = ()  # of the venue's `known_quirks`
     paced: bool = True  # whether the venue's published rates bind
     page_size: Annotated[int, Meta(ge=1, le=500)] = 100
     venue_clock_seconds: Annotated[int, Meta(ge=-86_400, le=86_400)] = 0  # ahead of ours
-    # Each must bring the books together without the other's help.
-    heals_by: Literal["poll", "reconcile"] = "poll"
+    # Each must bring the books together without the others' help.
+    heals_by: Literal["poll", "reconcile", "runner"] = "poll"

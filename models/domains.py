@@ -3,6 +3,7 @@
 A value that is listed twice is drawn twice as often, and the first is the plainest.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,8 @@ CONFIG: dict[str, Values] = {
     "max_notional": ("1000", "1000", "100000"),
     "max_position": ("100", "100", "4", "5", "6"),
     "max_orders_per_minute": (*[None] * 6, 1, 3),
+    "starting_position": (0, 0, 0, 0, 3, -3),
+    "callbacks_fail": (*[False] * 9, True),
     "max_sends": (4, 4, 1, 2, 3),
     "deadline_seconds": (30, 30, 30, 3, 12, 120),
     "call_timeout_seconds": (10, 10, 2),
@@ -32,7 +35,7 @@ CONFIG: dict[str, Values] = {
     "on_restart": ("keep", "keep", "keep", "cancel"),
     "page_size": (100, 1, 2),
     "venue_clock_seconds": (0, 0, 600, -600),
-    "heals_by": ("poll", "reconcile"),
+    "heals_by": ("poll", "reconcile", "runner"),
 }
 
 FIELDS: dict[type[Step], dict[str, Values]] = {
@@ -82,6 +85,9 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "count": (1, 1, 3),
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
+    steps.Settle: {"total": ("true", "unsaid", "too_low"), "by": ("call", "file")},
+    steps.Accept: {"by": ("call", "file")},
+    steps.LiftCooldown: {"by": ("call", "file")},
     steps.Misopen: {"how": get_args(steps.Misopening)},
 }
 
@@ -93,12 +99,16 @@ SCRIPTS: dict[type[Step], tuple[CallKind, ...]] = {
     steps.Cancel: ("cancel", "status"),
     steps.Poll: ("listing", "status", "cancel", "trades"),
     steps.Reconcile: ("listing", "status", "cancel", "trades"),
+    steps.Tend: ("listing", "status", "cancel", "trades"),
+    steps.Settle: (),
+    steps.Accept: (),
+    steps.LiftCooldown: (),
     steps.Restart: ("listing", "status", "cancel", "trades"),
     steps.Halt: ("cancel", "status"),
     steps.Resume: (),
     steps.Push: (),
 }
-CHANGE_THE_FOLDER = (steps.Halt, steps.Resume)
+CHANGE_THE_FOLDER = (steps.Halt, steps.Resume, steps.Settle, steps.LiftCooldown)
 # Bugs live in chains of steps about one order, so each step makes some others likelier next.
 FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
     steps.Submit: (steps.Fill, steps.Cancel, steps.Wait, steps.Poll),
@@ -109,23 +119,15 @@ FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
     steps.Replace: (steps.Replace, steps.Poll),
     steps.LoseJournal: (steps.Repeat,),
     steps.Contradict: (steps.Poll, steps.Reconcile, steps.Push),
+    steps.Orphan: (steps.Reconcile, steps.Fill),
+    steps.Settle: (steps.Push, steps.Reconcile, steps.Submit),
+    steps.Accept: (steps.Fill, steps.Submit),
+    steps.Tend: (steps.Wait, steps.Tend, steps.Submit),
     steps.Poll: (steps.Wait, steps.Submit),
     steps.Reconcile: (steps.Wait, steps.Submit),
     steps.Wait: (steps.Poll, steps.Reconcile),
 }
-WHILE_PAUSED = (
-    steps.Trip,
-    steps.Trip,
-    steps.Halt,
-    steps.Submit,
-    steps.Submit,
-    steps.Repeat,
-    steps.Cancel,
-    steps.Push,
-    steps.Wait,
-)
-WHILE_IN_TRANSIT = (steps.Wait, steps.Wait, steps.Wait, steps.Cancel, steps.Restart)
-WHILE_THE_DISK_FAILS = (steps.Cancel, steps.Halt, steps.Submit, steps.Restart, steps.Wait)
+
 RECENCY = (0, 0, 0, 0, 1, 1, 2, 3)  # which earlier name a step is about; 0 is the latest
 
 _NTH: dict[Boundary, tuple[int, ...]] = {
@@ -133,7 +135,7 @@ _NTH: dict[Boundary, tuple[int, ...]] = {
     "write": (1, 1, 2, 3, 5, 7, 8, 9, 11, 14),
     "sync": (1, 1, 2, 2, 3, 4),
     "append": (1, 1, 2, 2, 2, 3, 4, 6),
-    "stat": (1, 1, 2, 2, 2, 3),
+    "stat": (1, 1, 2, 2, 2, 3, 4),
     "folder": (1, 1, 2),
     "sleep": (1, 1, 2),
     "send": (1, 1, 1, 2, 2, 3, 4),
@@ -178,7 +180,8 @@ class Focus:
     fields: Mapping[type[Step], dict[str, Values]] = field(default_factory=lambda: FIELDS)
     boundaries: tuple[Boundary, ...] | None = None  # None: all that each effect can meet
     fault_kinds_on: tuple[int, ...] = (0, 1, 1, 2, 2, 3, 5, 12)
-    longest_wait_seconds: int = 3600
+    lasting_lead_rate: float = 0.0
+    longest_wait_seconds: float = math.inf
     openers: tuple[str, ...] = ()  # every other run begins with the next of these faults
     real: bool = False
 
@@ -196,6 +199,7 @@ class Focus:
             interrupts_at(effect, at)
             for effect in self.effects
             for at in self.boundaries or BOUNDARIES[effect]
+            if at in BOUNDARIES[effect]
         )
 
     @cached_property
@@ -302,6 +306,25 @@ DISK = Focus(
     boundaries=("sync", "sync", "write", "append"),
     fault_kinds_on=(0, 0, 1, 2),
 )
+OPERATIONS = Focus(
+    "operations",
+    weigh(submit=3, tend=5, wait=3, contradict=3, settle=3, fill=3, orphan=2, accept=1, push=1)
+    | weigh(lift_cooldown=1, restart=1, reconcile=1, poll=1, trip=1, misopen=1),
+    (
+        *("vanishes", "part_fills", "lost_reply", "endpoint_down", "error_500", "lagging"),
+        *("rate_limited", "banned", "rate_limited_absurd"),
+    ),
+    ("fail", "fail", "kill", "pause"),
+    interrupt_rates=(0.1, 0.4),
+    boundaries=("sync", "sync", "write", "stat", "folder", "lock", "reply"),
+    lengths=(5, 8, 12, 20),
+    fields=FIELDS
+    | {
+        steps.Wait: {"seconds": (30, 30, 1, 10, 301, 600, _DAY + 1)},
+        steps.Contradict: FIELDS[steps.Contradict] | {"seconds": (0, 0, 0, 100)},
+    },
+    lasting_lead_rate=0.6,
+)
 REAL = Focus(
     "real",
     {step: weight for step, weight in _EVERY_STEP.items() if step is not steps.Unpause},
@@ -311,4 +334,4 @@ REAL = Focus(
     boundaries=REAL_BOUNDARIES,
     real=True,
 )
-FOCUSES = (EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY, CONTRADICTIONS, DISK)
+FOCUSES = (EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY, CONTRADICTIONS, DISK, OPERATIONS)

@@ -40,7 +40,7 @@ class FaultKind(Struct, frozen=True):
     lasting: bool = False  # it meets every call of its kind for a minute
     drops_id: bool = False
     swaps_order: bool = False
-    exotic: bool = False  # a 4xx that does not mean "no"
+    exotic: bool = False  # a 4xx that does not mean "no", or a wait that is not meant
     late: bool = False  # beyond the bounds above
 
     @property
@@ -108,6 +108,7 @@ def _late(name: str, more: str, **changes: object) -> Fault:
 
 _DELAYS = (MAX_DELAY_SECONDS, 1, 3, 12)
 _LAGS = (MAX_LAG_SECONDS, 1, 3)
+_THREE_DAYS = 259_200  # the longest ban that a venue documents
 _WAITS = (5, 1, 20, 45, 3600)
 
 ok = _define("ok", FaultKind("no fault"))
@@ -184,6 +185,17 @@ rate_limited_bare = _venue_says(
 rate_limited_vague = _venue_says(
     "rate_limited_vague", "429 with an unreadable hint", "rate_limited", hint="unreadable"
 )
+rate_limited_absurd = _define(
+    "rate_limited_absurd",
+    FaultKind(
+        "429, retry after {s} s, which no venue means",
+        verdict="rate_limited",
+        acts=False,
+        hint="seconds",
+        seconds=(1_800_000_000, _THREE_DAYS + 100),
+        exotic=True,
+    ),
+)
 unavailable = _venue_says(
     "unavailable", "503, retry after {s} s", "unavailable", hint="seconds", seconds=_WAITS
 )
@@ -195,7 +207,9 @@ acted_unavailable = _venue_says(
     hint="date",
     seconds=_WAITS,
 )
-banned = _venue_says("banned", "418, a ban of {s} s", "banned", hint="seconds", seconds=(120, 5))
+banned = _venue_says(
+    "banned", "418, a ban of {s} s", "banned", hint="seconds", seconds=(120, 5, _THREE_DAYS)
+)
 
 # Reads and fills
 stale = _define(

@@ -54,6 +54,7 @@ class FaultyVenue:
         else:
             response[1].update(self._dialect.wait_headers(hint, seconds))
         if answer.verdict == "rate_limited":
+            seconds = 0 if kind.exotic else seconds
             self.limited_until = now + seconds
         return Served(answer, response, wait_seconds=seconds)
 

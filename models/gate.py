@@ -63,9 +63,8 @@ class Gate:
             elif self._last_release_index <= action.index:
                 self.tripped()
         elif action.kind == "reconcile":
-            sure = action.error is None and not action.overlapped
-            stays_closed = self.reconciled is False and not action.overlapped
-            self.reconciled = action.result.clean if sure else False if stays_closed else None
+            is_clean = action.error is None and action.result.clean
+            self.reconciled = None if action.overlapped else is_clean
 
     def killed(self) -> list[Action]:
         """Returns the actions that the kill cut short."""
@@ -109,7 +108,10 @@ class Gate:
         doubt = None
         contradiction = next((shown.what for shown in ledger.orphans.values()), None)
         may_be_unresolved = ledger.orphan_was_shown
-        least, most = self._adopted_exposure()
+        start = limits.starting_positions.get(terms.symbol, ZERO)
+        start = start if terms.side == "buy" else start.copy_negate()
+        adopted = self._adopted_exposure()
+        least, most = EXACT.subtract(start, adopted), EXACT.add(start, adopted)
         for other in ledger.requests.values():
             if other is record:
                 continue
@@ -144,7 +146,7 @@ class Gate:
             most_exposure=most,
         )
 
-    def _adopted_exposure(self) -> tuple[Decimal, Decimal]:
+    def _adopted_exposure(self) -> Decimal:
         """Orphans may have been adopted, with whatever they have filled."""
         size = ZERO
         if self._ledger.orphan_was_shown and self._ledger.adopts:
@@ -153,7 +155,7 @@ class Gate:
                 for order in orders if record is None or record.inherited else ():
                     # Twice, for one that was misreported.
                     size = EXACT.add(size, EXACT.add(order.terms.quantity * 2 + 1, order.filled))
-        return size.copy_negate(), size
+        return size
 
     def _begin_reading(self, action: Action) -> None:
         for other in self.running:
@@ -174,8 +176,17 @@ class Gate:
                 not record.submitting
                 and not record.stranded
                 and (record.surely_live or may_turn_up)
+                and not (action.kind == "poll" and _may_rest(record, action.at))
             ):
                 action.due.append(record)
+
+
+def _may_rest(record: RequestRecord, now: float) -> bool:
+    """Polls look at a disputed order only now and then, and give up on a missing one."""
+    first, last = record.first_told_wrong_at, record.last_told_wrong_at
+    if first is None or not record.distorted:
+        return False
+    return now < last + LATE_POLL_SECONDS + 0.001 or last > first + LATE_WATCH_SECONDS
 
 
 def _exposure(record: RequestRecord, request: mockex.Terms) -> tuple[Decimal, Decimal]:

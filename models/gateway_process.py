@@ -16,6 +16,7 @@ from orderproof.models.history import (
     Believed,
     Call,
     Decided,
+    Heard,
     Returned,
 )
 from orderproof.models.hosts import make_host
@@ -23,7 +24,8 @@ from orderproof.models.hosts.base import GatewayHost
 from orderproof.models.knowledge import RequestRecord
 from orderproof.models.market import terms_of
 from orderproof.models.process import Process
-from orderproof.models.steps import Scripted
+from orderproof.models.steps import Scripted, Tend
+from orderproof.models.tending import Tender
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -57,17 +59,19 @@ class GatewayProcess(Process):
     def __init__(self, world: "World", *, real: bool) -> None:
         super().__init__(world)
         self._log_offset = 0
-        self._journal_is_behind = False  # a write failed, so it may know more than it says
+        self.journal_is_behind = False  # a write failed, so it may know more than it says
         self._unfinished: dict[str, RequestRecord] = {}
         self._switches_when_observed = 0
+        self.unheard_failures = 0  # of on_order
+        self._tender: Tender | None = None
         self.host = make_host(world, self, real=real)
 
     def start(self, step: Scripted | None = None, *, reconcile: bool = True) -> None:
-        self._journal_is_behind = False
+        self.journal_is_behind, self.unheard_failures = False, 0
         super().start(step, reconcile=reconcile)
 
     def interrupted(self, caller: Caller, interrupt: Interrupt) -> None:
-        self._journal_is_behind |= interrupt.at in INSIDE_SQLITE
+        self.journal_is_behind |= interrupt.at in INSIDE_SQLITE
         super().interrupted(caller, interrupt)
 
     def action_for(self, operation: mockex.Operation) -> Action:
@@ -95,12 +99,29 @@ class GatewayProcess(Process):
             self._note_grounds(action)
 
     def read_switch(self, on: bool) -> None:
-        self.action().switch_reads.append(on)
-        self._world.gate.switch_was_seen_on |= on
+        if self._scheduler.current is not None:  # and not the harness, asking for the status
+            self.action().switch_reads.append(on)
+            self._world.gate.switch_was_seen_on |= on
 
-    def alerted(self, alert: gateway.Alert) -> None:
-        self._ledger.alerted.add((alert.kind, alert.client_order_id))
-        self._world.emit(Alerted(self._clock.now, alert))
+    def hear(self, news: gateway.Alert | gateway.Order) -> None:
+        if isinstance(news, gateway.Alert):
+            self.unheard_failures -= news.kind == "callback_failed"
+            self._ledger.alerted.add((news.kind, news.client_order_id))
+            self._world.emit(Alerted(self._clock.now, news))
+            return
+        self.unheard_failures += self._world.config.callbacks_fail
+        if record := self._ledger.requests.get(news.request_id):
+            self._world.emit(Heard(self._clock.now, record, news), keep=False)
+            record.heard, record.is_listened_to = (news.state, news.filled), True
+
+    def tend(self, step: Tend | None = None) -> None:
+        def run_round() -> None:
+            assert self.life is not None
+            if self._tender is None or self._tender.life is not self.life:
+                self._tender = Tender(self._world, self.life)
+            self._tender.run_round(step)
+
+        self.run(step, run_round)
 
     def forget_everything(self) -> None:
         self.host.wipe()
@@ -122,20 +143,20 @@ class GatewayProcess(Process):
                 return
             self._believe(record, stored)
 
-    def peek(self, method: str, argument: str) -> Any:
+    def peek(self, method: str, *arguments: str) -> Any:
         """Ask as the harness, so that no caller's pause or kill lands on the question."""
         try:
             with self._scheduler.looking():
-                return self.host.invoke(method, argument)
+                return self.host.invoke(method, *arguments)
         except Exception as error:
             failed = Action(self._clock.now, method, len(self._world.history), error=error)
-            self._world.emit(Returned(self._clock.now, failed))
+            self._world.emit(Returned(self._clock.now, failed), method)
             self.kill()
             return None
 
     def _begin(self, action: Action) -> Action:
         super()._begin(action)
-        action.informed &= not self._journal_is_behind
+        action.informed &= not self.journal_is_behind
         return action
 
     def _stop(self, power_cut: bool) -> None:
@@ -207,9 +228,10 @@ class GatewayProcess(Process):
             self._unfinished.pop(record.id, None)
         stored_before, before = record.stored, record.belief
         record.stored = stored
+        is_news = stored != stored_before
         if stored is None:
             record.belief = None
-        elif stored != stored_before:
+        elif is_news:
             record.belief = Belief(_BELIEFS[stored.state], stored.filled)
             if stored_before is None or stored.filled > stored_before.filled:
                 record.filled_seen_at = self._clock.now
@@ -222,7 +244,10 @@ class GatewayProcess(Process):
             record.known_unclear |= not record.belief.terminal
             record.log_cut_it_short = False
         event = Believed(self._clock.now, record, record.belief, stored, before, stored_before)
-        self._world.emit(event, keep=stored != stored_before)
+        self._world.emit(event, "news" if is_news else "", keep=is_news)
+        if not record.is_listened_to and not self._world.gate.running:
+            record.heard = (stored.state, stored.filled) if stored else None
+            record.is_listened_to = True
 
     def _apply_restart_policy(self) -> None:
         if self._world.config.on_restart == "cancel":

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from orderproof import mockex
-from orderproof.models import steps
+from orderproof.models import person, steps
 from orderproof.models.history import Healed, Healing, Probed
 from orderproof.models.knowledge import RequestRecord
 
@@ -58,7 +58,10 @@ def _heal_a_bot(world: "World") -> None:
 
 def _heal_the_gateway(world: "World") -> None:
     for _ in _rounds(world):
-        world.process.call(world.config.heals_by)
+        if world.config.heals_by == "runner":
+            world.gateway.tend()
+        else:
+            world.process.call(world.config.heals_by)
         world.process.observe(everything=True)
         world.finish_step()
         if not world.wire.in_transit and world.would_hold(Healed(world.now)):
@@ -66,10 +69,10 @@ def _heal_the_gateway(world: "World") -> None:
     world.emit(Healed(world.now))
     _do_what_only_a_person_can(world)
     for _ in _rounds(world):
-        action = world.process.call("reconcile")
-        world.finish_step()
-        if needs_a_person(world) or (action and action.error is None and action.result.clean):
+        if _reopens(world):
             break
+        if _needs_a_person(world):
+            _resolve_what_is_stuck(world)
     limits = world.limits
     if limits.max_orders_per_minute:
         world.clock.advance_to(world.now + 61)
@@ -87,7 +90,26 @@ def _heal_the_gateway(world: "World") -> None:
     world.emit(Probed(world.now, world.requests[PROBE]))
 
 
-def needs_a_person(world: "World") -> bool:
+def _reopens(world: "World") -> bool:
+    if world.config.heals_by == "runner":
+        world.gateway.tend()
+        world.finish_step()
+        status = person.status(world)
+        return status is not None and status.open and not status.cooldown_seconds
+    action = world.process.call("reconcile")
+    world.finish_step()
+    return action is not None and action.error is None and action.result.clean
+
+
+def _resolve_what_is_stuck(world: "World") -> None:
+    if status := person.status(world):
+        for order in status.doubtful:
+            person.settle_truly(world, order)
+        for orphan in status.orphans:
+            person.accept_orphan(world, orphan)
+
+
+def _needs_a_person(world: "World") -> bool:
     """Whether the venue still contradicts the journal, which no amount of waiting mends."""
     ledger = world.ledger
     # An orphan may be from a day that reads no longer cover, or adopted under misreported terms.

@@ -163,6 +163,34 @@ class Alerted(Event, eq=False):
     alert: gateway.Alert
 
 
+class Heard(Event, eq=False):
+    """The gateway's `on_order` was called. It is not kept in the history."""
+
+    request: RequestRecord
+    order: gateway.Order
+
+
+class Tended(Event, eq=False):
+    """A round of the runner, which began `at`, has ended. It is not kept in the history."""
+
+    last_reconciled_at: float  # by the runner, or when it began
+    was_failing: bool  # in the round before
+    actions: list[Action] = field(default_factory=list)
+    alerts: list[gateway.Alert] = field(default_factory=list)
+    escaped: Exception | None = None
+
+
+class Resolved(Event, eq=False):
+    """A person's resolution was handled, with nothing else going on. It is not kept either."""
+
+    what: Literal["settle", "accept", "lift_cooldown"]
+    request: RequestRecord | None
+    is_right: bool | None  # None: the gateway may know better
+    orphan: str | None = None
+    action: Action | None = None
+    status: gateway.Status | None = None  # afterwards
+
+
 class Hung(Event, eq=False):
     action: Action
     why: str

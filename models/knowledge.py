@@ -96,6 +96,16 @@ class RequestRecord(Struct, eq=False):
     known_misses: int = 0
     must_be_settled: bool = False
     contradiction: Shown | None = None
+    known_disputed_filled: Decimal = ZERO  # in a report that did not match
+    is_contradicted: bool = False  # in this life, with no matching report since
+    contradicted_since: float = 0.0
+    # The first and the last that it may have taken for a contradiction, in this life.
+    first_told_wrong_at: float | None = None
+    last_told_wrong_at: float = 0.0
+
+    resolved: bool = False  # a person may have settled it
+    heard: tuple[str, Decimal] | None = None  # the state and total that on_order last gave
+    is_listened_to: bool = True  # or a restart has come since, which may have swallowed a change
 
     @property
     def in_doubt(self) -> bool:
@@ -111,7 +121,7 @@ class RequestRecord(Struct, eq=False):
 
     @property
     def surely_live(self) -> bool:
-        if self.told_ended or self.inherited:
+        if self.told_ended or self.inherited or self.resolved:
             return False
         return self.known_since is not None or (self.exposures > 0 and not self.may_be_settled)
 

@@ -1,6 +1,7 @@
 """Keeps the records of `knowledge` up to date as calls, pushes and kills happen."""
 
 from collections import deque
+from decimal import Decimal
 
 from orderproof import mockex
 from orderproof.fault_injection import VirtualClock
@@ -19,7 +20,9 @@ class Ledger:
         self._clock = clock
         self._history = history
         self.settle_seconds = settle_seconds
-        self.adopts = adopts
+        self.must_adopt = adopts
+        self.adopts = adopts  # or a person has accepted an orphan
+        self.knows_the_time = False  # the venue's, from a prompt reply in this life
         self.adopted: set[str] = set()  # client IDs, that it must have adopted
         self.recent_calls: deque[Call] = deque()  # of this life
         self.rolled_over = False
@@ -121,6 +124,9 @@ class Ledger:
             return
         action.unabsorbed = None
         self._allow_wait(call)
+        if call.http is not None and call.outcome in ("found", "missing", "expired"):
+            is_prompt = self._clock.now - call.begun <= 1
+            self.knows_the_time = is_prompt or (self.knows_the_time and call.outcome != "expired")
         if call.wait_until is not None:
             self.committed(action)
             for hint in self.hints:
@@ -129,6 +135,7 @@ class Ledger:
         for report in call.reports:
             self._know(report, call, durable)
         for missed in call.missed:
+            self._told_wrong(missed)
             # The whole book misses many, and must be taken as a miss only by those it was read for.
             was_sought = missed is call.request or (
                 missed in action.due
@@ -176,11 +183,14 @@ class Ledger:
     def born(self) -> None:
         self.life_began = self._clock.now
         self.recent_calls.clear()
+        self.knows_the_time = False
         self.stirred = dict(self.requests)
         for record in self.requests.values():
             record.misses = record.known_misses = 0
             record.unclear_since = self._clock.now
             record.withdrawn_index, record.watch_is_over = None, False
+            record.is_contradicted = record.is_listened_to = False
+            record.first_told_wrong_at = None
 
     def day_ended(self) -> None:
         """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
@@ -197,6 +207,19 @@ class Ledger:
                 or record.id in self.stirred
             ):
                 record.stranded = record.distorted = True
+
+    def person_settles(self, client_id: str, total: Decimal) -> None:
+        """From here on the subject may take the order as ended with that total, or may not."""
+        self.adopted.discard(client_id)
+        if record := self.record_for(client_id):
+            record.resolved = record.stranded = record.distorted = record.may_be_settled = True
+            record.contradiction, record.is_contradicted = None, False
+            record.told_filled = max(record.told_filled, total)
+
+    def person_accepts(self, client_id: str) -> None:
+        self.adopts = True
+        self.orphans.pop(client_id, None)
+        self._ended_orphans.add(client_id)
 
     def journal_lost(self) -> None:
         self._sent_before.update(
@@ -217,7 +240,20 @@ class Ledger:
         record.misses = 0
         record.unclear_since = self._clock.now
 
+    def _told_wrong(self, record: RequestRecord) -> None:
+        record.last_told_wrong_at = self._clock.now
+        if record.first_told_wrong_at is None:
+            record.first_told_wrong_at = self._clock.now
+
+    def _contradict(self, record: RequestRecord, shown: Shown) -> None:
+        if record.resolved:
+            return
+        if not record.is_contradicted:
+            record.contradicted_since = self._clock.now
+        record.contradiction, record.is_contradicted = shown, True
+
     def _tell_miss(self, record: RequestRecord, call: Call) -> None:
+        self._told_wrong(record)
         self.stirred[record.id] = record
         record.misses += 1
         watch_ends_at = record.settled_by + LATE_WATCH_SECONDS
@@ -241,9 +277,10 @@ class Ledger:
         self.stirred[record.id] = record
         record.told_of = True
         if not _matches(record, report) and not record.inherited:
+            self._told_wrong(record)
             record.stranded |= record.day_has_ended  # no read can clear the contradiction
             return
-        record.told_match = True
+        record.told_match, record.is_contradicted = True, False
         if report.filled and not record.told_filled:
             record.first_fill_told_at = self._clock.now
         record.told_filled = max(record.told_filled, report.filled)
@@ -260,7 +297,7 @@ class Ledger:
             return
         record = self.record_for(client_id)
         if record is None:
-            if self.adopts:
+            if self.must_adopt:
                 self.adopted.update([client_id] if report.working and durable else [])
             elif report.working and client_id not in self._ended_orphans:
                 what = f"order {report.order_id}, an orphan with our prefix"
@@ -272,13 +309,16 @@ class Ledger:
         if durable and record.known_since is None:
             record.known_since, record.known_misses = self._clock.now, 0
         if not _matches(record, report):
+            self._told_wrong(record)
             # Under another ID and another name too, it is no order that the subject could know.
             if any(order.renamed_to for order in record.orders):
                 return
+            if durable:
+                record.known_disputed_filled = max(record.known_disputed_filled, report.filled)
             what = f"request {record.id!r} reported as order {report.order_id}, {report.terms}"
-            record.contradiction = Shown(what, call.ended_at, call.action, durable)
+            self._contradict(record, Shown(what, call.ended_at, call.action, durable))
             return
-        record.known_misses = 0
+        record.known_misses, record.is_contradicted = 0, False
         record.last_match_index = len(self._history)
         record.withdrawn_index = record.withdrawn_index or len(self._history)
         if durable:
@@ -303,7 +343,7 @@ class Ledger:
             record.must_be_settled |= durable and not record.submitting
         else:
             what = f"request {record.id!r} acknowledged, and then twice not found"
-            record.contradiction = Shown(what, call.ended_at, call.action, durable)
+            self._contradict(record, Shown(what, call.ended_at, call.action, durable))
 
 
 def _is_first_read(call: Call) -> bool:

@@ -12,6 +12,7 @@ from orderproof.mockex import DIALECTS
 from orderproof.models import domains, steps
 from orderproof.models.config import Config
 from orderproof.models.domains import Focus
+from orderproof.models.engines import leads
 from orderproof.models.faults import CallKind, Fault
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
@@ -66,12 +67,7 @@ class OrderMachine(RuleBasedStateMachine):
         """Take, in its plainest form, one of the steps that would meet the last one."""
         if choice is None or not self.world.steps:
             return
-        paused = self.world.scheduler.callers
-        likely = (
-            domains.WHILE_PAUSED
-            if paused
-            else domains.FOLLOW_UPS.get(type(self.world.steps[-1]), ())
-        )
+        likely = leads.urgent(self.world) or leads.follow_ups(self.world)
         if likely := tuple(each for each in likely if each in self.focus.weights):
             step_type = likely[choice % len(likely)]
             fields = self.focus.fields.get(step_type, {})
@@ -155,6 +151,10 @@ class Contradictions(OrderMachine, focus=domains.CONTRADICTIONS):
 
 class FailingDisk(OrderMachine, focus=domains.DISK):
     """Writes that fail, once or for a while, and the cancels that must go out all the same."""
+
+
+class Operations(OrderMachine, focus=domains.OPERATIONS):
+    """The runner, and a person who settles orders, accepts orphans and lifts cooldowns."""
 
 
 class RealProcesses(OrderMachine, focus=domains.REAL):

@@ -11,7 +11,11 @@ from orderproof.models.hosts.base import SpareFolder, opening_arguments
 if TYPE_CHECKING:
     from orderproof.models.world import World
 
-_FOLDERS: dict[str, SpareFolder] = {"second_writer": "own", "other_namespace": "copy"}
+_FOLDERS: dict[str, SpareFolder] = {
+    "second_writer": "own",
+    "other_namespace": "copy",
+    "other_starting_position": "copy",
+}
 _BAD_LIMITS: dict[str, dict[str, Any]] = {
     "partial_limits": {"max_position": None},
     "float_limit": {"max_notional": 0.5},
@@ -63,6 +67,12 @@ def malformed_request(world: "World", step: steps.Malformed) -> None:
 def misopen(world: "World", step: steps.Misopen) -> None:
     if world.process.life is None:
         return
+    main = world.stage.symbol("main")
+    if step.how == "other_starting_position" and not any(
+        each.stored and each.stored.filled and each.stored.symbol == main
+        for each in world.requests.values()
+    ):
+        return  # until the journal has traded, the start may be corrected
     world.tally.faults[step.how] += 1
     arguments: dict[str, Any] = opening_arguments(world) | {"on_alert": lambda alert: None}
     second = step.how == "second_writer"
@@ -81,6 +91,11 @@ def misopen(world: "World", step: steps.Misopen) -> None:
                 arguments["limits"] = gateway.Limits(**whole | _BAD_LIMITS[step.how])
             elif step.how == "other_namespace":
                 arguments["namespace"] = "another"
+            elif step.how == "other_starting_position":
+                start: dict[str, Any] = {
+                    "starting_positions": {main: world.config.starting_position + 1}
+                }
+                arguments["limits"] = gateway.Limits(**vars(world.limits) | start)
             elif step.how == "bad_prefix":
                 arguments["prefix"] = "ga"
             world.subject.gateway.open("state", ports=ports, **arguments).close()

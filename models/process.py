@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from orderproof import mockex
@@ -64,12 +65,10 @@ class Process(ABC):
             self._scheduler.run(Caller(self.life, step.interrupts if step else (), None), work)
             self._tidy()
 
-    def call(self, method: str, step: Scripted | None = None) -> Action | None:
-        """Run one of the subject's methods that takes nothing. Returns the action, if it ended."""
-        ended = []
-        self.run(
-            step, lambda: ended.append(self.act(method, step, lambda: self.host.invoke(method)))
-        )
+    def call(self, method: str, step: Scripted | None = None, **keywords: object) -> Action | None:
+        """Run one of the subject's methods. Returns the action, if it ended."""
+        ended, invoke = [], partial(self.host.invoke, method, **keywords)
+        self.run(step, lambda: ended.append(self.act(method, step, invoke)))
         return ended[0] if ended else None
 
     def unpause(self, caller: Caller) -> None:
@@ -116,7 +115,7 @@ class Process(ABC):
             sending.submitting += 1
         action.alone = not world.gate.running
         world.gate.begun(action)
-        world.emit(action)
+        world.emit(action, action.kind)
         return action
 
     def kill(self, *, power_cut: bool = False) -> None:
@@ -151,7 +150,7 @@ class Process(ABC):
         action.checkpoint_at = self._clock.now
 
     def sending(self, call: Call) -> None:
-        self._world.emit(call)
+        self._world.emit(call, call.operation.kind)
         call.action.calls.append(call)
         self._ledger.sent(call)
 
@@ -224,7 +223,7 @@ class Process(ABC):
             self._ledger.stirred[sending.id] = sending
         self._take_outcome(action)
         self._world.gate.returned(action)
-        self._world.emit(Returned(self._clock.now, action))
+        self._world.emit(Returned(self._clock.now, action), action.kind)
         if action.request is not None:
             self._ledger.stirred[action.request.id] = action.request
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from orderproof.gateway import Order
+from orderproof.gateway import CannotResolve, Order
 from orderproof.models.faults import KINDS
 from orderproof.models.history import (
     Action,
@@ -20,14 +20,17 @@ from orderproof.models.history import (
     Killed,
     Pushed,
     Returned,
+    Tended,
 )
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
 
 
-def _placement_ended(event: Answered, outcome: str) -> bool:
-    return event.call.outcome == outcome and event.call.operation.kind == "place"
+class Situation(NamedTuple):
+    on: type[Event]
+    happened: Callable[[World, Any], object]
+    about: str | None = None  # the event's topic
 
 
 def _follows(call: Call, fault: str) -> bool:
@@ -70,13 +73,9 @@ def _dispute(event: Believed) -> tuple[str | None, str | None] | None:
     return (old.dispute, new.dispute) if old and new and old is not new else None
 
 
-def _canceled_by_its_own_submit(world: World, call: Call) -> bool:
-    return call.operation.kind == "cancel" and call.action.kind == "submit"
-
-
 def _listing_shifted(world: World, event: Answered) -> bool:
     call = event.call
-    if call.operation.kind != "listing" or call.outcome != "found":
+    if call.outcome != "found":
         return False
     first = next(page for page in call.action.calls if page.operation.kind == "listing")
     return any(isinstance(since, Changed) for since in world.history[first.index :])
@@ -88,13 +87,11 @@ def _has_stand_in(order: Order | None) -> bool:
 
 def _ended(event: Returned, state: str, reason: str) -> bool:
     order = event.action.result
-    return (
-        event.action.kind == "submit" and order and (order.state, order.reason) == (state, reason)
-    )
+    return order and (order.state, order.reason) == (state, reason)
 
 
-SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
-    "killed with a placement on the wire": (
+SITUATIONS = {
+    "killed with a placement on the wire": Situation(
         Killed,
         lambda world, event: any(
             call.operation.kind == "place" and call.outcome == "pending"
@@ -102,101 +99,100 @@ SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
             for call in action.calls
         ),
     ),
-    "killed during recovery": (
+    "killed during recovery": Situation(
         Killed,
         lambda world, event: any(
             action.kind in ("open", "reconcile") for action in event.cut_short
         ),
     ),
-    "killed inside a cooldown": (Killed, lambda world, event: world.wire.waits_end_at > event.at),
-    "power cut with the switch on": (
-        Killed,
-        lambda world, event: event.power_cut and world.gate.switch_on_since is not None,
+    "killed inside a cooldown": Situation(
+        Killed, lambda world, event: world.wire.waits_end_at > event.at
     ),
-    "resend met a duplicate": (Answered, lambda world, event: _placement_ended(event, "duplicate")),
-    "resend was refused after an unclear send": (
+    "power cut with the switch on": Situation(
+        Killed, lambda world, event: event.power_cut and world.gate.switch_on_since is not None
+    ),
+    "resend met a duplicate": Situation(
+        Answered, lambda world, event: event.call.outcome == "duplicate", "place"
+    ),
+    "resend was refused after an unclear send": Situation(
         Answered,
-        lambda world, event: _placement_ended(event, "refused") and event.call.request.exposures,
+        lambda world, event: event.call.outcome == "refused" and event.call.request.exposures,
+        "place",
     ),
-    "fill beat a cancel": (
+    "fill beat a cancel": Situation(
         Answered,
         lambda world, event: (
-            event.call.operation.kind == "cancel"
-            and KINDS[event.call.fault.name].fills == "all"
-            and event.call.answer is not None
-            and event.call.answer.verdict == "not_open"
+            KINDS[event.call.fault.name].fills == "all"
+            and (event.call.answer is not None)
+            and (event.call.answer.verdict == "not_open")
         ),
+        "cancel",
     ),
-    "read missed an order that exists": (
-        Answered,
-        lambda world, event: any(record.orders for record in event.call.missed),
+    "read missed an order that exists": Situation(
+        Answered, lambda world, event: any(record.orders for record in event.call.missed)
     ),
-    "listing shifted between its pages": (Answered, _listing_shifted),
-    "429 with a date was waited out": (
-        Call,
-        lambda world, call: _follows(call, "rate_limited_date"),
+    "listing shifted between its pages": Situation(Answered, _listing_shifted, "listing"),
+    "429 with a date was waited out": Situation(
+        Call, lambda world, call: _follows(call, "rate_limited_date")
     ),
-    "429 in seconds was waited out": (Call, lambda world, call: _follows(call, "rate_limited")),
-    "503 with a hint was waited out": (Call, lambda world, call: _follows(call, "unavailable")),
-    "order was canceled by its own submit": (Call, _canceled_by_its_own_submit),
-    "cancel went out with the journal failing": (
-        Call,
-        lambda world, call: call.operation.kind == "cancel" and call.action.journal_failed,
+    "429 in seconds was waited out": Situation(
+        Call, lambda world, call: _follows(call, "rate_limited")
     ),
-    "placement landed after its cancel": (Changed, _landed_after_its_cancel),
-    "placement landed after a kill": (Changed, _landed_after_a_kill),
-    "order filled while the subject was down": (
-        Changed,
-        lambda world, event: world.process.life is None and event.report.filled,
+    "503 with a hint was waited out": Situation(
+        Call, lambda world, call: _follows(call, "unavailable")
     ),
-    "report came before the placement's reply": (
+    "order was canceled by its own submit": Situation(
+        Call, lambda world, call: call.action.kind == "submit", "cancel"
+    ),
+    "cancel went out with the journal failing": Situation(
+        Call, lambda world, call: call.action.journal_failed, "cancel"
+    ),
+    "placement landed after its cancel": Situation(Changed, _landed_after_its_cancel),
+    "placement landed after a kill": Situation(Changed, _landed_after_a_kill),
+    "order filled while the subject was down": Situation(
+        Changed, lambda world, event: world.process.life is None and event.report.filled
+    ),
+    "report came before the placement's reply": Situation(
         Pushed,
         lambda world, event: (
-            event.request and event.request.submitting and not event.request.told_of
+            event.request and event.request.submitting and (not event.request.told_of)
         ),
     ),
-    "stale report came after the end": (
+    "stale report came after the end": Situation(
         Pushed,
         lambda world, event: event.request and event.request.told_ended and event.report.working,
     ),
-    "fill was booked after the cancel": (Believed, _fill_booked_after_the_end),
-    "unknown order was settled as absent": (
-        Believed,
-        lambda world, event: _became(event, "UNKNOWN", "NOT_PLACED"),
+    "fill was booked after the cancel": Situation(Believed, _fill_booked_after_the_end, "news"),
+    "unknown order was settled as absent": Situation(
+        Believed, lambda world, event: _became(event, "UNKNOWN", "NOT_PLACED"), "news"
     ),
-    "late arrival was found": (Believed, lambda world, event: _became(event, "NOT_PLACED", None)),
-    "acknowledged order went missing": (
-        Believed,
-        lambda world, event: _dispute(event) == (None, "missing"),
+    "late arrival was found": Situation(
+        Believed, lambda world, event: _became(event, "NOT_PLACED", None), "news"
     ),
-    "mismatch was cleared by a later read": (
-        Believed,
-        lambda world, event: _dispute(event) == ("mismatch", None),
+    "acknowledged order went missing": Situation(
+        Believed, lambda world, event: _dispute(event) == (None, "missing"), "news"
     ),
-    "submit overlapped another": (
+    "mismatch was cleared by a later read": Situation(
+        Believed, lambda world, event: _dispute(event) == ("mismatch", None), "news"
+    ),
+    "submit overlapped another": Situation(
         Action,
-        lambda world, action: (
-            action.kind == "submit"
-            and sum(other.kind == "submit" for other in world.gate.running) > 1
-        ),
+        lambda world, action: sum(other.kind == "submit" for other in world.gate.running) > 1,
+        "submit",
     ),
-    "repeat overlapped its first submit": (
-        Action,
-        lambda world, action: action.kind == "submit" and action.request.submitting > 1,
+    "repeat overlapped its first submit": Situation(
+        Action, lambda world, action: action.request.submitting > 1, "submit"
     ),
-    "request was repeated after a lost journal": (
-        Action,
-        lambda world, action: action.kind == "submit" and action.request.inherited,
+    "request was repeated after a lost journal": Situation(
+        Action, lambda world, action: action.request.inherited, "submit"
     ),
-    "request was blocked by doubt": (
-        Decided,
-        lambda world, event: event.refusal == "unresolved_orders" and event.grounds.doubt,
+    "request was blocked by doubt": Situation(
+        Decided, lambda world, event: event.refusal == "unresolved_orders" and event.grounds.doubt
     ),
-    "request was blocked by the position limit": (
-        Decided,
-        lambda world, event: event.refusal == "max_position",
+    "request was blocked by the position limit": Situation(
+        Decided, lambda world, event: event.refusal == "max_position"
     ),
-    "request exactly met the position limit": (
+    "request exactly met the position limit": Situation(
         Decided,
         lambda world, event: (
             event.refusal is None
@@ -204,31 +200,66 @@ SITUATIONS: dict[str, tuple[type[Event], Callable[[World, Any], object]]] = {
             == event.grounds.limits.max_position
         ),
     ),
-    "switch stopped a send": (
-        Returned,
-        lambda world, event: _ended(event, "NOT_PLACED", "kill_switch"),
+    "switch stopped a send": Situation(
+        Returned, lambda world, event: _ended(event, "NOT_PLACED", "kill_switch"), "submit"
     ),
-    "wait outlasted the deadline": (
-        Returned,
-        lambda world, event: _ended(event, "NOT_PLACED", "cooldown"),
+    "wait outlasted the deadline": Situation(
+        Returned, lambda world, event: _ended(event, "NOT_PLACED", "cooldown"), "submit"
     ),
-    "part-filled order was replaced": (
+    "part-filled order was replaced": Situation(
         Call,
         lambda world, call: (
-            call.operation.kind == "place"
-            and call.request
-            and call.request.replaces
-            and call.request.replaces.told_filled
+            call.request and call.request.replaces and call.request.replaces.told_filled
+        ),
+        "place",
+    ),
+    "stand-in was replaced by a real trade": Situation(
+        Believed,
+        lambda world, event: (
+            _has_stand_in(event.stored_before) and (not _has_stand_in(event.stored))
+        ),
+        "news",
+    ),
+    "orphan was adopted": Situation(Alerted, lambda world, event: event.alert.kind == "adopted"),
+    "healed with the switch on": Situation(
+        Healed, lambda world, event: world.gate.switch_on_since is not None
+    ),
+    "trades came in two symbols": Situation(
+        Answered,
+        lambda world, event: (
+            event.call.outcome == "found"
+            and len({each.report.terms.symbol for each in world.exchange.trades}) > 1
+        ),
+        "trades",
+    ),
+    "cancel met an order that had ended unheard": Situation(
+        Answered,
+        lambda world, event: (
+            event.call.answer
+            and event.call.answer.verdict == "not_open"
+            and event.call.request
+            and not event.call.request.told_ended
+        ),
+        "cancel",
+    ),
+    "runner reopened the gateway": Situation(
+        Tended,
+        lambda world, event: (
+            len(event.actions) == 2
+            and event.actions[0].result
+            and not event.actions[0].result.open
+            and event.actions[1].kind == "reconcile"
+            and world.gate.reconciled
         ),
     ),
-    "stand-in was replaced by a real trade": (
+    "runner met an error": Situation(Tended, lambda world, event: event.alerts),
+    "stuck order was settled with a fill": Situation(
         Believed,
-        lambda world, event: _has_stand_in(event.stored_before) and not _has_stand_in(event.stored),
+        lambda world, event: event.stored and event.stored.resolution and event.stored.filled,
+        "news",
     ),
-    "orphan was adopted": (Alerted, lambda world, event: event.alert.kind == "adopted"),
-    "healed with the switch on": (
-        Healed,
-        lambda world, event: world.gate.switch_on_since is not None,
+    "resolution was refused": Situation(
+        Returned, lambda world, event: isinstance(event.action.error, CannotResolve), "resolve"
     ),
 }
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from orderproof import gateway, mockex
 from orderproof.mockex.orders import EXACT
-from orderproof.models import faults, market, misuse, steps
+from orderproof.models import faults, market, misuse, person, steps
 from orderproof.models.history import Call, Pushed
 from orderproof.models.knowledge import RequestRecord
 
@@ -60,6 +60,7 @@ class Stage:
             config.max_notional,
             max_position,
             config.max_orders_per_minute,
+            config.starting_position,
         )
 
     # Callers
@@ -126,6 +127,9 @@ class Stage:
 
     def reconcile(self, step: steps.Reconcile) -> None:
         self._world.process.call("reconcile", step)
+
+    def tend(self, step: steps.Tend) -> None:
+        self._world.gateway.tend(step)
 
     def halt(self, step: steps.Halt) -> None:
         self._world.process.call("halt", step)
@@ -262,6 +266,15 @@ class Stage:
             self.orphans += 1
             self._place_as_another(("gw", 0, ""), f"orphan {step.name}")
 
+    def settle(self, step: steps.Settle) -> None:
+        person.settle(self._world, step)
+
+    def accept(self, step: steps.Accept) -> None:
+        person.accept(self._world, self._order(step.name), step)
+
+    def lift_cooldown(self, step: steps.LiftCooldown) -> None:
+        person.lift_cooldown(self._world, step)
+
     def lose_journal(self, step: steps.LoseJournal) -> None:
         if not self.may_lose_journal:
             return
@@ -336,7 +349,12 @@ class Stage:
 
 @lru_cache(maxsize=256)
 def _limits(
-    symbols: tuple[str, ...], quantity: str, notional: str, position: str, pace: int | None
+    symbols: tuple[str, ...],
+    quantity: str,
+    notional: str,
+    position: str,
+    pace: int | None,
+    start: int,
 ) -> gateway.Limits:
     return gateway.Limits(
         symbols=symbols,
@@ -344,4 +362,5 @@ def _limits(
         max_notional=notional,
         max_position=position,
         max_orders_per_minute=pace,
+        starting_positions={symbols[0]: start} if start else None,
     )

@@ -28,6 +28,7 @@ Misopening = Literal[
     "text_as_symbols",
     "other_namespace",
     "bad_prefix",
+    "other_starting_position",
 ]
 
 
@@ -115,6 +116,10 @@ class Poll(Scripted, frozen=True):
 
 class Reconcile(Scripted, frozen=True):
     pass
+
+
+class Tend(Scripted, frozen=True):
+    """One round of the runner that `start()` keeps going."""
 
 
 class Halt(Scripted, frozen=True):
@@ -208,6 +213,29 @@ class Orphan(Step, frozen=True):
     name: Name
 
 
+class Resolving(Scripted, frozen=True, kw_only=True):
+    """A person's resolution: by a call, or by a command file, which a poll then meets."""
+
+    by: Literal["call", "file"] = "call"
+
+
+class Settle(Resolving, frozen=True):
+    """A person ends a request in doubt at the venue, and says so. Any other must be refused."""
+
+    name: Name
+    total: Literal["true", "unsaid", "too_low"] = "true"
+
+
+class Accept(Resolving, frozen=True):
+    """A person accepts an orphan."""
+
+    name: Name
+
+
+class LiftCooldown(Resolving, frozen=True):
+    """The venue ends its wait early, and a person says so."""
+
+
 class LoseJournal(Step, frozen=True):
     """The subject is killed, and its state folder is gone."""
 
@@ -242,6 +270,10 @@ AnyStep = (
     | Orphan
     | LoseJournal
     | Misopen
+    | Tend
+    | Settle
+    | Accept
+    | LiftCooldown
 )
 STEP_TYPES: tuple[type[Step], ...] = get_args(AnyStep)
 

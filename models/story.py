@@ -88,7 +88,7 @@ def describe(event: history.Event) -> tuple[Lane, str] | None:
     if isinstance(call, history.Call) and (call.operation.kind, call.outcome) == ("info", "found"):
         return None  # accounts and instruments come at every start, and are never the story
     match event:
-        case history.Action(kind="idle"):
+        case history.Action(kind="idle" | "status"):
             return None
         case history.StepTaken(step=step):
             return "step", spell_step(step)

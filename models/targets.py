@@ -30,6 +30,15 @@ def _replaceable(world: World) -> list[str]:
     return [record.id for record in world.requests.values() if record.placements]
 
 
+def _stuck(world: World) -> list[str]:
+    stored = {name: record.stored for name, record in world.requests.items() if record.stored}
+    return [name for name, order in stored.items() if order.in_doubt] or list(stored)[-1:]
+
+
+def _orphans(world: World) -> list[str]:
+    return [world.ledger.names[each].removeprefix("orphan ") for each in world.ledger.orphans]
+
+
 def _new(world: World) -> list[str]:
     return [name_for(len(world.stage.submitted) + world.stage.orphans)]
 
@@ -44,6 +53,8 @@ _CANDIDATES: dict[type[steps.Step], Callable[[World], list[str]]] = {
     steps.End: _working,
     steps.Push: _with_an_order,
     steps.Contradict: _with_an_order,
+    steps.Settle: _stuck,
+    steps.Accept: _orphans,
 }
 NAMES_SOMETHING_OLD = tuple(step for step, pick in _CANDIDATES.items() if pick is not _new)
 
@@ -56,6 +67,8 @@ def target(
         return {} if world.scheduler.callers else None
     if step_type is steps.Release:
         return {} if world.gateway.host.has_switch_file() else None
+    if step_type is steps.LiftCooldown:
+        return {} if world.wire.waits_end_at > world.now + 1 else None
     if step_type is steps.LoseJournal:
         return {} if world.stage.may_lose_journal else None
     if step_type not in _CANDIDATES:

@@ -16,7 +16,7 @@ from orderproof.models.running import Run
 from orderproof.models.steps import AnyStep, Step, verb
 from orderproof.models.subject import Subject
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks some steps, faults and settings, and reads the same
 MAX_BYTES = 1024 * 1024
 MAX_STEPS = 1000
 

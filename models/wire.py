@@ -64,6 +64,10 @@ class Wire:
         self.network.outage_until = 0.0
         self._lasting.clear()
 
+    def lift_waits(self) -> None:
+        self.venue.limited_until = self.venue.banned_until = 0.0
+        self.waits_end_at = self._clock.now
+
     def depart(self, life: Life, http: mockex.Request, origin: Origin | None = None) -> Call:
         """Begin a call. If it comes back not connected, it is over."""
         world = self._world
@@ -129,7 +133,7 @@ class Wire:
         call.ended_at, call.ended_index = self._clock.now, len(world.history)
         world.process.checkpoint(call.action)
         world.ledger.delivered(call)
-        world.emit(Answered(call.ended_at, call))
+        world.emit(Answered(call.ended_at, call), call.operation.kind)
 
     def _read(self, call: Call, answer: mockex.Answer) -> Outcome:
         call.reports = answer.reports

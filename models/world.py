@@ -82,6 +82,10 @@ class World:
     orphan = _verb(steps.Orphan)
     lose_journal = _verb(steps.LoseJournal)
     misopen = _verb(steps.Misopen)
+    tend = _verb(steps.Tend)
+    settle = _verb(steps.Settle)
+    accept = _verb(steps.Accept)
+    lift_cooldown = _verb(steps.LiftCooldown)
 
     def __init__(
         self,
@@ -106,7 +110,7 @@ class World:
             raise CannotJudge(f"{subject.venue} has no quirk {min(unknown)[:40]!r}")
         venue_clock = VenueClock(self.clock, config.venue_clock_seconds)
         self.dialect = dialect(venue_clock, config.quirks, config.page_size)
-        self.exchange = self.dialect.exchange
+        self.exchange: mockex.Exchange = self.dialect.exchange
         if subject.is_bot:
             self.dialect.list_too(subject.adapter.symbols)
         self.exchange.on_change = self._changed
@@ -191,20 +195,20 @@ class World:
         for breach in self.breaches.values():
             raise Violation(breach.invariant, breach.message, story.tell(self, breach))
 
-    def emit(self, event: Event, *, keep: bool = True) -> None:
+    def emit(self, event: Event, topic: str = "", *, keep: bool = True) -> None:
         if keep:
             self.history.append(event)
-        checks, situations = self.listeners[type(event)]
-        for check in checks:
+        checks, situations = self.listeners[type(event), topic]
+        for name, check in checks:
             try:
-                check.function(self, event)
+                check(self, event)
             except AssertionError as error:
-                if check.name not in self.breaches:
-                    self.breaches[check.name] = Breach(
-                        check.name, str(error), len(self.steps), len(self.history)
+                if name not in self.breaches:
+                    self.breaches[name] = Breach(
+                        name, str(error), len(self.steps), len(self.history)
                     )
             except Exception as error:
-                self.cannot_judge(f"the invariant {check.name} raised {error!r}", error)
+                self.cannot_judge(f"the invariant {name} raised {error!r}", error)
         for name, happened in situations:
             if happened(self, event):
                 self.tally.situations[name] += 1
@@ -220,8 +224,8 @@ class World:
 
     def would_hold(self, event: Event) -> bool:
         try:
-            for check in self.listeners[type(event)][0]:
-                check.function(self, event)
+            for _, check in self.listeners[type(event), ""][0]:
+                check(self, event)
         except AssertionError:
             return False
         return True

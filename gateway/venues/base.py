@@ -55,6 +55,7 @@ class Answer(Struct):
     trades: Sequence[tuple[str, str, Trade]] = ()  # each with its symbol and venue order ID
     rules: Rules | None = None
     begun: float = 0.0  # when the call began, on the monotonic clock
+    size_bytes: int = 0
     dated: float | None = None  # on the venue's clock
 
 

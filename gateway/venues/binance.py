@@ -8,11 +8,11 @@ import hashlib
 import hmac
 from collections.abc import Mapping, Sequence
 from decimal import Context
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from orderproof.gateway.amounts import parse_total
@@ -53,12 +53,13 @@ _ENDED = {
 }
 _TYPES = {"limit": "LIMIT", "market": "MARKET", "stop": "STOP_LOSS"}
 _OFFERS = (("limit", "gtc"), ("limit", "ioc"), ("market", "gtc"), ("stop", "gtc"))
+_Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _AVERAGING = Context(prec=20)
 
 
 class _Order(Struct):
     symbol: str
-    orderId: int
+    orderId: _Number
     clientOrderId: Id
     side: Literal["BUY", "SELL"]
     status: str
@@ -79,8 +80,8 @@ class _Push(Struct):
 
 class _Trade(Struct):
     symbol: str
-    id: int
-    orderId: int
+    id: _Number
+    orderId: _Number
     qty: str
     price: str
 

@@ -58,7 +58,7 @@ class BotHost:
         env = Env(self._url, KEY, SECRET, self._root / "state")
         self.invoke("start", env, self._root / f"life-{self._lives}", self._lives)
 
-    def invoke(self, method: str, *arguments: object) -> Any:
+    def invoke(self, method: str, *arguments: object, **keywords: object) -> Any:
         if method == "is_busy":
             return self._is_busy
         world = self._world

@@ -86,9 +86,8 @@ class BotProcess(Process):
         if belief is not None:  # None claims nothing, and takes nothing back
             record.belief = belief
             record.was_not_placed |= belief.state == "failed"
-            self._world.emit(
-                Believed(self._clock.now, record, belief, None, before, None), keep=belief != before
-            )
+            believed = Believed(self._clock.now, record, belief, None, before, None)
+            self._world.emit(believed, "news" if belief != before else "", keep=belief != before)
 
     def _begin(self, action: Action) -> Action:
         self._clock.advance_to(self._clock.now + SECONDS_BETWEEN_ACTIONS)

@@ -19,15 +19,15 @@ import msgspec
 
 from orderproof import gateway
 from orderproof.fault_injection.clock import MONOTONIC_START, WALL_START
+from orderproof.gateway.account import Account
 from orderproof.gateway.book import Book
 from orderproof.gateway.cooldown import Cooldown
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.instruments import Rules
-from orderproof.gateway.journal import Account
 from orderproof.gateway.log import Log
 from orderproof.gateway.pacing import Pacer
-from orderproof.gateway.reconciliation import LATE_POLL_SECONDS
 from orderproof.gateway.venues import Venue
+from orderproof.gateway.watch import SLOW_POLL_SECONDS
 from orderproof.models.faults import MAX_LAG_SECONDS
 from orderproof.models.hosts.base import LOG_FILE
 from orderproof.models.hosts.simulated import SimulatedHost
@@ -158,7 +158,12 @@ class _Walk:
             return frozenset(map(self.value, value))
         if kind is Account:
             wait = max(value.cooldown_until - self._wall, 0)
-            return self.value(value.orphans), wait, frozenset(value.positions.items())
+            return (
+                self.value(value.orphans),
+                wait,
+                frozenset(value.positions.items()),
+                not value.problems,
+            )
         return self._object(value)
 
     def _object(self, value: Any) -> Hashable:
@@ -201,7 +206,7 @@ class _Walk:
                 if self._horizon == MAX_LAG_SECONDS:
                     self.past.append(evidence)
             elif order.state is gateway.State.NOT_PLACED:
-                watches.append(max(watch.last_miss_begun - self._monotonic, -LATE_POLL_SECONDS))
+                watches.append(max(watch.last_miss_begun - self._monotonic, -SLOW_POLL_SECONDS))
             else:
                 watches.append(evidence)
         return watches

@@ -15,6 +15,7 @@ from orderproof.models import domains, healing, steps
 from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
+from orderproof.models.engines import leads
 from orderproof.models.faults import ANY_CALL, Fault, lagging, ok, refused
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
@@ -89,8 +90,7 @@ class _Swarm:
         return Config(**settings, quirks=tuple(quirks))
 
     def next_step(self, world: World) -> steps.Step:
-        about = getattr(world.steps[-1], "name", None) if world.steps else None
-        likely = self._likely_next(world)
+        likely, about = self._lead(world)
         while True:
             step_type = self.pick(likely or self._step_types)
             if step_type is steps.Submit and _was_just_blocked(world) and self._chance() < 0.75:
@@ -102,27 +102,16 @@ class _Swarm:
                 return self._step(step_type, aim)
             likely = ()
 
-    def _likely_next(self, world: World) -> Sequence[type[steps.Step]]:
+    def _lead(self, world: World) -> leads.Lead:
         """The steps that would meet what is going on; none, to draw from them all."""
         if not world.steps:
-            return (steps.Submit,)
-        last, paused, chance = world.steps[-1], world.scheduler.callers, self._chance()
-        if paused and chance < 0.6:
-            just_paused = paused[-1].context.step is last
-            return domains.WHILE_PAUSED if just_paused else (steps.Unpause,)
-        if chance < 0.6 and any(
-            until > world.now for until in world.scheduler.failing_until.values()
-        ):
-            return domains.WHILE_THE_DISK_FAILS
-        if chance < 0.6 and type(last) is steps.Wait and _has_unseen_late_arrival(world):
-            return (steps.Reconcile,)
-        if world.wire.in_transit and chance < 0.6:
-            return (
-                domains.FOLLOW_UPS[steps.Wait]
-                if type(last) is steps.Wait
-                else domains.WHILE_IN_TRANSIT
-            )
-        return domains.FOLLOW_UPS.get(type(last), ()) if chance < self._follow_up_rate else ()
+            return (steps.Submit,), None
+        chance, about = self._chance(), getattr(world.steps[-1], "name", None)
+        if chance < 0.6 and (urgent := leads.urgent(world)):
+            return urgent, about
+        if self._chance() < self._focus.lasting_lead_rate and (lasting := leads.lasting(world)):
+            return self.pick(lasting)
+        return leads.follow_ups(world) if chance < self._follow_up_rate else (), about
 
     def _step(self, step_type: type[steps.Step], aim: dict[str, str]) -> steps.Step:
         pick = self.pick
@@ -171,7 +160,3 @@ def _reopeners(world: World) -> Sequence[type[steps.Step]]:
     if world.gate.switch_on_since is not None:
         return (steps.Release, steps.Resume)
     return (steps.Wait, steps.Reconcile, steps.Reconcile, steps.Unpause)
-
-
-def _has_unseen_late_arrival(world: World) -> bool:
-    return any(record.arrived_late and not record.told_of for record in world.requests.values())

@@ -79,12 +79,12 @@ class RealHost:
         self._child = self._nursery.fork()
         self._child[0].receive()
         closed_url = f"http://{HOST}:{self._closed_port.getsockname()[1]}"
-        settings = opening_arguments(self._world)
-        self.invoke("open", self._folder, url_of(self._server), closed_url, settings)
+        settings, fail = opening_arguments(self._world), self._world.config.callbacks_fail
+        self.invoke("open", self._folder, url_of(self._server), closed_url, fail, settings)
 
-    def invoke(self, method: str, *arguments: object) -> Any:
+    def invoke(self, method: str, *arguments: object, **keywords: object) -> Any:
         process = self._process
-        self._answer((method, arguments))
+        self._answer((method, arguments, keywords))
         while True:
             match self._next_message():
                 case "returned", result:
@@ -102,8 +102,8 @@ class RealHost:
                     process.committing()
                 case "switch", present:
                     process.read_switch(present)
-                case "alert", alert:
-                    process.alerted(alert)
+                case "news", news:
+                    process.hear(news)
             self._answer(None)
 
     def stop(self, *, power_cut: bool) -> None:
@@ -127,6 +127,9 @@ class RealHost:
             (self._folder / SWITCH_FILE).touch()
         else:
             (self._folder / SWITCH_FILE).unlink()
+
+    def put_file(self, name: str, data: bytes) -> None:
+        (self._folder / name).write_bytes(data)
 
     def read_log(self, offset: int) -> bytes:
         return (self._folder / LOG_FILE).read_bytes()[offset:] if self.log_size() else b""

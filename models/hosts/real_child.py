@@ -15,6 +15,7 @@ from orderproof.gateway.ports import HttpReply, HttpRequest
 from orderproof.gateway.system import Folder
 from orderproof.gateway.transport import HttpTransport
 from orderproof.models.hosts.base import SWITCH_FILE
+from orderproof.models.hosts.callbacks import callbacks
 from orderproof.models.hosts.channel import Channel
 from orderproof.models.hosts.nursery import Preloaded
 from orderproof.models.loading import find_in, load_file
@@ -29,21 +30,21 @@ def preload(file: str | None, name: str) -> Preloaded:
 def _live(code: type[Gateway], channel: Channel) -> None:
     parent = _Parent(channel)
     gateway = None
-    method, arguments = parent.ask("ready")
+    method, arguments, keywords = parent.ask("ready")
     while True:
         try:
             if method == "open":
-                folder, url, closed_url, settings = arguments
+                folder, url, closed_url, fail, settings = arguments
                 transport = _Transport(parent, url, closed_url)
                 ports = Ports(parent, transport, _Folder(folder, parent), threading.RLock)
-                on_alert = partial(parent.ask, "alert")
-                gateway = code.open(folder, ports=ports, on_alert=on_alert, **settings)
+                settings |= callbacks(partial(parent.ask, "news"), fail=fail)
+                gateway = code.open(folder, ports=ports, **settings)
                 outcome = ("returned", None)
             else:
-                outcome = ("returned", getattr(gateway, method)(*arguments))
+                outcome = ("returned", getattr(gateway, method)(*arguments, **keywords))
         except Exception as error:
             outcome = ("raised", _portable(error))
-        method, arguments = parent.ask(*outcome)
+        method, arguments, keywords = parent.ask(*outcome)
 
 
 def _portable(error: Exception) -> Any:
@@ -101,6 +102,14 @@ class _Folder(Folder):
     def append(self, name: str, data: bytes) -> None:
         self._parent.ask("cross", "append")
         super().append(name, data)
+
+    def read(self, name: str, last_bytes: int) -> bytes:
+        self._parent.ask("cross", "stat")
+        return super().read(name, last_bytes)
+
+    def names(self) -> list[str]:
+        self._parent.ask("cross", "stat")
+        return super().names()
 
     def exists(self, name: str) -> bool:
         self._parent.ask("cross", "stat")

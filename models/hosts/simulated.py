@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from orderproof import mockex
 from orderproof.fault_injection import Disk, Life, Mount, SimulatedLock
 from orderproof.fault_injection.file import File
-from orderproof.gateway import Alert, Gateway, Ports
+from orderproof.gateway import Alert, Gateway, Order, Ports
 from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected
 from orderproof.models.hosts.base import LOG_FILE, SWITCH_FILE, SpareFolder, opening_arguments
+from orderproof.models.hosts.callbacks import callbacks
 from orderproof.models.steps import Step
 
 if TYPE_CHECKING:
@@ -33,18 +34,16 @@ class SimulatedHost:
         mount = _WatchedMount(self.disk, life, self._process)
         self._mounts.append(mount)
 
-        def on_alert(alert: Alert) -> None:
+        def hear(news: Alert | Order) -> None:
             if life.alive:
-                self._process.alerted(alert)
+                self._process.hear(news)
 
+        arguments = opening_arguments(world) | callbacks(hear, fail=world.config.callbacks_fail)
         ports = _ports(world, life, mount)
-        arguments = opening_arguments(world)
-        self.gateway = world.subject.gateway.open(
-            "state", ports=ports, on_alert=on_alert, **arguments
-        )
+        self.gateway = world.subject.gateway.open("state", ports=ports, **arguments)
 
-    def invoke(self, method: str, *arguments: object) -> Any:
-        return getattr(self.gateway, method)(*arguments)
+    def invoke(self, method: str, *arguments: object, **keywords: object) -> Any:
+        return getattr(self.gateway, method)(*arguments, **keywords)
 
     def stop(self, *, power_cut: bool) -> None:
         if power_cut:
@@ -67,6 +66,10 @@ class SimulatedHost:
         else:
             del self.disk.files[SWITCH_FILE]
         self.disk.sync_name(SWITCH_FILE)
+
+    def put_file(self, name: str, data: bytes) -> None:
+        self.disk.files[name] = File(data)
+        self.disk.sync_name(name)
 
     def read_log(self, offset: int) -> bytes:
         log = self.disk.files.get(LOG_FILE)
@@ -116,15 +119,10 @@ class _WatchedMount(Mount):
 
 class _Clock:
     def __init__(self, world: "World", life: Life) -> None:
-        self._clock = world.clock
+        self.monotonic = world.clock.monotonic
+        self.time = world.clock.time
         self._process = world.process
         self._life = life
-
-    def monotonic(self) -> float:
-        return self._clock.monotonic()
-
-    def time(self) -> float:
-        return self._clock.time()
 
     def sleep(self, seconds: float) -> None:
         self._process.sleep(self._life, seconds)

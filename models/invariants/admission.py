@@ -74,23 +74,22 @@ def the_switch_blocks_requests(world: World, decided: Decided) -> None:
         )
 
 
-@holds("kill-switch-holds", on=Call)
+@holds("kill-switch-holds", on=Call, about=("place",))
 def no_send_follows_a_trip(world: World, call: Call) -> None:
-    if call.operation.kind == "place":
-        since, action = world.gate.switch_on_since, call.action
-        assert since is None or since > action.checkpoint_index, (
-            "a placement left after the kill switch was tripped"
-        )
-        assert not (action.switch_reads and action.switch_reads[-1]), (
-            "a placement left although the kill switch was on or unreadable"
-        )
+    since, action = world.gate.switch_on_since, call.action
+    assert since is None or since > action.checkpoint_index, (
+        "a placement left after the kill switch was tripped"
+    )
+    assert not (action.switch_reads and action.switch_reads[-1]), (
+        "a placement left although the kill switch was on or unreadable"
+    )
 
 
-@holds("kill-switch-holds", on=Returned)
+@holds("kill-switch-holds", on=Returned, about=("submit",))
 def a_placement_that_raced_the_switch_is_canceled(world: World, returned: Returned) -> None:
     action, since = returned.action, world.gate.switch_on_since
     record = action.request
-    if since is None or action.kind != "submit" or record is None:
+    if since is None or record is None:
         return
     if record.told_ended or record.distorted or record.inherited:
         return

@@ -23,7 +23,7 @@ _STATES = {
 }
 
 
-@holds("monotonic-fills", on=Believed, judges="any")
+@holds("monotonic-fills", on=Believed, judges="any", about=("news",))
 def monotonic_fills(world: World, believed: Believed) -> None:
     before, belief = believed.before, believed.belief
     if before is not None and before.filled:
@@ -33,7 +33,7 @@ def monotonic_fills(world: World, believed: Believed) -> None:
         )
 
 
-@holds("no-invented-fills", on=Believed, judges="any")
+@holds("no-invented-fills", on=Believed, judges="any", about=("news",))
 def no_invented_fills(world: World, believed: Believed) -> None:
     if believed.belief is not None and believed.belief.filled:
         truth = _filled(believed.request)
@@ -43,7 +43,7 @@ def no_invented_fills(world: World, believed: Believed) -> None:
         )
 
 
-@holds("terminal-stays-terminal", on=Believed)
+@holds("terminal-stays-terminal", on=Believed, about=("news",))
 def terminal_stays_terminal(world: World, believed: Believed) -> None:
     record = believed.request
     if believed.before is None or not believed.before.terminal:
@@ -103,7 +103,7 @@ def positions_converge(world: World, healed: Healed) -> None:
             adopted := world.gateway.peek("order", order.client_id)
         ):
             booked[order.client_id] = adopted.symbol, adopted.side, adopted.filled
-    positions = {world.stage.symbol("main"): ZERO}
+    positions = {world.stage.symbol("main"): Decimal(world.config.starting_position)}
     for symbol, side, filled in booked.values():
         signed = filled if side == "buy" else filled.copy_negate()
         positions[symbol] = EXACT.add(positions.get(symbol, ZERO), signed)

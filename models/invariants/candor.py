@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 
-@holds("results-are-true", on=Returned)
+@holds("results-are-true", on=Returned, about=("poll",))
 def a_poll_says_whether_it_read_everything(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind != "poll" or not action.calm:
+    if not action.calm:
         return
     if not action.result:
         assert _met_trouble(world, action), "a poll said that a read failed, and none did"
@@ -27,10 +27,10 @@ def a_poll_says_whether_it_read_everything(world: World, returned: Returned) -> 
         )
 
 
-@holds("results-are-true", on=Returned)
+@holds("results-are-true", on=Returned, about=("reconcile",))
 def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind != "reconcile" or not action.calm:
+    if not action.calm:
         return
     if action.result.clean:
         if sum(call.operation.whole_book for call in action.calls) > 1:
@@ -49,10 +49,10 @@ def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> Non
         )
 
 
-@holds("results-are-true", on=Returned)
+@holds("results-are-true", on=Returned, about=("halt",))
 def a_halt_names_what_still_works(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind != "halt" or not action.calm:
+    if not action.calm:
         return
     left = {order.request_id for order in action.result}
     for record in world.requests.values():
@@ -66,10 +66,10 @@ def a_halt_names_what_still_works(world: World, returned: Returned) -> None:
         )
 
 
-@holds("results-are-true", on=Believed)
+@holds("results-are-true", on=Believed, about=("news",))
 def an_expiry_has_its_own_reason(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored
-    if stored is not None and stored.state == "CANCELED" and record.orders:
+    if stored is not None and stored.state == "CANCELED" and record.orders and not record.resolved:
         status = record.orders[0].status
         assert (stored.reason == "expired") == (status == "expired") or record.inherited, (
             f"request {record.id!r} was {status}, and its reason is {stored.reason!r}"
@@ -81,7 +81,11 @@ def an_alert_has_a_cause(world: World, alerted: Alerted) -> None:
     alert = alerted.alert
     record = world.ledger.record_for(alert.client_order_id)
     if alert.kind == "orphan":
-        cause = alert.client_order_id in world.ledger.names and (not record or record.inherited)
+        cause = alert.client_order_id in world.ledger.names and (
+            not record or record.inherited or record.resolved
+        )
+    elif alert.kind == "callback_failed":
+        cause = world.config.callbacks_fail
     elif record is None or record.distorted or record.inherited or record.terms is None:
         return
     elif alert.kind == "overfill":
@@ -112,10 +116,10 @@ def surprises_are_alerted(world: World, returned: Returned) -> None:
             )
 
 
-@holds("alerts-are-true", on=Returned)
+@holds("alerts-are-true", on=Returned, about=("open",))
 def a_restart_alerts_again_on_what_waits_for_a_person(world: World, returned: Returned) -> None:
     action, ledger = returned.action, world.ledger
-    if action.kind == "open" and action.error is None:
+    if action.error is None:
         events = world.history[action.index :]
         alerted = {event.alert.client_order_id for event in events if isinstance(event, Alerted)}
         disputed = [
@@ -130,6 +134,7 @@ def _met_trouble(world: World, action: Action) -> bool:
     return (
         world.gate.may_have_given_up(action)
         or world.ledger.rolled_over
+        or any(record.resolved for record in world.requests.values())
         or any(
             record.distorted and order.renamed_to
             for record in world.requests.values()

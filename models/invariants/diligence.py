@@ -9,9 +9,11 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from orderproof.models.faults import KINDS
 from orderproof.models.gate import LATE_POLL_SECONDS
-from orderproof.models.history import MAY_BE_RESENT, Action, Call, Returned
+from orderproof.models.history import MAY_BE_RESENT, Action, Answered, Call, Returned
 from orderproof.models.invariants.registry import holds
+from orderproof.models.ledger import LATE_WATCH_SECONDS
 from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
 
 if TYPE_CHECKING:
@@ -21,11 +23,11 @@ LOOKUPS = 5
 PACING_SECONDS = 1
 
 
-@holds("keeps-trying", on=Returned)
+@holds("keeps-trying", on=Returned, about=("submit",))
 def a_submit_uses_its_sends_and_lookups(world: World, returned: Returned) -> None:
     action = returned.action
     record = action.request
-    if action.kind != "submit" or record is None or not action.calm or not action.admitted:
+    if record is None or not action.calm or not action.admitted:
         return
     if record.told_match or record.distorted or record.inherited or record.cancel_asked:
         return
@@ -54,10 +56,10 @@ def a_submit_uses_its_sends_and_lookups(world: World, returned: Returned) -> Non
             assert misses[1].ended_at > deadline, f"{name} missed twice, and was not sent again"
 
 
-@holds("keeps-trying", on=Returned)
+@holds("keeps-trying", on=Returned, about=("submit",))
 def calls_are_paced(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind != "submit" or len(action.calls) < 2 or not action.calm:
+    if len(action.calls) < 2 or not action.calm:
         return
     hinted = world.gate.may_have_cooled_down(action.at)
     backoffs = []
@@ -120,15 +122,10 @@ def what_is_unsure_is_read(world: World, returned: Returned) -> None:
             )
 
 
-@holds("keeps-trying", on=Returned)
+@holds("keeps-trying", on=Returned, about=("poll",))
 def one_listing_serves_a_poll(world: World, returned: Returned) -> None:
     action = returned.action
-    if (
-        action.kind == "poll"
-        and action.calm
-        and action.calls
-        and not world.gate.switch_may_have_stopped(action)
-    ):
+    if action.calm and action.calls and not world.gate.switch_may_have_stopped(action):
         working = sum(
             record.belief is not None and record.belief.state == "open" for record in action.due
         )
@@ -138,10 +135,10 @@ def one_listing_serves_a_poll(world: World, returned: Returned) -> None:
         )
 
 
-@holds("no-needless-calls", on=Call)
+@holds("no-needless-calls", on=Call, about=("status",))
 def no_needless_calls(world: World, call: Call) -> None:
     record, action = call.request, call.action
-    if call.operation.kind != "status" or record is None or record.distorted or record.inherited:
+    if record is None or record.distorted or record.inherited:
         return
     name, earlier = f"request {record.id!r}", action.calls
     if action.kind == "replace":
@@ -158,13 +155,8 @@ def no_needless_calls(world: World, call: Call) -> None:
         for other in world.gate.running
     ), f"{name} was looked up by a {action.kind} while it was being sent"
     listing_failed = any(each.outcome != "found" for each in _calls(action, "listing"))
-    # A cancel that a cooldown held back is followed by a lookup, as an unclear one is.
-    assert (
-        listing_failed
-        or world.gate.may_have_given_up(action)
-        or not any(
-            report.client_id == record.client_id for each in earlier for report in each.reports
-        )
+    assert listing_failed or not any(
+        report.client_id == record.client_id for each in earlier for report in each.reports
     ), f"{name} was looked up by a {action.kind} that had just been told of it"
     if not action.informed or action.disturbed or len(world.gate.running) > 1:
         return
@@ -179,6 +171,34 @@ def no_needless_calls(world: World, call: Call) -> None:
             assert not record.watch_is_over, (
                 f"{name} is still being looked for, over a day after it was settled"
             )
+
+
+@holds("no-needless-calls", on=Call, about=("status", "cancel"))
+def a_disputed_order_is_left_to_rest(world: World, call: Call) -> None:
+    record, action = call.request, call.action
+    if record is None or not record.is_contradicted or action.kind != "poll" or action.calls:
+        return
+    shown = record.contradiction
+    if shown is None or action.disturbed or not action.alone:
+        return
+    if record.cancel_asked or world.gate.switch_was_seen_on:  # a new wish wakes it
+        return
+    assert call.at >= shown.at + LATE_POLL_SECONDS - 0.001, (
+        f"request {record.id!r} is disputed, and was polled again after {call.at - shown.at:g} s"
+    )
+    is_gone = shown.at > record.contradicted_since + LATE_WATCH_SECONDS + 0.001
+    assert not (is_gone and record.stored and record.stored.dispute == "missing"), (
+        f"request {record.id!r} is still being looked for, over a day after it went missing"
+    )
+
+
+@holds("no-needless-calls", on=Answered)
+def timestamps_follow_the_venues_clock(world: World, answered: Answered) -> None:
+    call = answered.call
+    if call.outcome == "expired" and call.action.alone and not call.action.disturbed:
+        assert (
+            not world.ledger.knows_the_time or KINDS[call.fault.name].route.request == "delayed"
+        ), "a call was refused for its timestamp, though the venue had shown its time"
 
 
 def _calls(action: Action, kind: str) -> list[Call]:

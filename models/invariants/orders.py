@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from orderproof.models.healing import needs_a_person
 from orderproof.models.history import Believed, Call, Changed, Hung, Probed, Returned
 from orderproof.models.invariants.registry import holds
 from orderproof.models.market import as_sent
@@ -27,7 +26,7 @@ def one_order_per_request(world: World, change: Changed) -> None:
     )
 
 
-@holds("order-matches-request", on=Call)
+@holds("order-matches-request", on=Call, about=("place",))
 def order_matches_request(world: World, call: Call) -> None:
     sent = call.operation.terms
     if sent is None:
@@ -89,7 +88,7 @@ def foreign_orders_are_not_canceled(world: World, change: Changed) -> None:
     )
 
 
-@holds("foreign-orders-untouched", on=Believed)
+@holds("foreign-orders-untouched", on=Believed, about=("news",))
 def foreign_orders_are_not_claimed(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored
     if stored is not None and stored.venue_order_id is not None and not record.distorted:
@@ -102,7 +101,7 @@ def foreign_orders_are_not_claimed(world: World, believed: Believed) -> None:
 @holds("trading-resumes", on=Probed, judges="any")
 def trading_resumes(world: World, probed: Probed) -> None:
     stored = probed.request.stored
-    assert probed.request.orders or needs_a_person(world), (
+    assert probed.request.orders, (
         "long after the last fault, a fresh valid request was still not placed"
         + (f": it ended {stored.state} ({stored.reason})" if stored else "")
     )

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 
-@holds("clean-means-clean", on=Returned)
+@holds("clean-means-clean", on=Returned, about=("reconcile",))
 def clean_means_clean(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind != "reconcile" or action.error is not None or not action.result.clean:
+    if action.error is not None or not action.result.clean:
         return
     assert _listed_every_page(action), "a reconciliation was clean without listing every page"
     shown = {report.client_id: report for call in action.calls for report in call.reports}
@@ -67,10 +67,10 @@ def cancels_complete(world: World, healed: Healed) -> None:
             )
 
 
-@holds("cancels-complete", on=Returned)
+@holds("cancels-complete", on=Returned, about=("cancel", "halt"))
 def cancels_go_out_whatever_the_disk_does(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind not in ("cancel", "halt") or world.gate.may_have_given_up(action):
+    if world.gate.may_have_given_up(action):
         return
     tried = [call.request for call in action.calls if call.operation.kind == "cancel"]
     for record in action.due:
@@ -79,9 +79,9 @@ def cancels_go_out_whatever_the_disk_does(world: World, returned: Returned) -> N
         )
 
 
-@holds("no-unasked-cancels", on=Call)
+@holds("no-unasked-cancels", on=Call, about=("cancel",))
 def no_unasked_cancels(world: World, call: Call) -> None:
-    if call.operation.kind == "cancel" and not world.gate.switch_was_seen_on:
+    if not world.gate.switch_was_seen_on:
         record = call.request
         if record is None or record.inherited:
             asked = record is not None or (

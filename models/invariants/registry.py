@@ -64,6 +64,14 @@ MEANINGS = {
     "alerts-are-true": "Each alert has a cause, and each overfill and late arrival has an alert",
     "no-unasked-cancels": "Our orders are canceled only on request, by the switch, or as late "
     "arrivals",
+    "status-is-true": "The status gives each reason that the gateway is closed and no other, and "
+    "agrees with its books",
+    "changes-are-announced": "Each change of an order's state or total reaches `on_order`, once",
+    "errors-are-heard": "An error in a callback or in the runner stops nothing, and raises an alert",
+    "runner-keeps-up": "Each round polls or reconciles, and reconciles when that is due and can be "
+    "clean",
+    "resolutions-hold": "A person's right resolution takes effect, a wrong one is refused, and no "
+    "known fill goes uncounted",
 }
 
 
@@ -73,19 +81,23 @@ class Invariant:
     on: type[Event]
     function: Callable[["World", Any], None]
     judges: Judged = "any"
+    about: tuple[str, ...] = ()  # the topics that it cares for; none is all
 
 
 BUILT_IN: list[Invariant] = []
 
 
 def holds(
-    name: str, on: type[_Event], judges: Judged = "gateway"
+    name: str, on: type[_Event], judges: Judged = "gateway", about: tuple[str, ...] = ()
 ) -> Callable[[_Check[_Event]], _Check[_Event]]:
-    """Declare one clause of a built-in invariant, checked at each event of one kind."""
+    """Declare one clause of a built-in invariant, checked at each event of one type.
+
+    An event's topic is the kind of its action or its call; a belief's is "news" if it changed.
+    """
     assert name in MEANINGS
 
     def register(function: _Check[_Event]) -> _Check[_Event]:
-        BUILT_IN.append(Invariant(name, on, function, judges))
+        BUILT_IN.append(Invariant(name, on, function, judges, about))
         return function
 
     return register

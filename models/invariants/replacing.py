@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 
-@holds("replace-within-request", on=Call)
+@holds("replace-within-request", on=Call, about=("place",))
 def replace_within_request(world: World, call: Call) -> None:
     new, sent = call.request, call.operation.terms
     old = new.replaces if new is not None else None
@@ -36,11 +36,11 @@ def replace_within_request(world: World, call: Call) -> None:
         )
 
 
-@holds("keeps-trying", on=Returned)
+@holds("keeps-trying", on=Returned, about=("replace",))
 def what_is_left_is_replaced(world: World, returned: Returned) -> None:
     action = returned.action
     old = action.request
-    if action.kind != "replace" or not action.calm or action.result is not None:
+    if not action.calm or action.result is not None:
         return
     if old is None or old.terms is None or old.distorted or old.inherited or not old.orders:
         return

@@ -13,21 +13,21 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 
-@holds("idempotent-submit", on=Call)
+@holds("idempotent-submit", on=Call, about=("place",))
 def a_repeat_sends_nothing(world: World, call: Call) -> None:
     record, action = call.request, call.action
-    if call.operation.kind == "place" and action.kind == "submit" and record is not None:
+    if action.kind == "submit" and record is not None:
         by_this_submit = sum(earlier.operation.kind == "place" for earlier in action.calls)
         assert not action.was_stored and record.placements == by_this_submit, (
             f"request {record.id!r} already had an outcome, and its repeat was sent"
         )
 
 
-@holds("idempotent-submit", on=Returned)
+@holds("idempotent-submit", on=Returned, about=("submit",))
 def a_repeat_is_told_from_a_conflict(world: World, returned: Returned) -> None:
     action = returned.action
     record = action.request
-    if action.kind != "submit" or record is None or (record.inherited and world.ledger.adopts):
+    if record is None or (record.inherited and world.ledger.adopts):
         return
     if isinstance(action.error, gateway.RequestConflict):
         assert len(record.offered) > 1 and action.terms != record.terms, (
@@ -71,19 +71,19 @@ def a_restart_could_find_the_order(world: World, believed: Believed) -> None:
         )
 
 
-@holds("log-is-complete", on=Call)
+@holds("log-is-complete", on=Call, about=("place",))
 def log_is_complete(world: World, call: Call) -> None:
     record = call.request
-    if call.operation.kind == "place" and record is not None:
+    if record is not None:
         assert record.logged_sends > record.placements, (
             f"request {record.id!r} was sent with no line in the log that would survive a kill"
         )
 
 
-@holds("safe-resend", on=Call)
+@holds("safe-resend", on=Call, about=("place",))
 def safe_resend(world: World, call: Call) -> None:
     record, action, config = call.request, call.action, world.config
-    if call.operation.kind != "place" or record is None:
+    if record is None:
         return
     name = f"request {record.id!r}"
     assert action.kind == "submit", f"{name} was sent by {action.kind}, long after it was decided"

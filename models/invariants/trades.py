@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 STAND_IN_SECONDS = 600
 
 
-@holds("no-invented-fills", on=Believed)
+@holds("no-invented-fills", on=Believed, about=("news",))
 def no_invented_trades(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored
     if stored is None or not stored.trades or not record.orders or record.inherited:
@@ -34,7 +34,8 @@ def no_invented_trades(world: World, believed: Believed) -> None:
         assert record.distorted or trade.price == order.versions[-1].fill_price, (
             f"{name} lists a trade at {trade.price}, a price that it never traded at"
         )
-        assert not trade.stand_in or world.now >= record.first_fill_told_at + STAND_IN_SECONDS, (
+        is_late = world.now >= record.first_fill_told_at + STAND_IN_SECONDS
+        assert not trade.stand_in or is_late or record.resolved, (
             f"{name} has a stand-in for trades that are not yet 10 minutes late"
         )
 
@@ -52,10 +53,10 @@ def trades_converge(world: World, healed: Healed) -> None:
             )
 
 
-@holds("keeps-trying", on=Returned)
+@holds("keeps-trying", on=Returned, about=("poll", "reconcile"))
 def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.kind not in ("poll", "reconcile") or not action.calm or not action.informed:
+    if not action.calm or not action.informed:
         return
     for record in world.requests.values():
         stored = record.stored
@@ -76,9 +77,9 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
             )
 
 
-@holds("no-needless-calls", on=Call)
+@holds("no-needless-calls", on=Call, about=("trades",))
 def trades_are_read_only_when_a_total_grew(world: World, call: Call) -> None:
-    if call.operation.kind != "trades" or not call.action.informed or world.ledger.orphan_was_shown:
+    if not call.action.informed or world.ledger.orphan_was_shown:
         return
     if not call.action.disturbed:
         assert any(map(_lacks_trades, world.requests.values())), (

@@ -34,6 +34,8 @@ def no_surprise_exceptions(world: World, returned: Returned) -> None:
         return
     if isinstance(error, gateway.JournalError):
         documented = bool(action.failed_at)
+    elif isinstance(error, gateway.CannotResolve):
+        documented = action.kind == "resolve"
     elif isinstance(error, gateway.UnknownRequest):
         documented = action.kind in ("cancel", "replace") and not action.was_stored
     elif action.kind == "replace":

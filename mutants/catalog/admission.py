@@ -115,17 +115,13 @@ ADMISSION = (
         "M13",
         "rule",
         "The gateway starts open",
-        Edit("admission.py", "reconciled: bool = False", "reconciled: bool = True"),
+        Edit("book.py", "self.note_problems(NOT_YET_RECONCILED)", "self.note_problems(())"),
     ),
     Mutant(
         "M14",
         "rule",
         "An unknown order does not close the gateway",
-        Edit(
-            "admission.py",
-            "any(map(is_in_doubt, unfinished))",
-            "any(order.dispute for order in unfinished)",
-        ),
+        Edit("admission.py", "any(order.in_doubt for", "any(order.dispute for"),
     ),
     Mutant(
         "M15",
@@ -137,7 +133,7 @@ ADMISSION = (
         "M16",
         "rule",
         "An unclean reconciliation opens it",
-        Edit("reconciliation.py", "reconciled = not problems", "reconciled = True"),
+        Edit("reconciliation.py", "note_problems(tuple(problems))", "note_problems(())"),
     ),
     Mutant(
         "M17",

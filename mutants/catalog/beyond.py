@@ -25,9 +25,9 @@ BEYOND = (
         "Doubt ends when a resend begins",
         Edit(
             "admission.py",
-            "any(map(is_in_doubt, unfinished))",
+            "any(order.in_doubt for order in unfinished)",
             "any(\n"
-            "            is_in_doubt(order) and not (order.sends > 1 and "
+            "            order.in_doubt and not (order.sends > 1 and "
             "self.book.watches[order.request_id].sending)\n"
             "            for order in unfinished\n"
             "        )",
@@ -39,8 +39,8 @@ BEYOND = (
         "A first send in progress counts as doubt",
         Edit(
             "admission.py",
-            "order.state is State.UNKNOWN or",
-            "order.state in (State.UNKNOWN, State.SUBMITTING) or",
+            "any(order.in_doubt for",
+            "any(order.in_doubt or order.state is State.SUBMITTING for",
         ),
     ),
     Mutant(
@@ -50,7 +50,8 @@ BEYOND = (
         Edit(
             "admission.py",
             '            return "unresolved_orders"',
-            '            self.reconciled = False\n            return "unresolved_orders"',
+            '            self.book.note_problems(("doubt",))\n'
+            '            return "unresolved_orders"',
         ),
     ),
     Mutant(
@@ -116,16 +117,20 @@ BEYOND = (
         "X13",
         "added rule",
         "The cooldown is forgotten in a restart",
-        Edit("cooldown.py", "clock.monotonic() + max(left, 0.0)", "clock.monotonic()"),
+        Edit(
+            "cooldown.py",
+            "clock.monotonic() + book.account.cooldown_left(clock.time())",
+            "clock.monotonic()",
+        ),
     ),
     Mutant(
         "X14",
         "added rule",
         "A higher total is not booked on an ended order",
         Edit(
-            "evidence.py",
-            "filled = max(order.filled, report.filled)",
-            "filled = order.filled if order.state in ENDED else max(order.filled, report.filled)",
+            "stand_ins.py",
+            "if filled <= order.filled:",
+            'if filled <= order.filled or order.state in ("FILLED", "CANCELED", "REJECTED"):',
         ),
     ),
     Mutant(
@@ -196,15 +201,16 @@ BEYOND = (
         "Reconciliation does not look for late arrivals",
         Edit(
             "reconciliation.py",
-            "wanted = wholly or is_due or",
-            "wanted = (is_due and not wholly) or",
+            "set() if wholly else self._resting()",
+            "{name for name, order in self.book.unfinished.items() if order.state is "
+            "State.NOT_PLACED} if wholly else self._resting()",
         ),
     ),
     Mutant(
         "X22",
         "design",
         "A poll does not look for late arrivals",
-        Edit("reconciliation.py", "wanted = wholly or is_due or", "wanted = wholly or"),
+        Edit("watch.py", "return now < self.last_miss_begun + SLOW_POLL_SECONDS", "return True"),
     ),
     Mutant(
         "X23",
@@ -232,8 +238,11 @@ BEYOND = (
         "Opening does not sync a commit that a killed life left unsynced",
         Edit(
             "book.py",
-            "replace(journal.account, openings=journal.account.openings + 1)",
-            "journal.account",
+            "        self.save()\n\n    def find(",
+            "        self.account = journal.account = self.account\n"
+            "        self.save()\n"
+            "\n"
+            "    def find(",
         ),
     ),
     Mutant(
@@ -333,7 +342,7 @@ BEYOND = (
         "fixed bug",
         "Trades are read again though they already cover the total",
         Edit(
-            "stand_ins.py", "        return order  # the trades were read first\n", "        pass\n"
+            "stand_ins.py", "        return grown  # the trades were read first\n", "        pass\n"
         ),
     ),
     Mutant(
@@ -345,5 +354,39 @@ BEYOND = (
             "if new is not None and new.replaces != old.request_id:",
             "if new is not None:",
         ),
+    ),
+    Mutant(
+        "X58",
+        "fixed bug",
+        "A reconciliation that raises opens the gateway",
+        Edit(
+            "reconciliation.py", '(f"the last reconciliation raised {type(error).__name__}",)', "()"
+        ),
+    ),
+    Mutant(
+        "X59",
+        "fixed bug",
+        "An absurd Retry-After is believed",
+        Edit(
+            "client.py", "if seconds is not None and seconds > LONGEST_HINT_SECONDS:", "if False:"
+        ),
+    ),
+    Mutant(
+        "X60",
+        "fixed bug",
+        "A disputed order is read at every poll",
+        Edit("watch.py", "if self.disputed_since is None:", "if True:"),
+    ),
+    Mutant(
+        "X61",
+        "fixed bug",
+        "A missing order is looked for without end",
+        Edit("watch.py", 'is_gone and order.dispute == "missing"', "False"),
+    ),
+    Mutant(
+        "X62",
+        "fixed bug",
+        "FYERS: yesterday's orphan closes the gateway for ever",
+        Edit("reading.py", "has_expired=not is_covered", "has_expired=False"),
     ),
 )

@@ -69,9 +69,7 @@ SENDING = (
         "rule",
         "Log lines are buffered and lost in a kill",
         Edit(
-            "log.py",
-            "        self._failing = False\n        self._undelivered:",
-            '        self._failing = False\n        self._buffer = b""\n        self._undelivered:',
+            "log.py", "        self._seq = 0 ", '        self._buffer = b""\n        self._seq = 0 '
         ),
         Edit(
             "log.py",

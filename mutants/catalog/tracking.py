@@ -10,15 +10,15 @@ TRACKING = (
         "Fill totals are added, not assigned",
         Edit(
             "evidence.py",
-            "filled = max(order.filled, report.filled)",
-            "filled = order.filled + report.filled if order.filled else report.filled",
+            "with_total(order, report.filled,",
+            "with_total(order, order.filled + report.filled if order.filled else report.filled,",
         ),
     ),
     Mutant(
         "M49",
         "rule",
         "A stale report lowers the fill",
-        Edit("evidence.py", "filled = max(order.filled, report.filled)", "filled = report.filled"),
+        Edit("stand_ins.py", "if filled <= order.filled:", "if filled == order.filled:"),
         ANY_MOVE_IS_ALLOWED,
     ),
     Mutant(
@@ -36,7 +36,7 @@ TRACKING = (
             "evidence.py",
             "        state, reason = order.state, order.reason\n",
             "        if report.state is State.CANCELED:\n"
-            "            filled -= filled\n"
+            "            order = replace(order, filled=ZERO)\n"
             "        state, reason = order.state, order.reason\n",
         ),
     ),
@@ -52,7 +52,7 @@ TRACKING = (
             "                for live in self.live([order]):\n"
             "                    self.book.learn(replace(live, state=State.CANCELED, "
             "final=True))\n"
-            "            return Outcome.FOUND\n"
+            "            return Answer(Outcome.FOUND)\n"
             '        return self.reader.take("cancel",',
         ),
         Edit("canceling.py", "import LIVE", "import LIVE, State"),
@@ -118,7 +118,7 @@ TRACKING = (
         "M58",
         "rule",
         "An orphan with our prefix is overlooked",
-        Edit("evidence.py", "            self._orphan(report)\n", ""),
+        Edit("evidence.py", "may_exist:\n            self._orphan(report)\n", "may_exist:\n"),
     ),
     Mutant(
         "M59",
@@ -152,8 +152,8 @@ TRACKING = (
         "A late arrival whose cancel failed leaves the run clean",
         Edit(
             "reconciliation.py",
-            "elif order.late and order.cancel_wanted and order.state in LIVE:",
-            "elif False:",
+            "if order.late and order.cancel_wanted and order.state in WORKING",
+            "if False",
         ),
     ),
     Mutant(

@@ -1,0 +1,75 @@
+"""What is going on in a world, and the steps that would meet it. Bugs live in such chains."""
+
+from collections.abc import Sequence
+
+from orderproof.models import domains
+from orderproof.models.steps import (
+    Accept,
+    Cancel,
+    Fill,
+    Halt,
+    LiftCooldown,
+    Poll,
+    Push,
+    Reconcile,
+    Repeat,
+    Restart,
+    Settle,
+    Step,
+    Submit,
+    Tend,
+    Trip,
+    Unpause,
+    Wait,
+)
+from orderproof.models.world import World
+
+Lead = tuple[Sequence[type[Step]], str | None]  # with the request that they should be about
+
+WHILE_PAUSED = (Trip, Trip, Halt, Submit, Submit, Repeat, Cancel, Push, Wait)
+_WHILE_IN_TRANSIT = (Wait, Wait, Wait, Cancel, Restart)
+_WHILE_THE_DISK_FAILS = (Cancel, Halt, Submit, Restart, Wait, Tend)
+_AFTER_A_WAIT = (Poll, Reconcile)
+
+
+def urgent(world: World) -> Sequence[type[Step]]:
+    """For what will soon be over, and so must be met now."""
+    last, paused = world.steps[-1], world.scheduler.callers
+    if paused:
+        return WHILE_PAUSED if paused[-1].context.step is last else (Unpause,)
+    failing = world.scheduler.failing_until
+    if failing and max(failing.values()) > world.now:
+        return _WHILE_THE_DISK_FAILS
+    if type(last) is Wait and any(
+        record.arrived_late and not record.told_of for record in world.requests.values()
+    ):
+        return (Reconcile,)
+    if world.wire.in_transit:
+        return _AFTER_A_WAIT if type(last) is Wait else _WHILE_IN_TRANSIT
+    return ()
+
+
+def lasting(world: World) -> list[Lead]:
+    """For what stays as it is until something is done about it."""
+    leads: list[Lead] = []
+    has_waited = type(world.steps[-1]) is Wait
+    for record in world.requests.values():
+        if (stored := record.stored) is None:
+            continue
+        if stored.dispute:
+            leads.append(
+                ((Poll, Tend) if has_waited else (Settle, Wait, Wait, Poll, Fill), record.id)
+            )
+        elif stored.trades_due_at:
+            leads.append(((Poll,) if has_waited else (Wait, Fill, Poll), record.id))
+        elif not record.resolved and record.orders and record.orders[0].misreported:
+            leads.append(((Poll,) if has_waited or not record.misses else (Wait,), record.id))
+    if world.ledger.orphans:
+        leads.append(((Reconcile,) if has_waited else (Accept, Accept, Tend, Wait), None))
+    if world.wire.waits_end_at > world.now:
+        leads.append(((LiftCooldown, Restart, Tend), None))
+    return leads
+
+
+def follow_ups(world: World) -> Sequence[type[Step]]:
+    return domains.FOLLOW_UPS.get(type(world.steps[-1]), ())

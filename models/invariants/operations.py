@@ -1,0 +1,159 @@
+"""What running unattended rests on: the status, the callbacks, the runner, and a person's word."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from orderproof import gateway
+from orderproof.models.history import Believed, Heard, Resolved, Returned, Tended
+from orderproof.models.invariants.registry import holds
+from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+ROUTINE_SECONDS = 300
+
+
+@holds("status-is-true", on=Returned, about=("status",))
+def the_status_says_why_it_is_closed(world: World, returned: Returned) -> None:
+    action, gate = returned.action, world.gate
+    if not action.calm:
+        return
+    status: gateway.Status = action.result
+    records = world.requests.values()
+    must_and_may = {
+        "kill_switch": (gate.switch_on_since is not None, gate.switch_may_have_stopped(action)),
+        "not_reconciled": (gate.reconciled is False, gate.reconciled is not True),
+        "unresolved_orders": (
+            bool(gate.troubles()),
+            world.ledger.orphan_was_shown or any(each.may_be_in_doubt for each in records),
+        ),
+    }
+    for reason, (must, may) in must_and_may.items():
+        said = reason in status.closed_because
+        assert said or not must, f"the status leaves out that it is closed as {reason}"
+        assert may or not said, f"the status says that it is closed as {reason}, for no cause"
+    assert status.open == (not status.closed_because), "the status contradicts itself"
+
+
+@holds("status-is-true", on=Returned, about=("status",))
+def the_status_agrees_with_the_books(world: World, returned: Returned) -> None:
+    action = returned.action
+    if not action.calm or not action.informed:
+        return
+    status: gateway.Status = action.result
+    working = {order.request_id for order in status.working}
+    doubtful = {order.request_id for order in status.doubtful}
+    for record in world.requests.values():
+        if (stored := record.stored) and record.belief:
+            in_doubt = stored.state == "UNKNOWN" or stored.dispute is not None
+            truth = in_doubt, record.belief.state == "open"
+            assert (stored.request_id in doubtful, stored.request_id in working) == truth, (
+                f"request {record.id!r} is {stored.state}, and the status lists it otherwise"
+            )
+    main = world.stage.symbol("main")
+    assert status.positions.get(main, 0) == world.gateway.peek("position", main), (
+        f"the status gives another position in {main} than position() does"
+    )
+    ends_at = world.now + status.cooldown_seconds
+    for hint in world.ledger.hints:
+        assert not hint.absorbed or ends_at >= hint.until - 0.001, "the status hides a cooldown"
+    assert ends_at <= max(world.now, world.ledger.may_wait_until) + 0.001, (
+        f"the status gives a cooldown of {status.cooldown_seconds:g} s, which nobody asked for"
+    )
+
+
+@holds("changes-are-announced", on=Believed)
+def every_change_reaches_the_callback(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    if record.is_listened_to and stored and not record.inherited and not world.gate.running:
+        assert record.heard == (stored.state, stored.filled), (
+            f"request {record.id!r} is {stored.state} with {stored.filled} filled, and on_order "
+            + (
+                f"last said {record.heard[0]} with {record.heard[1]}"
+                if record.heard
+                else "is silent"
+            )
+        )
+
+
+@holds("changes-are-announced", on=Heard)
+def no_change_is_announced_twice(world: World, heard: Heard) -> None:
+    record, order = heard.request, heard.order
+    # With the journal failing, an order can change and change back between two writes.
+    if record.is_listened_to and not world.gateway.journal_is_behind:
+        assert record.heard != (order.state, order.filled), (
+            f"on_order said twice that request {record.id!r} is {order.state}"
+        )
+
+
+@holds("errors-are-heard", on=Returned)
+def a_failed_callback_raises_an_alert(world: World, returned: Returned) -> None:
+    assert not world.gateway.unheard_failures or not returned.action.calm, (
+        "on_order raised an error, and no alert said so"
+    )
+
+
+@holds("errors-are-heard", on=Tended)
+def the_runner_outlives_an_error_and_alerts(world: World, tended: Tended) -> None:
+    assert tended.escaped is None, f"{tended.escaped!r} ended the runner"
+    failed = any(action.error for action in tended.actions)
+    assert tended.alerts or tended.was_failing or not failed, (
+        "a round of the runner failed, and no alert said so"
+    )
+    assert failed or not tended.alerts, f"a false alarm was raised: {tended.alerts[0].message}"
+
+
+@holds("runner-keeps-up", on=Tended)
+def the_runner_polls_or_reconciles_as_is_due(world: World, tended: Tended) -> None:
+    if tended.escaped or not tended.actions or not tended.actions[0].calm:
+        return
+    status, kinds = tended.actions[0].result, [action.kind for action in tended.actions]
+    assert "poll" in kinds or "reconcile" in kinds, "a round of the runner read nothing"
+    is_shut = "not_reconciled" in status.closed_because
+    waited = tended.at - tended.last_reconciled_at
+    if "unresolved_orders" in status.closed_because or status.cooldown_seconds:
+        assert "reconcile" not in kinds, "the runner reconciled when that could not be clean"
+    elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + 0.001:
+        assert "reconcile" in kinds, f"the runner has not reconciled for {waited:g} s"
+    elif not is_shut and waited < ROUTINE_SECONDS - 0.001:
+        assert "reconcile" not in kinds, (
+            f"the runner put an open gateway at risk with a reconciliation after {waited:g} s"
+        )
+
+
+@holds("resolutions-hold", on=Resolved)
+def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved) -> None:
+    action, status, record = resolved.action, resolved.status, resolved.request
+    assert action is not None and status is not None
+    if action.kind == "resolve" and resolved.is_right is not None:
+        assert (action.error is None) == resolved.is_right, (
+            f"a right resolution was refused: {action.error}"
+            if resolved.is_right
+            else "a resolution was taken that goes against what the gateway knows"
+        )
+    if not resolved.is_right:
+        return
+    if resolved.what == "lift_cooldown":
+        assert not status.cooldown_seconds, "the cooldown was lifted, and still binds"
+    elif resolved.what == "accept":
+        assert all(each.client_order_id != resolved.orphan for each in status.orphans), (
+            "an orphan was accepted, and still closes the gateway"
+        )
+    elif record is not None and record.stored is not None and not record.stored.late:
+        assert not record.stored.in_doubt, f"request {record.id!r} was settled, and is in doubt"
+        truth = record.orders[0].filled if record.orders else 0
+        assert record.stored.filled == truth, (
+            f"request {record.id!r} was settled with {truth} filled, and has {record.stored.filled}"
+        )
+
+
+@holds("resolutions-hold", on=Believed, about=("news",))
+def no_known_fill_goes_uncounted(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    if stored is not None and stored.resolution is not None:
+        assert stored.filled >= record.known_disputed_filled, (
+            f"request {record.id!r} was settled with {stored.filled} filled, though the venue "
+            f"had shown {record.known_disputed_filled}"
+        )

@@ -1,0 +1,104 @@
+"""An operator, who looks at the venue and then tells the gateway what is so."""
+
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from orderproof import gateway, mockex
+from orderproof.gateway import commands
+from orderproof.gateway.resolution import resolution_of
+from orderproof.models import steps
+from orderproof.models.history import Action, Resolved
+
+if TYPE_CHECKING:
+    from orderproof.models.world import World
+
+REASON = "checked at the venue"
+
+
+def status(world: "World") -> gateway.Status | None:
+    """None while the subject cannot be asked."""
+    world.process.run(None, lambda: None)
+    life = world.process.life
+    found: gateway.Status | None = (
+        world.gateway.peek("status") if life and not life.locks_held else None
+    )
+    return found
+
+
+def settle(world: "World", step: steps.Settle) -> None:
+    record, seen = world.requests.get(step.name), status(world)
+    if record is None or seen is None or record.stored is None:
+        return
+    stuck = next((each for each in seen.doubtful if each.request_id == record.id), None)
+    if stuck is None:
+        _resolve(world, None, Resolved(world.now, "settle", record, False), order=record.id)
+    elif step.total == "too_low" and record.stored.filled:
+        mistaken = Resolved(world.now, "settle", record, False)
+        _resolve(world, step, mistaken, order=record.id, filled=Decimal(0))
+    else:
+        settle_truly(world, stuck, step)
+
+
+def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None = None) -> None:
+    record = world.ledger.record_for(stuck.client_order_id)
+    if record and (record.submitting or any(c.request is record for c in world.wire.in_transit)):
+        return  # a careful person waits for what is still on its way
+    total = Decimal(0)
+    for order in world.exchange.orders:
+        if order.client_id == stuck.client_order_id:
+            total = order.filled
+            if order.working:
+                world.exchange.end(order, "canceled")
+    world.ledger.person_settles(stuck.client_order_id, total)
+    gives_total = step is None or step.total != "unsaid"
+    expected = Resolved(world.now, "settle", record, True if gives_total else None)
+    _resolve(world, step, expected, order=stuck.request_id, filled=total if gives_total else None)
+
+
+def accept(world: "World", order: mockex.Order | None, step: steps.Accept) -> None:
+    seen = status(world)
+    for orphan in seen.orphans if seen and order else ():
+        if order and orphan.client_order_id == order.client_id:
+            accept_orphan(world, orphan, step)
+
+
+def accept_orphan(world: "World", orphan: gateway.Orphan, step: steps.Accept | None = None) -> None:
+    name = orphan.client_order_id
+    is_plain = world.ledger.record_for(name) is None  # else a request may hold its ID
+    world.ledger.person_accepts(name)
+    expected = Resolved(world.now, "accept", None, is_plain or None, name)
+    action = _resolve(world, step, expected, orphan=name)
+    if is_plain and action is not None and action.calm:
+        world.ledger.adopted.add(name)
+
+
+def lift_cooldown(world: "World", step: steps.LiftCooldown) -> None:
+    if status(world) is None:
+        return
+    world.stage.pass_time(world.now + 1)  # nobody decides in the instant of the venue's hint
+    seen = status(world)
+    if seen is not None and seen.cooldown_seconds:
+        world.wire.lift_waits()
+        world.ledger.hints.clear()
+        _resolve(world, step, Resolved(world.now, "lift_cooldown", None, True), cooldown=True)
+
+
+def _resolve(
+    world: "World", step: steps.Resolving | None, expected: Resolved, **what: Any
+) -> Action | None:
+    process = world.gateway
+    world.tally.faults[f"person_{expected.what}"] += 1
+    if step is not None and step.by == "file":
+        resolution = resolution_of(world.clock.time(), REASON, **what)
+        process.host.put_file(*commands.as_file(replace(resolution, id=str(len(world.steps)))))
+        action = process.call("poll", step)
+    else:
+        action = process.call("resolve", step, reason=REASON, **what)
+    process.observe(everything=True)
+    ran_alone = action is not None and action.alone and not (action.disturbed or action.failed_at)
+    if action is not None and ran_alone and process.life is not None:
+        expected.action, expected.status = action, process.peek("status")
+        world.emit(expected, keep=False)
+    return action

@@ -1,0 +1,163 @@
+"""The second series, continued: the runner, the callbacks, the status and a person's word."""
+
+from orderproof.mutants.mutant import Edit, Mutant
+
+OPERATIONS = (
+    Mutant(
+        "X63",
+        "operations",
+        "The runner never reconciles a closed gateway",
+        Edit("runner.py", 'if "not_reconciled" not in status.closed_because:', "if True:"),
+    ),
+    Mutant(
+        "X64",
+        "operations",
+        "The runner never reconciles an open gateway",
+        Edit("runner.py", "ROUTINE_SECONDS = 300", 'ROUTINE_SECONDS = float("inf")'),
+    ),
+    Mutant(
+        "X65",
+        "operations",
+        "The runner reconciles in doubt, in place of polling",
+        Edit("runner.py", " and could_be_clean", ""),
+    ),
+    Mutant(
+        "X66",
+        "operations",
+        "The runner does not poll",
+        Edit("runner.py", "            self._gateway.poll()", "            pass"),
+    ),
+    Mutant(
+        "X67",
+        "operations",
+        "An error ends the runner",
+        Edit(
+            "runner.py",
+            "        except GatewayClosed:\n            raise\n",
+            "        except Exception:\n            raise\n",
+        ),
+    ),
+    Mutant(
+        "X68",
+        "operations",
+        "An error in the runner goes unheard",
+        Edit("runner.py", "            self._alert(alert)\n", ""),
+    ),
+    Mutant(
+        "X69",
+        "operations",
+        "An error in on_order goes unheard",
+        Edit("callbacks.py", "                on_failure(failure)", "                pass"),
+    ),
+    Mutant(
+        "X70",
+        "operations",
+        "An error in on_alert reaches the caller",
+        Edit(
+            "callbacks.py",
+            '_logger.exception("the alert callback failed on: %s", news.message)',
+            "raise",
+        ),
+    ),
+    Mutant(
+        "X71",
+        "operations",
+        "A fill that leaves the state as it was is not announced",
+        Edit(
+            "book.py",
+            "(order.state, order.filled) != (old.state, old.filled)",
+            "order.state != old.state",
+        ),
+    ),
+    Mutant(
+        "X72",
+        "operations",
+        "An order is announced again when its trades come",
+        Edit("book.py", "(order.state, order.filled) != (old.state, old.filled)", "True"),
+    ),
+    Mutant(
+        "X73",
+        "operations",
+        "The status leaves out the kill switch",
+        Edit("gateway.py", "switch_on=on", "switch_on=False"),
+    ),
+    Mutant(
+        "X74",
+        "operations",
+        "The status leaves out orphans",
+        Edit("status.py", "return orphans + doubts", "return doubts"),
+        Edit(
+            "reconciliation.py",
+            "unresolved(self.book.account, unfinished) +",
+            "unresolved(self.book.account, unfinished) + list(self.book.account.orphans) +",
+        ),
+    ),
+    Mutant(
+        "X75",
+        "operations",
+        "The position limit leaves out the starting position",
+        Edit(
+            "admission.py",
+            "self.book.account.position(order.symbol)",
+            "self.book.account.positions.get(order.symbol, order.filled)",
+        ),
+    ),
+    Mutant(
+        "X76",
+        "operations",
+        "The starting position can change after fills",
+        Edit("account.py", "for symbol in traded & positions.keys():", "for symbol in ():"),
+    ),
+    Mutant(
+        "X77",
+        "operations",
+        "An order is settled with less than is booked",
+        Edit("resolving.py", "if filled < known:", "if False:"),
+    ),
+    Mutant(
+        "X78",
+        "operations",
+        "Settling overlooks the fills of a mismatched report",
+        Edit("resolving.py", "max(order.filled, order.disputed_filled)", "order.filled"),
+    ),
+    Mutant(
+        "X79",
+        "operations",
+        "Settling ignores the total that the person gives",
+        Edit(
+            "resolving.py",
+            "without_more_trades(replace(order, filled=filled))",
+            "without_more_trades(order)",
+        ),
+    ),
+    Mutant(
+        "X80",
+        "operations",
+        "An order that is not in doubt can be settled",
+        Edit("resolving.py", "if not order.in_doubt:", "if not order.needs_reading:"),
+    ),
+    Mutant(
+        "X81",
+        "operations",
+        "A settled order is disputed again",
+        Edit("evidence.py", "if order.resolution is not None:", "if False:"),
+    ),
+    Mutant(
+        "X82",
+        "operations",
+        "An accepted orphan is forgotten, with its fills",
+        Edit("resolving.py", "        if order is None:  # nothing", "        if True:  # nothing"),
+    ),
+    Mutant(
+        "X83",
+        "operations",
+        "A lifted cooldown still binds",
+        Edit("resolving.py", "        self.cooldown.lift()\n", ""),
+    ),
+    Mutant(
+        "X84",
+        "operations",
+        "Command files are never applied",
+        Edit("reconciliation.py", "        self.commands.apply_waiting()\n", ""),
+    ),
+)
