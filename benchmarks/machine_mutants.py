@@ -25,7 +25,8 @@ from orderproof.mutants.mutant import original
 ORDER_LOGIC = (
     *("admission", "book", "canceling", "client", "cooldown", "evidence", "gateway", "limits"),
     *("order", "reading", "reconciliation", "retry_after", "sending", "states", "switch"),
-    *("replacing", "stand_ins", "trades"),
+    *("replacing", "stand_ins", "trades", "account", "commands", "resolving", "runner", "status"),
+    "watch",
 )
 # `is` and `==` agree on None and on enum members, and the gateway uses `is` on nothing else.
 SAME_MEANING = ("_Is_Eq", "_IsNot_NotEq")

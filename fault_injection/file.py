@@ -15,6 +15,9 @@ class File:
 
     def write(self, data: bytes, offset: int) -> None:
         size = len(self.data)
+        if offset == size >= self._synced_size:  # as a log is written, and nearly all else
+            self.data += data
+            return
         if offset < self._synced_size:
             self._overwritten.append((offset, self.data[offset : offset + len(data)]))
         if offset > size:

@@ -5,8 +5,7 @@ so every port belongs to one `Life`, and the ports of a dead life do nothing.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
 from greenlet import GreenletExit, getcurrent, greenlet
@@ -112,12 +111,11 @@ class Scheduler:
         caller.state = "runnable"
         self._drain()
 
-    @contextmanager
-    def looking(self) -> Iterator[None]:
-        """Boundaries passed inside are the harness's own, even on a caller's stack."""
+    def look(self, question: Callable[..., Any], *arguments: object) -> Any:
+        """Boundaries that it passes are the harness's own, even on a caller's stack."""
         caller, self.current = self.current, None
         try:
-            yield
+            return question(*arguments)
         finally:
             self.current = caller
 

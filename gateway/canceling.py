@@ -15,7 +15,7 @@ from orderproof.gateway.states import LIVE
 from orderproof.gateway.venues.base import Answer, Outcome, Venue
 
 
-@dataclass(frozen=True)
+@dataclass
 class Canceler:
     venue: Venue
     client: Client

@@ -22,7 +22,7 @@ from orderproof.gateway.venues.base import Venue
 MISSES_NEEDED = 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
     """Call with the lock held, and save the book afterwards."""
 

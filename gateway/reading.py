@@ -20,7 +20,7 @@ MAX_PUSH_BYTES = 2**20
 Sought = Order | Orphan
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reader:
     venue: Venue
     client: Client

@@ -34,7 +34,7 @@ class Reconciliation(Struct, frozen=True):
         return not self.problems
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reconciler:
     venue: Venue
     client: Client

@@ -27,7 +27,7 @@ def check_may_replace(book: Book, old: Order, new_id: str) -> None:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Replacer:
     canceler: Canceler
     reader: Reader

@@ -13,7 +13,7 @@ from orderproof.gateway.stand_ins import with_total, without_more_trades
 from orderproof.gateway.states import ENDED, State
 
 
-@dataclass(frozen=True)
+@dataclass
 class Resolver:
     """Call with the lock held, and save the book afterwards."""
 

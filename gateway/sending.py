@@ -33,7 +33,7 @@ from orderproof.gateway.venues.base import Answer, Outcome, Repeats, Venue
 LOOKUP_DELAYS_SECONDS = (0, 1, 2, 4, 8)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sender:
     venue: Venue
     policy: Policy

@@ -15,7 +15,7 @@ from orderproof.gateway.venues.base import Venue
 from orderproof.gateway.watch import SEARCH_SECONDS, SLOW_POLL_SECONDS
 
 
-@dataclass(frozen=True)
+@dataclass
 class TradeFinder:
     venue: Venue
     reader: Reader

@@ -133,7 +133,7 @@ RECENCY = (0, 0, 0, 0, 1, 1, 2, 3)  # which earlier name a step is about; 0 is t
 _NTH: dict[Boundary, tuple[int, ...]] = {
     "lock": (2, 2, 2, 2, 1, 3, 3, 4, 4, 5, 6, 7, 9),
     "write": (1, 1, 2, 3, 5, 7, 8, 9, 11, 14),
-    "sync": (1, 1, 2, 2, 3, 4),
+    "sync": (1, 1, 2, 2, 2, 3, 4),
     "append": (1, 1, 2, 2, 2, 3, 4, 6),
     "stat": (1, 1, 2, 2, 2, 3, 4),
     "folder": (1, 1, 2),
@@ -256,6 +256,7 @@ REPORTS = Focus(
         "endpoint_down",
     ),
     ("pause",),
+    lasting_lead_rate=0.4,
 )
 RECOVERY = Focus(
     "recovery",
@@ -273,19 +274,9 @@ CONCURRENCY = Focus(
     ("pause",),
     interrupt_rates=(0.4, 0.7),
     lengths=(3, 5, 8, 16),
-    config=CONFIG | {"max_position": ("2", "3", "4", "5", "100")},
-    boundaries=(
-        "lock",
-        "lock",
-        "lock",
-        "send",
-        "send",
-        "reply",
-        "reply",
-        "append",
-        "stat",
-        "sleep",
-    ),
+    config=CONFIG | {"max_position": ("2", "3", "3", "4", "5", "100")},
+    fields=FIELDS | {steps.Submit: FIELDS[steps.Submit] | {"side": ("buy", "buy", "buy", "sell")}},
+    boundaries=(*["lock"] * 4, "send", "send", "reply", "reply", "append", "stat", "sleep"),
 )
 CONTRADICTIONS = Focus(
     "contradictions",
@@ -311,7 +302,17 @@ OPERATIONS = Focus(
     weigh(submit=3, tend=5, wait=3, contradict=3, settle=3, fill=3, orphan=2, accept=1, push=1)
     | weigh(lift_cooldown=1, restart=1, reconcile=1, poll=1, trip=1, misopen=1),
     (
-        *("vanishes", "part_fills", "lost_reply", "endpoint_down", "error_500", "lagging"),
+        *(
+            "vanishes",
+            "vanishes",
+            "altered",
+            "altered",
+            "part_fills",
+            "lost_reply",
+            "endpoint_down",
+            "error_500",
+            "lagging",
+        ),
         *("rate_limited", "banned", "rate_limited_absurd"),
     ),
     ("fail", "fail", "kill", "pause"),
@@ -320,7 +321,7 @@ OPERATIONS = Focus(
     lengths=(5, 8, 12, 20),
     fields=FIELDS
     | {
-        steps.Wait: {"seconds": (30, 30, 1, 10, 301, 600, _DAY + 1)},
+        steps.Wait: {"seconds": (30, 30, 30, 1, 10, 301, 600, _DAY + 1, _DAY + 1)},
         steps.Contradict: FIELDS[steps.Contradict] | {"seconds": (0, 0, 0, 100)},
     },
     lasting_lead_rate=0.6,

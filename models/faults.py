@@ -46,7 +46,7 @@ class FaultKind(Struct, frozen=True):
     @property
     def within_bounds(self) -> bool:
         """Whether a healthy venue on a real network can do this."""
-        return not (self.late or self.hides or self.swaps_order or self.exotic)
+        return not (self.late or self.hides or self.alters or self.swaps_order or self.exotic)
 
 
 KINDS: dict[str, FaultKind] = {}
@@ -241,6 +241,15 @@ vanishes_unheard = _define(
         Route(reply="reset"),
         ("place",),
         hides=True,
+    ),
+)
+altered = _define(
+    "altered",
+    FaultKind(
+        "the order part-fills, and shows another quantity",
+        meets=("place",),
+        alters=True,
+        fills="part",
     ),
 )
 fills = _define("fills", FaultKind("the order fills meanwhile", meets=_WRITES, fills="all"))

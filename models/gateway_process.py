@@ -146,8 +146,7 @@ class GatewayProcess(Process):
     def peek(self, method: str, *arguments: str) -> Any:
         """Ask as the harness, so that no caller's pause or kill lands on the question."""
         try:
-            with self._scheduler.looking():
-                return self.host.invoke(method, *arguments)
+            return self._scheduler.look(self.host.invoke, method, *arguments)
         except Exception as error:
             failed = Action(self._clock.now, method, len(self._world.history), error=error)
             self._world.emit(Returned(self._clock.now, failed), method)
@@ -274,7 +273,7 @@ class GatewayProcess(Process):
     def _count_logged_sends(self) -> None:
         fresh = self.host.read_log(self._log_offset)
         self._log_offset += len(fresh)
-        for line in fresh.splitlines():
+        for line in fresh.splitlines() if b'"send"' in fresh else ():
             if b'"send"' in line:
                 try:
                     entry = _decode_log_line(line)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # They add up to 15 minutes.
 INTERVALS_SECONDS = (0, 16, 16, 32, 64, 128, 128, 128, 128, 128, 66, 66)
+PERSON_TAKES_SECONDS = 32
 PROBE = "fresh request"  # no step can use this name
 
 
@@ -68,10 +69,11 @@ def _heal_the_gateway(world: "World") -> None:
             break
     world.emit(Healed(world.now))
     _do_what_only_a_person_can(world)
+    person_comes_at = world.now + PERSON_TAKES_SECONDS
     for _ in _rounds(world):
         if _reopens(world):
             break
-        if _needs_a_person(world):
+        if world.now >= person_comes_at and _needs_a_person(world):
             _resolve_what_is_stuck(world)
     limits = world.limits
     if limits.max_orders_per_minute:
@@ -112,11 +114,12 @@ def _resolve_what_is_stuck(world: "World") -> None:
 def _needs_a_person(world: "World") -> bool:
     """Whether the venue still contradicts the journal, which no amount of waiting mends."""
     ledger = world.ledger
-    # An orphan may be from a day that reads no longer cover, or adopted under misreported terms.
-    if ledger.orphan_was_shown and (
-        ledger.rolled_over or (ledger.adopts and ledger.was_contradicted)
-    ):
+    # Where reads cover one day, an orphan of yesterday's cannot be read, if it is taken for today's.
+    misdated = ledger.orphan_was_shown_today or world.config.venue_clock_seconds
+    if ledger.orphan_was_shown and ledger.rolled_over and (ledger.adopts or misdated):
         return True
+    if ledger.orphan_was_shown and ledger.adopts and ledger.was_contradicted:
+        return True  # it may have been adopted under misreported terms
     return any(order.misreported for order in world.exchange.orders) or any(
         record.stranded
         or (record.inherited and record.orders and record.orders[0].terms != record.terms)

@@ -33,7 +33,7 @@ class Ledger:
         self.names: dict[str, str] = {}  # by client ID; a foreign order has none
         self.hints: list[Hint] = []
         self.orphans: dict[str, Shown] = {}  # known to work, by client ID
-        self.orphan_was_shown = False
+        self.orphan_was_shown = self.orphan_was_shown_today = False
         self.alerted: set[tuple[str, str | None]] = set()  # kind and client ID
         self.stirred: dict[str, RequestRecord] = {}  # since beliefs were last read
         self.life_began = 0.0
@@ -192,9 +192,10 @@ class Ledger:
             record.is_contradicted = record.is_listened_to = False
             record.first_told_wrong_at = None
 
-    def day_ended(self) -> None:
+    def day_ended(self, *, callers_are_paused: bool) -> None:
         """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
         self.rolled_over = True
+        self.orphan_was_shown_today &= callers_are_paused
         self._ended_orphans.update(name for name in self.names if self.record_for(name) is None)
         self.orphans.clear()
         for record in self.requests.values():
@@ -268,7 +269,7 @@ class Ledger:
             return
         record = self.record_for(report.client_id)
         if record is None or record.inherited:
-            self.orphan_was_shown = True
+            self.orphan_was_shown = self.orphan_was_shown_today = True
             if not report.working:
                 self._ended_orphans.add(report.client_id)
                 self.orphans.pop(report.client_id, None)

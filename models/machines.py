@@ -1,19 +1,20 @@
 """The Hypothesis models. Subclass one to add rules of your own; `self.world` takes the steps."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from msgspec.structs import replace
 
+from orderproof.fault_injection import Interrupt
 from orderproof.mockex import DIALECTS
 from orderproof.models import domains, steps
 from orderproof.models.config import Config
 from orderproof.models.domains import Focus
 from orderproof.models.engines import leads
-from orderproof.models.faults import CallKind, Fault
+from orderproof.models.faults import Fault
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import NAMES_SOMETHING_OLD, target
@@ -21,6 +22,10 @@ from orderproof.models.world import World
 
 Arguments = dict[str, Any]  # a strategy for each
 
+Trouble = tuple[str, Fault | Interrupt]  # with the script that it goes into
+_Value = TypeVar("_Value")
+_MOST_TROUBLES = 5
+_SHARES = (600, 400, 200)  # of a step's first, second and other kinds of call
 _FOLLOW_UPS = (*[None] * 6, *range(8))
 
 
@@ -56,10 +61,18 @@ class OrderMachine(RuleBasedStateMachine):
         super().__init__()
         self._outer_exception = sys.exception()
 
-    def take(self, step_type: type[steps.Step], back: int = 0, **fields: Any) -> None:
+    def take(
+        self,
+        step_type: type[steps.Step],
+        back: int = 0,
+        troubles: Sequence[Trouble | None] = (),
+        **fields: Any,
+    ) -> None:
         """Take a step about the `back`th latest request or order that it could be about."""
         aim = target(self.world, step_type, back)
         if aim is not None:
+            for script, trouble in filter(None, troubles):
+                fields[script] = (*fields.get(script, ()), trouble)
             self.world.take(step_type(**fields, **aim))
             self.world.raise_if_broken()
 
@@ -107,22 +120,32 @@ def _arguments(step_type: type[steps.Step], focus: Focus) -> Arguments:
     if step_type in NAMES_SOMETHING_OLD:
         arguments["back"] = st.sampled_from(domains.RECENCY)
     if step_type in domains.SCRIPTS:
-        for call in domains.SCRIPTS[step_type]:
-            arguments[call] = _scripts(focus, call)
-        # Half the steps get none. Few reach a sleep or change the folder, so those come seldom.
-        groups = [
-            group[:1] if group[0].at in ("sleep", "folder") else (group * 3)[:12]
-            for group in focus.interrupts
-        ]
-        some = [(interrupt,) for group in groups for interrupt in group]
-        arguments["interrupts"] = st.sampled_from([each for one in some for each in ((), one)])
+        troubles = st.sampled_from(_troubles(step_type, focus))
+        arguments["troubles"] = st.lists(troubles, max_size=_MOST_TROUBLES)
     return arguments
 
 
-def _scripts(focus: Focus, call: CallKind) -> st.SearchStrategy[tuple[Fault, ...]]:
-    names = focus.faults_by_call[call]
-    faults = st.sampled_from([each for name in names for each in (focus.variants[name] * 3)[:3]])
-    return st.just(()) | st.lists(faults, min_size=1, max_size=3).map(tuple)
+def _troubles(step_type: type[steps.Step], focus: Focus) -> list[Trouble | None]:
+    """One list serves all of a step's scripts, since each draw costs more than a fault does."""
+    troubles: list[Trouble | None] = []
+    for rank, call in enumerate(domains.SCRIPTS[step_type]):
+        faults = [
+            each for name in focus.faults_by_call[call] for each in (focus.variants[name] * 3)[:3]
+        ]
+        troubles += [(call, each) for each in _spread(faults, _SHARES[min(rank, 2)])]
+    # Few steps reach a sleep or change the folder, so those come seldom.
+    groups = [
+        group[:2] if group[0].at in ("sleep", "folder") else (group * 3)[:12]
+        for group in focus.interrupts
+    ]
+    interrupts = [each for group in groups for each in group]
+    troubles += [("interrupts", each) for each in _spread(interrupts, _SHARES[1])]
+    return [*[None] * _SHARES[0], *troubles]
+
+
+def _spread(values: list[_Value], size: int) -> list[_Value]:
+    """Every value, repeated to about that many."""
+    return values * max(round(size / len(values)), 1) if values else []
 
 
 class Everything(OrderMachine, focus=domains.EVERYTHING):

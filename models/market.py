@@ -13,7 +13,7 @@ _ROLES: tuple[SymbolRole, ...] = get_args(SymbolRole)
 
 
 def symbol_for(dialect: mockex.Dialect, role: SymbolRole) -> str:
-    return list(dialect.instruments)[_ROLES.index(role)]
+    return tuple(dialect.instruments)[_ROLES.index(role)]
 
 
 def as_sent(dialect: mockex.Dialect, terms: mockex.Terms) -> mockex.Terms:

@@ -34,7 +34,7 @@ def settle(world: "World", step: steps.Settle) -> None:
     stuck = next((each for each in seen.doubtful if each.request_id == record.id), None)
     if stuck is None:
         _resolve(world, None, Resolved(world.now, "settle", record, False), order=record.id)
-    elif step.total == "too_low" and record.stored.filled:
+    elif step.total == "too_low" and (record.stored.filled or record.known_disputed_filled):
         mistaken = Resolved(world.now, "settle", record, False)
         _resolve(world, step, mistaken, order=record.id, filled=Decimal(0))
     else:

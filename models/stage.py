@@ -308,7 +308,7 @@ class Stage:
 
     def _end_the_day(self) -> None:
         self._faults["day_rolled_over"] += 1
-        self._world.ledger.day_ended()
+        self._world.ledger.day_ended(callers_are_paused=bool(self._world.scheduler.callers))
         self._world.clock.call_at(self._world.now + _DAY_SECONDS, self._end_the_day)
 
     def _place_as_another(self, shape: tuple[str, int, str], name: str | None) -> None:
@@ -347,7 +347,7 @@ class Stage:
         world.ledger.delivered(delivery)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _limits(
     symbols: tuple[str, ...],
     quantity: str,

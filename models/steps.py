@@ -58,8 +58,9 @@ class Scripted(Step, frozen=True, kw_only=True):
     interrupts: Annotated[Sequence[Interrupt], Meta(max_length=100)] = ()
 
     def __post_init__(self) -> None:
-        for call in ANY_CALL:
-            for fault in getattr(self, call):
+        scripts = self.place, self.status, self.cancel, self.listing, self.trades
+        for call, script in zip(ANY_CALL, scripts, strict=True) if any(scripts) else ():
+            for fault in script:
                 if call not in KINDS[fault.name].meets:
                     raise ValueError(f"{fault.name} cannot meet a {call} call")
 

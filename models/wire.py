@@ -165,11 +165,12 @@ class Wire:
         served = self.venue.serve(call.operation, call.fault)
         self.serving = None
         call.answer, call.spoiled = served.answer, served.spoiled
-        if record := (kind.late or kind.hides) and world.ledger.record_for(
+        if record := (kind.late or kind.hides or kind.alters) and world.ledger.record_for(
             call.operation.client_id
         ):
             record.arrived_late |= kind.late and served.answer.verdict == "order"
             record.distorted |= any(order.misreported for order in record.orders)
+            world.ledger.was_contradicted |= record.distorted
         if served.wait_seconds is not None:
             seconds = served.wait_seconds
             call.wait_until = self._clock.now + (seconds or SHORTEST_BACKOFF_SECONDS)

@@ -95,6 +95,6 @@ def retry_after(form: HintForm, seconds: float, now: float) -> dict[str, str]:
     return {"retry-after": "soon"} if form == "unreadable" else {}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def http_date(moment: int) -> str:
     return formatdate(moment, usegmt=True)

@@ -1,6 +1,7 @@
 """The reference dialect: JSON over HTTP, 409 on a repeated client ID, 404 for not found."""
 
 from decimal import Decimal
+from functools import lru_cache
 from itertools import product
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, unquote
@@ -59,7 +60,7 @@ class Reference(Dialect):
 
     def parse(self, request: Request) -> Operation:
         try:
-            return _route(request)
+            return _route(request.method, request.target, request.body)
         except (ValueError, RecursionError) as error:
             return Operation("invalid", complaint=Answer("bad_request", message=str(error)[:200]))
 
@@ -123,17 +124,18 @@ class Reference(Dialect):
         )
 
 
-def _route(request: Request) -> Operation:
-    path, _, query = request.target.partition("?")
+@lru_cache(maxsize=1024)  # runs make the same calls again and again
+def _route(method: str, target: str, body: bytes) -> Operation:
+    path, _, query = target.partition("?")
     parameters = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
-    match request.method, *path.split("/")[1:]:
+    match method, *path.split("/")[1:]:
         case "GET", "orders":
             operation = Operation("listing", detail=_cursor(parameters))
         case "GET", "trades":
             order_id = parameters.pop("order_id", None)
             operation = Operation("trades", order_id=order_id, detail=_cursor(parameters))
         case "POST", "orders":
-            operation = _placement(request.body)
+            operation = _placement(body)
         case "GET", "orders", "by-client-id", client_id:
             operation = Operation("status", client_id=unquote(client_id))
         case "GET", "orders", str(order_id):
@@ -141,7 +143,7 @@ def _route(request: Request) -> Operation:
         case "DELETE", "orders", str(order_id):
             operation = Operation("cancel", order_id=unquote(order_id))
         case _:
-            message = f"no endpoint {request.method} {path[:200]}"
+            message = f"no endpoint {method} {path[:200]}"
             return Operation("invalid", complaint=Answer("no_endpoint", message=message))
     if parameters:
         raise ValueError(f"unknown parameter {next(iter(parameters))!r}")

@@ -6,6 +6,7 @@ from orderproof.models import domains
 from orderproof.models.steps import (
     Accept,
     Cancel,
+    End,
     Fill,
     Halt,
     LiftCooldown,
@@ -13,6 +14,7 @@ from orderproof.models.steps import (
     Push,
     Reconcile,
     Repeat,
+    Replace,
     Restart,
     Settle,
     Step,
@@ -26,7 +28,8 @@ from orderproof.models.world import World
 
 Lead = tuple[Sequence[type[Step]], str | None]  # with the request that they should be about
 
-WHILE_PAUSED = (Trip, Trip, Halt, Submit, Submit, Repeat, Cancel, Push, Wait)
+_BEFORE_A_DECISION = (Submit, Submit, Submit, Repeat, Repeat, Trip, Reconcile)
+_WHILE_PAUSED = (Trip, Trip, Halt, Submit, Submit, Repeat, Cancel, Push, Wait)
 _WHILE_IN_TRANSIT = (Wait, Wait, Wait, Cancel, Restart)
 _WHILE_THE_DISK_FAILS = (Cancel, Halt, Submit, Restart, Wait, Tend)
 _AFTER_A_WAIT = (Poll, Reconcile)
@@ -36,10 +39,14 @@ def urgent(world: World) -> Sequence[type[Step]]:
     """For what will soon be over, and so must be met now."""
     last, paused = world.steps[-1], world.scheduler.callers
     if paused:
-        return WHILE_PAUSED if paused[-1].context.step is last else (Unpause,)
+        action = paused[-1].context
+        if action.step is not last:
+            return (Unpause,)
+        is_undecided = action.kind == "submit" and action.grounds is None
+        return _BEFORE_A_DECISION if is_undecided else _WHILE_PAUSED
     failing = world.scheduler.failing_until
     if failing and max(failing.values()) > world.now:
-        return _WHILE_THE_DISK_FAILS
+        return (Cancel, Halt) if _was_placed_unjournaled(world) else _WHILE_THE_DISK_FAILS
     if type(last) is Wait and any(
         record.arrived_late and not record.told_of for record in world.requests.values()
     ):
@@ -64,6 +71,8 @@ def lasting(world: World) -> list[Lead]:
             leads.append(((Poll,) if has_waited else (Wait, Fill, Poll), record.id))
         elif not record.resolved and record.orders and record.orders[0].misreported:
             leads.append(((Poll,) if has_waited or not record.misses else (Wait,), record.id))
+        if record.told_filled and not record.told_ended and record.orders:
+            leads.append(((End, Replace) if record.orders[0].working else (Push,), record.id))
     if world.ledger.orphans:
         leads.append(((Reconcile,) if has_waited else (Accept, Accept, Tend, Wait), None))
     if world.wire.waits_end_at > world.now:
@@ -73,3 +82,10 @@ def lasting(world: World) -> list[Lead]:
 
 def follow_ups(world: World) -> Sequence[type[Step]]:
     return domains.FOLLOW_UPS.get(type(world.steps[-1]), ())
+
+
+def _was_placed_unjournaled(world: World) -> bool:
+    return any(
+        record.told_match and record.stored and record.stored.venue_order_id is None
+        for record in world.requests.values()
+    )

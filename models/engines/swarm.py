@@ -3,7 +3,7 @@
 A bug that needs three particular faults is seldom met among forty, and soon among four.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, TypeVar
 
@@ -82,10 +82,12 @@ class _Swarm:
         # Python promises a stable sequence only for random(), which is faster than choice() too.
         return values[int(self._chance() * len(values))]
 
+    def _pick_each(self, domain: Mapping[str, Sequence[object]]) -> dict[str, Any]:
+        chance = self._chance
+        return {key: values[int(chance() * len(values))] for key, values in domain.items()}
+
     def config(self, subject: Subject) -> Config:
-        settings: dict[str, Any] = {
-            key: self.pick(each) for key, each in self._focus.config.items()
-        }
+        settings = self._pick_each(self._focus.config)
         quirks = [each for each in DIALECTS[subject.venue].known_quirks if self._chance() < 0.5]
         return Config(**settings, quirks=tuple(quirks))
 
@@ -114,8 +116,7 @@ class _Swarm:
         return leads.follow_ups(world) if chance < self._follow_up_rate else (), about
 
     def _step(self, step_type: type[steps.Step], aim: dict[str, str]) -> steps.Step:
-        pick = self.pick
-        fields = {key: pick(each) for key, each in self._focus.fields.get(step_type, {}).items()}
+        fields = self._pick_each(self._focus.fields.get(step_type, {}))
         if step_type in domains.SCRIPTS:
             for call in domains.SCRIPTS[step_type]:
                 if self._faults[call] and self._chance() < self._fault_rates[call]:

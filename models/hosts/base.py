@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import fields
 from functools import lru_cache, partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from orderproof.fault_injection import Life
@@ -18,6 +20,11 @@ if TYPE_CHECKING:
 SWITCH_FILE = "KILL_SWITCH"
 LOG_FILE = "events.jsonl"
 UNUSED_URL = "http://127.0.0.1:9"  # the harness's own ports carry the calls
+
+_POLICY_SETTINGS = [
+    setting.name for setting in fields(Policy)
+]  # a run has each under the same name
+_policy_settings = attrgetter(*_POLICY_SETTINGS)
 
 SpareFolder = Literal["own", "copy", "empty"]
 
@@ -57,15 +64,13 @@ def opening_arguments(world: "World") -> dict[str, Any]:
     return {
         "venue": _venue(subject.venue, subject.settle_seconds, config.page_size, config.paced),
         "limits": world.limits,
-        "policy": Policy(
-            max_sends=config.max_sends,
-            deadline_seconds=config.deadline_seconds,
-            call_timeout_seconds=config.call_timeout_seconds,
-            on_late_arrival=config.on_late_arrival,
-            on_orphan=config.on_orphan,
-            on_restart=config.on_restart,
-        ),
+        "policy": _policy(*_policy_settings(config)),
     }
+
+
+@lru_cache(maxsize=1024)
+def _policy(*settings: Any) -> Policy:
+    return Policy(**dict(zip(_POLICY_SETTINGS, settings, strict=True)))
 
 
 @lru_cache(maxsize=64)

@@ -62,6 +62,8 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
         stored = record.stored
         if stored is None or record.told_filled != stored.filled or not _lacks_trades(record):
             continue
+        if record.resolved:  # perhaps by this very poll
+            continue
         waited_seconds = action.at - record.filled_seen_at
         asked = any(
             call.operation.kind == "trades" and (call.request in (None, record) or record.distorted)

@@ -186,7 +186,7 @@ ADMISSION = (
         Edit(
             "admission.py",
             "        with self.lock:\n",
-            "        position, unfinished = self.book.position(order.symbol), "
+            "        position, unfinished = self.book.account.position(order.symbol), "
             "self.book.unfinished.values()\n"
             "        breach = self.limits.breach(order, position, unfinished, 0)\n"
             "        with self.lock:\n",
