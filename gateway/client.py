@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from orderproof.gateway.bounds import LONGEST_HINT_SECONDS, MAX_CLOCK_ERROR_SECONDS
 from orderproof.gateway.cooldown import Cooldown, longer
 from orderproof.gateway.pacing import Pacer
 from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected, Ports
@@ -11,10 +12,8 @@ from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
 
 RATE_LIMIT_STATUSES = (418, 429)
 HINT_STATUSES = (*RATE_LIMIT_STATUSES, 503)
-LONGEST_HINT_SECONDS = 3 * 24 * 3600 + 60  # Binance's longest ban, and some rounding
 CLOCK_SAMPLE_SECONDS = 2  # a slower reply says too little about the venue's clock
 
-MAX_CLOCK_ERROR_SECONDS = 604_800  # a date that is further off than a week is not believed
 HELD_BACK = "cooldown"  # the detail of an answer to a call that was never made
 
 Reader = Callable[[HttpReply], Answer]

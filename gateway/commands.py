@@ -6,13 +6,13 @@ import msgspec
 from msgspec.structs import replace
 
 from orderproof.gateway.book import Book
+from orderproof.gateway.bounds import MAX_COMMAND_BYTES
 from orderproof.gateway.errors import CannotResolve
 from orderproof.gateway.log import Log
 from orderproof.gateway.ports import Files, Lock
 from orderproof.gateway.resolution import Resolution
 from orderproof.gateway.resolving import Resolver
 
-MAX_BYTES = 16 * 1024
 _PREFIX, _SUFFIX = "command-", ".json"
 
 
@@ -51,7 +51,7 @@ class Commands:
         self.last_trouble = trouble
 
     def _apply(self, name: str) -> None:
-        resolution = msgspec.json.decode(self.files.read(name, MAX_BYTES), type=Resolution)
+        resolution = msgspec.json.decode(self.files.read(name, MAX_COMMAND_BYTES), type=Resolution)
         with self.lock:
             # A kill can come between the commit and the file's removal.
             if not self.book.has_recorded(resolution):

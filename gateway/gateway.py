@@ -9,6 +9,7 @@ from typing import Self
 
 from orderproof.gateway.amounts import Amount
 from orderproof.gateway.assembly import Parts, open_journal
+from orderproof.gateway.background import RunnerThread
 from orderproof.gateway.callbacks import Alert, Callbacks
 from orderproof.gateway.errors import (
     ConfigurationError,
@@ -20,12 +21,12 @@ from orderproof.gateway.errors import (
 from orderproof.gateway.identity import Identity
 from orderproof.gateway.limits import Limits
 from orderproof.gateway.order import Order
-from orderproof.gateway.policy import MAX_SECONDS, Policy
+from orderproof.gateway.policy import Policy
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.reconciliation import Reconciliation
 from orderproof.gateway.request import OrderRequest
 from orderproof.gateway.resolution import resolution_of
-from orderproof.gateway.runner import Runner, RunnerThread
+from orderproof.gateway.runner import Runner
 from orderproof.gateway.status import Status, status_of
 from orderproof.gateway.system import system_ports
 from orderproof.gateway.venues.base import Venue
@@ -82,18 +83,12 @@ class Gateway:
 
     def start(self, interval_seconds: float = 1.0) -> None:
         """Poll, and reconcile when that is due: once now, then in the background until closed."""
-        if type(interval_seconds) not in (int, float) or not 0 < interval_seconds <= MAX_SECONDS:
-            raise ConfigurationError(f"interval_seconds: must be above 0 and at most {MAX_SECONDS}")
-        runner = Runner(self, self.ports.clock, self._alert_now)
+        thread = RunnerThread(Runner(self, self.ports.clock, self._alert_now), interval_seconds)
         with self._parts.lock:
             self._parts.lifetime.check_open()
-            if self._runner is not None:
-                return
-            thread = self._runner = RunnerThread(runner, interval_seconds)
-        try:
-            runner.run_round()  # or a submit that followed would race it, and be blocked for ever
-        finally:
-            thread.start()
+            self._runner = self._runner or thread
+        if self._runner is thread:
+            thread.begin()
 
     def submit(self, request: OrderRequest) -> Order:
         """Place the order, once. A repeat returns the stored outcome and sends nothing."""

@@ -13,6 +13,11 @@ _CHOICES = {
 }
 
 
+def check_seconds(name: str, seconds: float) -> None:
+    if type(seconds) not in (int, float) or not 0 < seconds <= MAX_SECONDS:
+        raise ConfigurationError(f"{name}: must be above 0 and at most {MAX_SECONDS}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     max_sends: int = 4  # 1 means never again
@@ -26,9 +31,7 @@ class Policy:
         if type(self.max_sends) is not int or self.max_sends < 1:
             raise ConfigurationError("max_sends: must be a whole number, 1 or more")
         for name in ("deadline_seconds", "call_timeout_seconds"):
-            seconds = getattr(self, name)
-            if type(seconds) not in (int, float) or not 0 < seconds <= MAX_SECONDS:
-                raise ConfigurationError(f"{name}: must be above 0 and at most {MAX_SECONDS}")
+            check_seconds(name, getattr(self, name))
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ConfigurationError(f"{name}: must be {choices[0]!r} or {choices[1]!r}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from orderproof.gateway.book import Book
+from orderproof.gateway.bounds import MAX_PAGED_BYTES, MAX_PAGES, MAX_PUSH_BYTES
 from orderproof.gateway.client import Client
 from orderproof.gateway.client import Reader as ReplyReader
 from orderproof.gateway.evidence import Evidence
@@ -12,10 +13,6 @@ from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order, Orphan, Report
 from orderproof.gateway.ports import HttpRequest, Lock
 from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
-
-MAX_PAGES = 10_000
-MAX_PAGED_BYTES = 32 * 2**20  # of all the pages of one listing
-MAX_PUSH_BYTES = 2**20
 
 Sought = Order | Orphan
 

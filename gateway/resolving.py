@@ -58,12 +58,12 @@ class Resolver:
         found = [each for each in orphans if name in (each.client_order_id, each.venue_order_id)]
         if len(found) != 1:
             raise CannotResolve(f"{len(found)} orphans go by {name!r}; give a client order ID")
-        client_order_id, order = found[0].client_order_id, found[0].order
-        if holder := self.book.find_by_client_id(client_order_id) or self.book.find(
-            client_order_id
-        ):
+        [orphan] = found
+        client_order_id, order = orphan.client_order_id, orphan.order
+        book = self.book
+        if holder := book.find_by_client_id(client_order_id) or book.find(client_order_id):
             # It cannot be filed, but if it has ended unseen, it must not hold the gateway shut.
-            if not found[0].missing:
+            if not orphan.missing:
                 raise CannotResolve(
                     f"its ID is that of request {holder.request_id!r}; end it at the venue"
                 )

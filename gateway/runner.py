@@ -1,8 +1,6 @@
 """Keeps a gateway up to date with nobody watching. It is a caller like any other."""
 
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Protocol
 
 from orderproof.gateway.callbacks import Alert, failure_alert
@@ -61,29 +59,3 @@ class Runner:
             self._gateway.reconcile()
         else:
             self._gateway.poll()
-
-
-class RunnerThread(threading.Thread):
-    """A daemon, since the journal needs no farewell and a program must be able to end."""
-
-    def __init__(self, runner: Runner, interval_seconds: float) -> None:
-        super().__init__(name="orderproof-runner", daemon=True)
-        self._runner = runner
-        self._interval_seconds = interval_seconds
-        self.stopping = threading.Event()
-
-    def run(self) -> None:
-        while not self.stopping.wait(self._interval_seconds):
-            try:
-                self._runner.run_round()
-            except GatewayClosed:
-                return
-            except BaseException as error:  # such as sys.exit() in a callback
-                with suppress(BaseException):  # the alert is logged before any callback runs
-                    self._runner.failed(error)
-
-    def stop(self) -> None:
-        """Waits for the call under way, unless this is the runner itself, inside a callback."""
-        self.stopping.set()
-        if self.is_alive() and self is not threading.current_thread():
-            self.join()

@@ -139,18 +139,18 @@ class Sender:
     def _search(self, order: Order, may_resend: bool, deadline: float) -> bool:
         for delay in LOOKUP_DELAYS_SECONDS:
             if not self._is_unfound(order):
-                break
+                return False
             if delay:
                 self.clock.sleep(delay)
             self.reader.look_up([order], deadline)
             with self.lock:
                 if not self._is_unfound(order):
-                    break
+                    return False
                 misses = self.book.watches[order.request_id].misses
                 if may_resend and misses >= MISSES_NEEDED and self.clock.monotonic() <= deadline:
                     return True
                 if self.evidence.is_absent(order):
-                    break
+                    return False
         return False
 
     def _is_unfound(self, order: Order) -> bool:

@@ -22,16 +22,16 @@ WORKING = frozenset({State.OPEN, State.PARTIALLY_FILLED})
 LIVE = WORKING | {State.SUBMITTING, State.UNKNOWN}
 ENDED = frozenset({State.FILLED, State.CANCELED, State.REJECTED})
 
-TRANSITIONS: dict[State, frozenset[State]] = {
-    State.BLOCKED: frozenset(),
-    State.SUBMITTING: WORKING | ENDED | {State.UNKNOWN, State.NOT_PLACED},
-    State.UNKNOWN: WORKING | ENDED | {State.NOT_PLACED},
-    State.OPEN: ENDED | {State.PARTIALLY_FILLED, State.UNKNOWN},
-    State.PARTIALLY_FILLED: ENDED | {State.UNKNOWN},
-    State.FILLED: frozenset(),
-    State.CANCELED: frozenset(),
-    State.REJECTED: frozenset(),
-    State.NOT_PLACED: WORKING | ENDED | {State.UNKNOWN},
+TRANSITIONS: dict[State, set[State]] = {
+    State.BLOCKED: set(),
+    State.SUBMITTING: {*WORKING, *ENDED, State.UNKNOWN, State.NOT_PLACED},
+    State.UNKNOWN: {*WORKING, *ENDED, State.NOT_PLACED},
+    State.OPEN: {*ENDED, State.PARTIALLY_FILLED, State.UNKNOWN},
+    State.PARTIALLY_FILLED: {*ENDED, State.UNKNOWN},
+    State.FILLED: set(),
+    State.CANCELED: set(),
+    State.REJECTED: set(),
+    State.NOT_PLACED: {*WORKING, *ENDED, State.UNKNOWN},
 }
 
 

@@ -13,9 +13,9 @@ import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError, HTTPError
 
+from orderproof.gateway.bounds import MAX_REPLY_BYTES
 from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected
 
-MAX_REPLY_BYTES = 8 * 1024 * 1024
 _KEPT_CONNECTIONS = 16
 
 _deadline: ContextVar[float] = ContextVar("deadline")

@@ -23,14 +23,16 @@ class RealClock:
     def now(self) -> float:
         return time.time()
 
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
     def call_later(self, seconds: float, callback: Callable[[], object]) -> None:
         def run() -> None:
+            self.sleep(seconds)
             with self.lock:
                 callback()
 
-        timer = threading.Timer(seconds, run)
-        timer.daemon = True
-        timer.start()
+        threading.Thread(target=run, daemon=True).start()
 
 
 class ExchangeServer(ThreadingHTTPServer):
@@ -38,8 +40,14 @@ class ExchangeServer(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, dialect: type[Dialect], port: int = 0, quirks: Collection[str] = ()) -> None:
-        self.clock = RealClock()
+    def __init__(
+        self,
+        dialect: type[Dialect],
+        port: int = 0,
+        quirks: Collection[str] = (),
+        clock: RealClock | None = None,
+    ) -> None:
+        self.clock = clock or RealClock()
         self.lock = self.clock.lock
         self.dialect = dialect(self.clock, quirks)
         self.exchange = self.dialect.exchange

@@ -33,6 +33,9 @@ FAULT_NAMES = (
 )
 
 
+NEVER = ("fault never fired", "situation never reached")
+
+
 def note_what_is_possible(subject: Subject, tally: Tally) -> None:
     if subject.is_bot:
         adapter = subject.adapter
@@ -68,6 +71,6 @@ def never_reached(tally: Tally) -> list[str]:
 def not_checked(tally: Tally) -> list[str]:
     return [
         *sorted(tally.caveats),
-        *(f"fault never fired: {name}" for name in never_fired(tally)),
-        *(f"situation never reached: {name}" for name in never_reached(tally)),
+        *(f"{NEVER[0]}: {name}" for name in never_fired(tally)),
+        *(f"{NEVER[1]}: {name}" for name in never_reached(tally)),
     ]

@@ -217,6 +217,7 @@ def weigh(**weights: int) -> dict[type[Step], int]:
 
 
 _ALL_FAULTS = tuple(name for name in KINDS if name != "ok")
+_LOCKS: tuple[Boundary, ...] = ("lock",) * 4
 _LATE = ("backlog", "backlog", "late", "late_filled", "late_altered")
 _UNCLEAR = ("lost_reply", "acted_unknown", "dropped", "queued", "error_500", "stale", "lagging")
 _EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | weigh(
@@ -276,7 +277,7 @@ CONCURRENCY = Focus(
     lengths=(3, 5, 8, 16),
     config=CONFIG | {"max_position": ("2", "3", "3", "4", "5", "100")},
     fields=FIELDS | {steps.Submit: FIELDS[steps.Submit] | {"side": ("buy", "buy", "buy", "sell")}},
-    boundaries=(*["lock"] * 4, "send", "send", "reply", "reply", "append", "stat", "sleep"),
+    boundaries=(*_LOCKS, "send", "send", "reply", "reply", "append", "stat", "sleep"),
 )
 CONTRADICTIONS = Focus(
     "contradictions",

@@ -84,7 +84,7 @@ class OrderMachine(RuleBasedStateMachine):
         if likely := tuple(each for each in likely if each in self.focus.weights):
             step_type = likely[choice % len(likely)]
             fields = self.focus.fields.get(step_type, {})
-            self.take(step_type, 0, **{name: values[0] for name, values in fields.items()})
+            self.take(step_type, 0, (), **{name: values[0] for name, values in fields.items()})
 
     def teardown(self) -> None:
         if hasattr(self, "world"):

@@ -12,13 +12,13 @@ from orderproof.models import history
 from orderproof.models.errors import BotError
 from orderproof.models.faults import KINDS, ok
 from orderproof.models.spelling import spell_step
+from orderproof.printing import printable
 
 if TYPE_CHECKING:
     from orderproof.models.world import Breach, World
 
 Lane = Literal["step", "caller", "subject", "wire", "exchange"]
 
-MAX_TEXT_LENGTH = 300
 _CALLS = {
     "place": "place",
     "status": "look up",
@@ -75,12 +75,6 @@ def lines(world: World, breach: Breach | None = None) -> Iterator[Line]:
     for index in range(began[0] if began else 0, len(events)):
         if described := describe(events[index]):
             yield Line(index, events[index], described[0], printable(described[1]))
-
-
-def printable(text: str) -> str:
-    """Text from a subject or a venue must not steer the terminal that shows it."""
-    clipped = text if len(text) <= MAX_TEXT_LENGTH else text[:MAX_TEXT_LENGTH] + "..."
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in clipped)
 
 
 def describe(event: history.Event) -> tuple[Lane, str] | None:

@@ -9,6 +9,7 @@ from orderproof.models.errors import BotError, CannotJudge
 from orderproof.models.history import Call, Returned
 from orderproof.models.subject import Subject
 from orderproof.models.world import World
+from orderproof.printing import printable
 
 _NOT_UNDERSTOOD = ("no_endpoint", "bad_request", "unauthorized")
 
@@ -54,7 +55,7 @@ def unsupported_call(world: World) -> str | None:
                 call.answer.message or call.answer.verdict,
             )
             place = f" from {call.origin.place}" if call.origin else ""
-            return story.printable(f"{call.http.method} {path}{place} was refused: {said}")
+            return printable(f"{call.http.method} {path}{place} was refused: {said}")
     return None
 
 

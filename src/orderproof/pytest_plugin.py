@@ -1,4 +1,4 @@
-"""The pytest plugin: budgets and seeds for `suite()`, and one summary over all workers.
+"""The pytest plugin: budgets, seeds and shards for `suite()`.
 
 pytest loads this in every project that has orderproof installed, so the harness is imported only
 by the tests that use it.
@@ -14,18 +14,19 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from orderproof.pytest_summary import TALLY, VIOLATIONS, Summary
+from orderproof.shards import Shard
+
 if TYPE_CHECKING:
     from orderproof.models import Subject, World
     from orderproof.models.search import Engine
-    from orderproof.models.tally import Tally
+    from orderproof.reports.failure import Filed
 
 # The runs of one suite, by test. `--fuzz-runs` scales them, and keeps their proportions.
 DEFAULT_RUNS = {"test_swarm": 2400, "test_model": 240, "test_real_processes": 10}
 BOT_SLOWDOWN = 6
-REACH_NEEDS_RUNS = 9600
 SHRINK_ALLOWANCE_SECONDS = 900
 _FIXTURE = "orderproof_search"
-_TALLY = "orderproof_tally"
 _SEED = pytest.StashKey[int]()
 _FUZZ_TESTS = pytest.StashKey[int]()
 
@@ -44,6 +45,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--fuzz-seconds", type=_above_zero(float), metavar="S", help="fuzz for about this long")
     add("--fuzz-runs", type=_above_zero(int), metavar="N", help="fuzz about N runs of each suite")
     add("--fuzz-seed", type=int, metavar="N", help="default: a fresh seed, which is printed")
+    add("--fuzz-shard", default="1/1", metavar="I/N", help="part I of N, as one of N machines")
+    add("--fuzz-json", metavar="FILE", help="write the result, for `orderproof merge`")
     parser.addini(
         "fuzz_require_reach",
         "fail a full-size run in which a fault never fired or a situation was never reached",
@@ -54,12 +57,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.fuzz_seconds and config.option.fuzz_runs:
         raise pytest.UsageError("give --fuzz-seconds or --fuzz-runs, not both")
+    try:
+        shard = Shard.parse(config.option.fuzz_shard)
+    except ValueError as error:
+        raise pytest.UsageError(f"--fuzz-shard: {error}") from None
+    if shard.of > 1 and config.option.fuzz_seed is None:
+        raise pytest.UsageError("--fuzz-shard needs --fuzz-seed, so that they divide one search")
     if hasattr(config, "workerinput"):
         config.stash[_SEED] = config.workerinput["fuzz_seed"]
         return
     given = config.option.fuzz_seed
     config.stash[_SEED] = secrets.randbelow(2**32) if given is None else given
-    config.pluginmanager.register(_Summary(config))
+    config.pluginmanager.register(Summary(config, config.stash[_SEED]))
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -125,6 +134,7 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
             runs = -(-runs // len(FOCUSES))
         database = str(folder / "examples") if config.option.fuzz_seed is None else None
         seed = config.stash[_SEED]
+        shard, shards = Shard.parse(config.option.fuzz_shard).split(shard, shards)
         plan = Plan(
             engine, seed, runs, seconds, shard=shard, shards=shards, database=database, **more
         )
@@ -132,14 +142,22 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
             result = search(subject, plan)
         except CannotJudge as error:
             raise pytest.fail.Exception(f"COULD NOT JUDGE: {error}", pytrace=False) from None
-        node.user_properties.append((_TALLY, {k: _plain(v) for k, v in vars(result.tally).items()}))
+        node.user_properties.append((TALLY, {k: _plain(v) for k, v in vars(result.tally).items()}))
         if result.found:
             ours = subject == Subject(venue=subject.venue)
             target = None if ours else f"{os.path.relpath(node.path)}:{node.parent.name}"
             filed = [file_failure(subject, failure, folder) for failure in result.failures]
+            node.user_properties.append((VIOLATIONS, [_to_take_home(each) for each in filed]))
             pytest.fail("\n\n".join(describe_filed(each, target) for each in filed), pytrace=False)
 
     return run
+
+
+def _to_take_home(filed: "Filed") -> dict[str, object]:
+    """A worker may be on another machine."""
+    from orderproof.reports.summary import violation_json
+
+    return violation_json(filed) | {"timeline_text": filed.timeline_text}
 
 
 def _plain(value: object) -> object:
@@ -153,43 +171,3 @@ def _budget(config: pytest.Config, test: str) -> tuple[int | None, float]:
         return None, seconds / math.ceil(config.stash[_FUZZ_TESTS] / workers)
     usual = sum(DEFAULT_RUNS.values())
     return math.ceil(DEFAULT_RUNS[test] * (config.option.fuzz_runs or usual) / usual), 0.0
-
-
-class _Summary:
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
-        self._tally: Tally | None = None
-        self._fell_short = False
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        for name, value in report.user_properties:
-            if name == _TALLY and report.when == "call" and isinstance(value, dict):
-                from orderproof.models.tally import Tally
-
-                self._tally = self._tally or Tally()
-                self._tally.add(Tally(**value))
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._tally is None or not self._config.getini("fuzz_require_reach"):
-            return
-        from orderproof.models import census
-
-        full_size = self._tally.runs >= REACH_NEEDS_RUNS
-        self._fell_short = full_size and bool(
-            census.never_fired(self._tally) + census.never_reached(self._tally)
-        )
-        if self._fell_short and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._tally is None:
-            return
-        from orderproof.reports import summary
-
-        terminalreporter.section("orderproof")
-        seed = self._config.stash[_SEED]
-        terminalreporter.line(f"{summary.totals(self._tally)}, from --fuzz-seed {seed}")
-        for line in summary.coverage(self._tally, in_full=True):
-            terminalreporter.line(line)
-        if self._fell_short:
-            terminalreporter.line("FAILED: a pass counts only if all of those happened", red=True)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +51,7 @@ def with_step(step):
         (lambda text: "[]", "no .orderproof_trace"),
         (lambda text: "[" * 500_000, "nested too deep"),
         (lambda text: text + " " * 2**20, "too large"),
-        (lambda text: text.replace('trace": 1', 'trace": 2'), "newer"),
+        (lambda text: text.replace('trace": 2', 'trace": 3'), "newer"),
         (lambda text: text.replace('"real"', '"real": true, "real"'), "twice"),
         (with_step({"step": "eval"}), "eval"),
         (with_step({"step": "poll", "staus": []}), "staus"),
@@ -66,3 +67,9 @@ def test_a_bad_trace_gets_a_message_that_names_the_cause(text, tmp_path, damage,
     path.write_text(damage(text))
     with pytest.raises(CannotJudge, match=cause):
         traces.read(path)
+
+
+@pytest.mark.parametrize("version", range(1, traces.FORMAT_VERSION + 1))
+def test_a_trace_of_every_released_format_still_shows_its_failure(version, run):
+    done = run("orderproof", "replay", Path(__file__).parents[1] / f"fixtures/trace-{version}.json")
+    assert done.returncode == 1 and "VIOLATION dead-means-dead" in done.stdout

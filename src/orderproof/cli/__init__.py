@@ -11,7 +11,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from orderproof.cli.status import CANNOT_JUDGE, INTERRUPTED
+from orderproof.cli import gateway
+from orderproof.cli.exits import CANNOT_JUDGE, INTERRUPTED
+from orderproof.shards import Shard
 
 app = typer.Typer(
     help="Find the failures that make trading code place an order twice, lose a fill or trade "
@@ -21,6 +23,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(gateway.app, name="gateway")
+
+
+def _shard(text: str) -> Shard:
+    try:
+        return Shard.parse(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--shard") from None
 
 
 class Engine(StrEnum):
@@ -47,6 +57,9 @@ Seed = Annotated[int | None, Option(min=0, metavar="N", help="Default: a fresh o
 Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Processes. Default: one for each core.")
 ]
+ShardOption = Annotated[
+    str, Option(metavar="I/N", help="Do part I of N, as one of N machines. They need one --seed.")
+]
 JsonFile = Annotated[
     Path | None, Option("--json", metavar="FILE", dir_okay=False, help="Write the result as JSON.")
 ]
@@ -66,12 +79,16 @@ def fuzz(
     ] = None,
     seed: Seed = None,
     jobs: Jobs = None,
+    shard: ShardOption = "1/1",
     json_file: JsonFile = None,
 ) -> None:
     """Search failure sequences, and shrink what they break."""
     from orderproof.cli.fuzz import run
 
-    raise typer.Exit(run(target, venue, engine.value, real, seconds, runs, seed, jobs, json_file))
+    budget = seconds, runs
+    raise typer.Exit(
+        run(target, venue, engine.value, real, budget, seed, jobs, _shard(shard), json_file)
+    )
 
 
 @app.command()
@@ -135,12 +152,26 @@ def mutants(
     engine: EngineOption = Engine.swarm,
     seed: Seed = None,
     jobs: Jobs = None,
+    shard: ShardOption = "1/1",
     json_file: JsonFile = None,
 ) -> None:
     """Plant faults in the gateway, and check that each is caught."""
     from orderproof.cli.mutants import run
 
-    raise typer.Exit(run(ids or [], engine.value, seed, jobs, json_file))
+    raise typer.Exit(run(ids or [], engine.value, seed, jobs, _shard(shard), json_file))
+
+
+@app.command()
+def merge(
+    results: Annotated[
+        list[Path], Argument(metavar="FILE...", help="The --json result of each shard.")
+    ],
+    json_file: JsonFile = None,
+) -> None:
+    """Join the results of a search's shards, and bring their traces here."""
+    from orderproof.cli.merge import run
+
+    raise typer.Exit(run(results, json_file))
 
 
 @app.command()
@@ -202,8 +233,9 @@ def main() -> None:
 def _explain(error: Exception) -> str:
     if isinstance(error, typer.TyperException):
         return error.format_message()
+    from orderproof.gateway import GatewayError
     from orderproof.models import CannotJudge
 
-    if isinstance(error, CannotJudge | OSError):
+    if isinstance(error, CannotJudge | GatewayError | OSError):
         return str(error)
     return "internal error\n" + "".join(traceback.format_exception(error))

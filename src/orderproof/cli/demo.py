@@ -2,7 +2,7 @@
 
 import json
 
-from orderproof.cli.status import HELD, VIOLATED
+from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.models import CannotJudge, Violation, World, story
 from orderproof.models.cases import CASES, Case
 

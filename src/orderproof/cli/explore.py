@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from orderproof.cli import searching
+from orderproof.cli.exits import CANNOT_JUDGE, HELD, VIOLATED
 from orderproof.cli.progress import progress_line
-from orderproof.cli.status import CANNOT_JUDGE, HELD, VIOLATED
 from orderproof.models import CannotJudge
 from orderproof.models.engines import moves
 from orderproof.models.engines.explore import Exploration, Explorer

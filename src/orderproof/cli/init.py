@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from orderproof.cli.status import HELD
+from orderproof.cli.exits import HELD
 from orderproof.models import CannotJudge, Subject
 
 _FILES = ("bot_adapter.py", "test_bot.py")

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.progress import progress_line
-from orderproof.cli.status import HELD, VIOLATED
+from orderproof.cli.searching import check_shard
 from orderproof.models import CannotJudge
 from orderproof.models.search import Engine
 from orderproof.models.workers import run_all, usable_cores
@@ -15,6 +16,7 @@ from orderproof.mutants import CATALOG, CONTROLS, Budget, Mutant, Verdict, try_m
 from orderproof.reports import mutants as report
 from orderproof.reports.failure import FOLDER
 from orderproof.reports.summary import write_json
+from orderproof.shards import Shard
 
 SWARM_RUNS = 60_000
 SWARM_SECONDS = 1200
@@ -24,12 +26,21 @@ MOST_SHOWN_IN_FULL = 10
 
 
 def run(
-    ids: list[str], engine: Engine, seed: int | None, jobs: int | None, json_file: Path | None
+    ids: list[str],
+    engine: Engine,
+    seed: int | None,
+    jobs: int | None,
+    shard: Shard,
+    json_file: Path | None,
 ) -> int:
     write_json(json_file, {"verdict": "error", "mutants": []})
     if unknown := [each for each in ids if each.upper() not in CATALOG]:
         raise CannotJudge(f"there is no mutant {unknown[0]!r}; they are {report.id_ranges()}")
-    chosen = [CATALOG[each] for each in dict.fromkeys(map(str.upper, ids or CATALOG))]
+    check_shard(shard, seed is not None)
+    names = list(dict.fromkeys(map(str.upper, ids or CATALOG)))
+    chosen = [CATALOG[each] for each in names[shard.number - 1 :: shard.of]]
+    if not chosen:
+        raise CannotJudge(f"{len(names)} mutants leave none for shard {shard}")
     seed = secrets.randbelow(2**32) if seed is None else seed
     jobs = jobs or usable_cores()
     budget = Budget(engine, seed, SWARM_RUNS, SWARM_SECONDS)
@@ -46,6 +57,7 @@ def run(
     passed = report.passed(verdicts, controls)
     folder = FOLDER / "mutants"
     content = report.store(verdicts, controls, budget, folder)
+    content |= {"shard": str(shard), "search": {"engine": engine, "mutants": names}}
     write_json(folder / "mutants.json", content)
     write_json(json_file, content)
     for verdict in verdicts if 0 < len(ids) <= MOST_SHOWN_IN_FULL else ():

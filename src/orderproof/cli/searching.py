@@ -12,6 +12,7 @@ from orderproof.models.failures import Failure
 from orderproof.models.tally import Tally
 from orderproof.reports import summary
 from orderproof.reports.failure import Filed, describe_filed, file_failure
+from orderproof.shards import Shard
 
 
 def choose_subject(target: str | None, venue: str | None) -> Subject:
@@ -31,6 +32,11 @@ def load_offline(target: str) -> Subject:
 def check_seconds(seconds: float | None) -> None:
     if seconds is not None and not (seconds > 0 and math.isfinite(seconds)):
         raise CannotJudge("--seconds must be a number above 0")
+
+
+def check_shard(shard: Shard, seed_was_given: bool) -> None:
+    if shard.of > 1 and not seed_was_given:
+        raise CannotJudge("--shard needs --seed, so that the shards divide one search")
 
 
 @contextmanager

@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from orderproof.cli.status import HELD
+from orderproof.cli.exits import HELD
 from orderproof.mockex import DIALECTS, KEY, SECRET
 from orderproof.mockex.server import HOST, url_of
 from orderproof.models import CannotJudge
-from orderproof.models.story import printable
+from orderproof.printing import printable
 from orderproof.serving import control
 from orderproof.serving.schedule import MAX_SCRIPT_BYTES, Schedule, parse_script
 from orderproof.serving.server import FaultyServer

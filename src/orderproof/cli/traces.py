@@ -5,12 +5,13 @@ import shlex
 from itertools import count
 from pathlib import Path
 
+from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.searching import choose_subject
-from orderproof.cli.status import HELD, VIOLATED
 from orderproof.models import CannotJudge, Subject, World, story, traces
 from orderproof.models.bots.first_order import place_one_clean_order
 from orderproof.models.failures import Failure, failures_of, shrunk
 from orderproof.models.running import play
+from orderproof.printing import printable
 from orderproof.reports import regression, timeline
 from orderproof.reports.failure import describe
 
@@ -59,12 +60,12 @@ def _subject_for(trace: traces.Trace, target: str | None) -> Subject:
     if target is not None:
         subject = choose_subject(target, trace.venue)
     elif trace.subject is not None:
-        name = story.printable(trace.subject)
+        name = printable(trace.subject)
         raise CannotJudge(f"this trace is of {name}; add its FILE.py:Name after the trace")
     else:
         subject = Subject(venue=trace.venue, settle_seconds=trace.settle_seconds)
     if trace.invariant not in {check.name for check in subject.checks()}:
-        name = story.printable(trace.invariant)
+        name = printable(trace.invariant)
         raise CannotJudge(
             f"this trace broke {name}; add the FILE.py:Name of a suite that checks it"
         )

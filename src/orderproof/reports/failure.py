@@ -8,10 +8,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from orderproof.models import Config, Subject, World, traces
+from orderproof.models import Config, Subject, traces
 from orderproof.models.failures import Failure, shrunk
 from orderproof.models.spelling import spell_config
-from orderproof.models.story import printable
+from orderproof.printing import printable
 from orderproof.reports import timeline
 
 FOLDER = Path(".orderproof")
@@ -22,25 +22,29 @@ class Filed:
     failure: Failure
     trace: Path
     timeline: Path | None
+    trace_text: str
+    timeline_text: str | None
 
 
 def file_failure(subject: Subject, failure: Failure, folder: Path = FOLDER) -> Filed:
     failure, world = shrunk(subject, failure)
-    return store(subject, failure, world, folder)
-
-
-def store(subject: Subject, failure: Failure, world: World | None, folder: Path) -> Filed:
+    page = timeline.render(world, world.breaches[failure.invariant]) if world else None
     text = traces.encode(subject, failure)
-    # Named by content, so that workers who find the same failure write the same file.
-    digest = hashlib.sha256(text.encode()).hexdigest()[:8]
-    trace = folder / f"{re.sub(r'[^A-Za-z0-9-]', '', failure.invariant)[:80]}-{digest}.json"
+    return Filed(failure, *write_files(failure.invariant, text, page, folder), text, page)
+
+
+def write_files(
+    invariant: str, trace_text: str, timeline_text: str | None, folder: Path
+) -> tuple[Path, Path | None]:
+    """Named by content, so that workers who find the same failure write the same files."""
+    digest = hashlib.sha256(trace_text.encode()).hexdigest()[:8]
+    trace = folder / f"{re.sub(r'[^A-Za-z0-9-]', '', invariant)[:80]}-{digest}.json"
     folder.mkdir(parents=True, exist_ok=True)
-    trace.write_text(text, encoding="utf-8")
-    if world is None:
-        return Filed(failure, trace, None)
-    page = trace.with_suffix(".html")
-    page.write_text(timeline.render(world, world.breaches[failure.invariant]), encoding="utf-8")
-    return Filed(failure, trace, page)
+    trace.write_text(trace_text, encoding="utf-8")
+    if timeline_text is None:
+        return trace, None
+    trace.with_suffix(".html").write_text(timeline_text, encoding="utf-8")
+    return trace, trace.with_suffix(".html")
 
 
 def describe(failure: Failure) -> str:

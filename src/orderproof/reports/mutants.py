@@ -79,9 +79,12 @@ def store(
         "verdict": "passed" if passed(verdicts, controls) else "failed",
         "engine": budget.engine,
         "seed": budget.seed,
-        "mutants": [_entry(each) for each in verdicts],
-        "controls": [_entry(each) for each in controls],
+        **entries(verdicts, controls),
     }
+
+
+def entries(verdicts: list[Verdict], controls: list[Verdict]) -> dict[str, object]:
+    return {"mutants": list(map(_entry, verdicts)), "controls": list(map(_entry, controls))}
 
 
 def _diff(mutant: Mutant) -> str:

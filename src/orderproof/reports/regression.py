@@ -9,7 +9,7 @@ from orderproof.models import Config, Subject, steps
 from orderproof.models.failures import Failure
 from orderproof.models.faults import ANY_CALL
 from orderproof.models.spelling import arguments_of, literal
-from orderproof.models.story import printable
+from orderproof.printing import printable
 
 _WIDTH = 88  # what formatters assume unless told
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from orderproof.models import census
 from orderproof.models.reach import SITUATIONS
-from orderproof.models.story import printable
 from orderproof.models.tally import Tally
+from orderproof.printing import printable
 from orderproof.reports.failure import Filed
 
 _WIDTH = 100
@@ -48,17 +48,19 @@ def search_json(
         "faults": dict(sorted(tally.faults.items())),
         "situations": dict(sorted(tally.situations.items())),
         "not_checked": not_checked,
-        "violations": [
-            {
-                "invariant": each.failure.invariant,
-                "message": each.failure.message,
-                "steps": len(each.failure.run.steps),
-                "trace": str(each.trace.absolute()),
-                "timeline": each.timeline and str(each.timeline.absolute()),
-                "replays": each.failure.replays,
-            }
-            for each in filed
-        ],
+        "violations": list(map(violation_json, filed)),
+    }
+
+
+def violation_json(filed: Filed) -> dict[str, object]:
+    return {
+        "invariant": filed.failure.invariant,
+        "message": filed.failure.message,
+        "steps": len(filed.failure.run.steps),
+        "trace": str(filed.trace.absolute()),
+        "trace_text": filed.trace_text,  # for a reader on another machine
+        "timeline": filed.timeline and str(filed.timeline.absolute()),
+        "replays": filed.failure.replays,
     }
 
 

@@ -1,7 +1,6 @@
 """Which fault meets the next call: an armed one, or else one drawn at the given rate."""
 
 import json
-import time
 from collections import deque
 from random import Random
 
@@ -56,7 +55,7 @@ def _fault(text: str, call: CallKind) -> Fault:
 
 class Schedule:
     def __init__(self, rate: float, seed: int) -> None:
-        self._rate = rate
+        self.rate = rate
         self._random = Random(seed)
         self._armed: dict[str, deque[Fault]] = {call: deque() for call in ANY_CALL}
         self._lasting: dict[str, tuple[float, Fault]] = {}
@@ -67,16 +66,16 @@ class Schedule:
         for call, more in script.items():
             self._armed[call] += more
 
-    def next_fault(self, kind: str) -> Fault:
+    def next_fault(self, kind: str, now: float) -> Fault:
         until, fault = self._lasting.get(kind, (0.0, faults.ok))
         if self._armed.get(kind):
             fault = self._armed[kind].popleft()
-        elif time.monotonic() < until:
+        elif now < until:
             return fault
-        elif kind in _DRAWN and self._random.random() < self._rate:
+        elif kind in _DRAWN and self._random.random() < self.rate:
             fault = self._random.choice(_DRAWN[kind])
         else:
             return faults.ok
         if KINDS[fault.name].lasting:
-            self._lasting[kind] = time.monotonic() + faults.LASTING_SECONDS, fault
+            self._lasting[kind] = now + faults.LASTING_SECONDS, fault
         return fault

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Collection
 
 from orderproof import mockex
-from orderproof.mockex.server import ExchangeServer
+from orderproof.mockex.server import ExchangeServer, RealClock
 from orderproof.models.faults import KINDS, Fault
 from orderproof.models.faulty_venue import FaultyVenue
-from orderproof.models.story import printable
+from orderproof.printing import printable
 from orderproof.serving import control
 from orderproof.serving.schedule import Schedule
 
@@ -22,8 +22,9 @@ class FaultyServer(ExchangeServer):
         quirks: Collection[str],
         schedule: Schedule,
         say: Callable[[str], None],
+        clock: RealClock | None = None,
     ) -> None:
-        super().__init__(dialect, port, quirks)
+        super().__init__(dialect, port, quirks, clock)
         self._venue = FaultyVenue(self.dialect)
         self._schedule = schedule
         self._say = say
@@ -34,7 +35,7 @@ class FaultyServer(ExchangeServer):
             if request.target.startswith(control.PREFIX):
                 return control.respond(request, self.exchange, self._schedule)
             operation = self.dialect.parse(request)
-            fault = self._schedule.next_fault(operation.kind)
+            fault = self._schedule.next_fault(operation.kind, self.clock.now())
             reply, wait_seconds = self._carry(operation, fault)
             path = request.target.partition("?")[0]
             note = "" if fault.name == "ok" else f"   [fault: {fault.story}]"
@@ -42,7 +43,7 @@ class FaultyServer(ExchangeServer):
             self._say(
                 printable(f"{time.strftime('%X')} {request.method} {path} -> {outcome}{note}")
             )
-        time.sleep(wait_seconds)
+        self.clock.sleep(wait_seconds)
         return reply
 
     def _carry(
@@ -50,9 +51,9 @@ class FaultyServer(ExchangeServer):
     ) -> tuple[mockex.Response | None, float]:
         route = KINDS[fault.name].route
         if route.request == "outage":
-            self._outage_until = time.monotonic() + fault.seconds
+            self._outage_until = self.clock.now() + fault.seconds
         # The connection is open by now, so the nearest to refusing it is to hang up unheard.
-        if route.request == "unreachable" or time.monotonic() < self._outage_until:
+        if route.request == "unreachable" or self.clock.now() < self._outage_until:
             return None, 0
         reply: mockex.Response = (200, {}, b"")
         if route.request == "arrives":

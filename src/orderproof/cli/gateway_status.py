@@ -1,0 +1,60 @@
+"""A gateway's status, for people and for programs."""
+
+import msgspec
+
+from orderproof.gateway import Order, Status
+from orderproof.printing import printable
+
+
+def as_json(status: Status) -> str:
+    # Orders leave their defaults out when stored, but a script must find every field.
+    content = msgspec.to_builtins(status) | {
+        "doubtful": [msgspec.structs.asdict(order) for order in status.doubtful],
+        "working": [msgspec.structs.asdict(order) for order in status.working],
+    }
+    return msgspec.json.format(msgspec.json.encode(content), indent=2).decode()
+
+
+def as_text(status: Status) -> str:
+    lines = ["OPEN" if status.open else "CLOSED"]
+    lines += [f"  {name}: {each}" for name, why in status.closed_because.items() for each in why]
+    lines += _section("Doubtful", [_order(order) for order in status.doubtful])
+    lines += _section("Working", [_order(order) for order in status.working])
+    lines += _section("Orphans", _orphans(status))
+    lines += _section("Positions", [f"{name}  {size:f}" for name, size in status.positions.items()])
+    seconds = status.cooldown_seconds
+    lines.append(f"Cooldown: {f'{seconds:,.0f} s left' if seconds else 'none'}")
+    return "\n".join(map(printable, lines))
+
+
+def after_a_halt(status: Status) -> str:
+    orders = [*map(_order, status.doubtful + status.working), *_orphans(status)]
+    lines = _section("May still work", orders)
+    if orders and "not_running" in status.closed_because:
+        lines.append("No gateway is running, so nothing cancels them: start it, or use the venue.")
+    elif orders:
+        lines.append("The gateway cancels them at its next poll.")
+    return "\n".join(map(printable, lines))
+
+
+def _section(title: str, rows: list[str]) -> list[str]:
+    return [f"{title}:", *(f"  {row}" for row in rows)] if rows else [f"{title}: none"]
+
+
+def _orphans(status: Status) -> list[str]:
+    return [
+        _order(each.order) if each.order else f"{each.client_order_id}  {each.symbol}"
+        for each in status.orphans
+    ]
+
+
+def _order(order: Order) -> str:
+    price = f" at {order.limit_price:f}" if order.limit_price else ""
+    why = f" ({order.dispute or order.reason})" if order.dispute or order.reason else ""
+    shown = order.disputed_filled > order.filled
+    return (
+        f"{order.request_id}  {order.side} {order.quantity:f} {order.symbol}{price}  "
+        f"{order.state}{why}, {order.filled:f} filled"
+        + (f", but shown with {order.disputed_filled:f}" if shown else "")
+        + f"  [{order.venue_order_id or order.client_order_id}]"
+    )
