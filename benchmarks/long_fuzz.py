@@ -22,9 +22,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--venue", default="reference")
     parser.add_argument("--steps", type=int, default=2_000_000)
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(2**32))
     parser.add_argument("--length", type=int, help="steps in a run (default: the swarm's own mix)")
     options = parser.parse_args()
-    subject, seed = Subject(venue=options.venue), secrets.randbelow(2**32)
+    subject, seed = Subject(venue=options.venue), options.seed
+    print(f"{options.venue}, seed {seed}", flush=True)
     result, early = Result(), 0.0
     for number in count():
         world = play_drawn_run(subject, seed, number, tally=result.tally, length=options.length)

@@ -1,10 +1,32 @@
 """H: the CPU time of one step of an empty Hypothesis machine with ten one-integer rules."""
 
 import time
+from typing import NamedTuple
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+
+
+class Row(NamedTuple):
+    """A ratio, beside its target if it has one."""
+
+    name: str
+    ratio: float
+    unit: str = "times"
+    at_most: float | None = None
+    at_least: float | None = None
+    detail: str = ""
+
+    def __str__(self) -> str:
+        verdict = "reported"
+        if self.at_most is not None:
+            verdict = f"{'met' if self.ratio <= self.at_most else 'MISSED'}: at most {self.at_most}"
+        if self.at_least is not None:
+            verdict = (
+                f"{'met' if self.ratio >= self.at_least else 'MISSED'}: at least {self.at_least}"
+            )
+        return f"{self.name:<50}{self.ratio:>8.2f} {self.unit:<6}{verdict:<22}{self.detail}"
 
 
 def step_seconds(examples: int = 300) -> float:

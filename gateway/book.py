@@ -58,6 +58,10 @@ class Book:
         return self.find(order.request_id) or order
 
     def find_by_client_id(self, client_order_id: str) -> Order | None:
+        # An adopted order is filed under this ID, which a request that was never sent may share.
+        adopted = self.find(client_order_id) if self.account.has_adopted else None
+        if adopted is not None and adopted.is_adopted:
+            return adopted
         if request_id := self._request_ids.get(client_order_id):
             return self.find(request_id)
         return self._journal.order_by_client_id(client_order_id)
@@ -147,7 +151,7 @@ class Book:
         for order in orders.values():
             self._hold(order)
             if not is_unfinished(order):
-                del self._request_ids[order.client_order_id]
+                self._request_ids.pop(order.client_order_id, None)
             if order.request_id in self._unannounced:
                 self._unannounced.remove(order.request_id)
                 self.announce(order)

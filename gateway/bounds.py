@@ -5,5 +5,6 @@ MAX_PUSH_BYTES = 2**20
 MAX_PAGES = 2000  # of one listing
 MAX_PAGED_BYTES = 32 * 2**20  # of those pages together
 MAX_COMMAND_BYTES = 16 * 2**10
+LOG_TAILS_BYTES = (2**16, 2**21, 2**26)  # searched in turn for the last order that was logged
 LONGEST_HINT_SECONDS = 3 * 24 * 3600 + 60  # Binance's longest ban, and some rounding
 MAX_CLOCK_ERROR_SECONDS = 7 * 24 * 3600  # a date that is further off is not believed

@@ -43,26 +43,30 @@ class Callbacks:
         self.waiting: deque[Alert | Order] = deque()
         self._turn = threading.Lock()  # never waited for, so it need not be a port
 
-    def deliver(self, on_failure: Callable[[Alert], None]) -> None:
+    def deliver(
+        self, on_failure: Callable[[Alert], None], survives: type[BaseException] = Exception
+    ) -> None:
         """Call without the gateway's lock. Whoever is delivering already takes these along."""
         while self.waiting and self._turn.acquire(blocking=False):
             try:
-                failure = self._deliver_one(self.waiting.popleft()) if self.waiting else None
+                failure = (
+                    self._deliver_one(self.waiting.popleft(), survives) if self.waiting else None
+                )
             finally:
                 self._turn.release()
             if failure is not None:
                 on_failure(failure)
 
-    def _deliver_one(self, news: Alert | Order) -> Alert | None:
+    def _deliver_one(self, news: Alert | Order, survives: type[BaseException]) -> Alert | None:
         if isinstance(news, Order):
             try:
                 self._on_order(news)
-            except Exception as error:
+            except survives as error:
                 what = f"request {news.request_id!r}: on_order"
                 return failure_alert("callback_failed", what, error)
         else:
             try:
                 self._on_alert(news)
-            except Exception:
+            except survives:
                 _logger.exception("the alert callback failed on: %s", news.message)
         return None

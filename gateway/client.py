@@ -1,6 +1,5 @@
 """Makes one call to the venue, and turns whatever comes back into an answer."""
 
-import threading
 from collections.abc import Callable
 
 from orderproof.gateway.bounds import LONGEST_HINT_SECONDS, MAX_CLOCK_ERROR_SECONDS
@@ -29,7 +28,6 @@ class Client:
         self._backoff_seconds = 0.0  # the last wait that we chose ourselves, while limited
         self._venue_ahead_seconds = 0.0
         self.pacer = Pacer(venue.rates)
-        self.dismissed: threading.Thread | None = None  # it gets no more calls, and so ends soon
 
     def venue_time(self) -> float:
         """Never ahead of the venue's clock, once that has been seen."""
@@ -65,8 +63,6 @@ class Client:
 
     def _call_in_turn(self, request: HttpRequest, read: Reader, give_up_at: float) -> Answer:
         while self._cooldown.wait_out(give_up_at):
-            if self.dismissed and self.dismissed is threading.current_thread():
-                break
             wait = self.pacer.take(request.weight, self._clock.monotonic())
             if not wait:
                 return self.call_now(request, read)

@@ -83,7 +83,7 @@ class Evidence:
     def out_of_reach(self, order: Order) -> None:
         """The venue's reads no longer cover the day of the send, so its silence proves nothing."""
         order = self.book.current(order)
-        if order.state is State.NOT_PLACED:
+        if order.is_presumed_ended:
             self.book.learn(replace(order, final=True))
         elif order.needs_reading:
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
@@ -104,6 +104,8 @@ class Evidence:
         if not self.is_absent(order):
             return
         order = self.book.current(order)
+        if order.is_presumed_ended:
+            return
         if order.acknowledged:
             self._dispute(order, "missing", "the venue acknowledged it and no longer finds it")
         elif order.state is State.UNKNOWN:
@@ -142,10 +144,14 @@ class Evidence:
 
     def _after_resolution(self, order: Order, report: Report, read_begun: float | None) -> None:
         """A person ended it, and may have been wrong. If it still works, it is as an orphan."""
-        if report.filled > order.filled:
-            self.book.learn(without_more_trades(replace(order, filled=report.filled)))
-            why = f"it was settled with {order.filled} filled, and has {report.filled}"
-            self._alert(order, "fill_after_resolution", why)
+        is_final = read_begun is not None and report.state in ENDED and not order.final
+        if report.filled > order.filled or (is_final and report.filled < order.filled):
+            why = f"it was settled with {order.filled} filled, and the venue shows {report.filled}"
+            self._alert(order, "resolution_contradicted", why)
+        order = replace(
+            order, filled=max(order.filled, report.filled), final=order.final or is_final
+        )
+        self.book.learn(without_more_trades(order))
         if read_begun is not None or report.state in ENDED:
             self._orphan(report)
 

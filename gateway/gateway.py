@@ -9,7 +9,7 @@ from typing import Self
 
 from orderproof.gateway.amounts import Amount
 from orderproof.gateway.assembly import Parts, open_journal
-from orderproof.gateway.background import RunnerThread
+from orderproof.gateway.background import Background
 from orderproof.gateway.callbacks import Alert, Callbacks
 from orderproof.gateway.errors import (
     ConfigurationError,
@@ -39,7 +39,7 @@ class Gateway:
 
     ports: Ports  # a subclass takes its locks and its clock from here
     _parts: Parts
-    _runner: RunnerThread | None = None
+    _background: Background | None = None
 
     @classmethod
     def open(
@@ -83,12 +83,13 @@ class Gateway:
 
     def start(self, interval_seconds: float = 1.0) -> None:
         """Poll, and reconcile when that is due: once now, then in the background until closed."""
-        thread = RunnerThread(Runner(self, self.ports.clock, self._alert_now), interval_seconds)
+        runner = Runner(self, self.ports.clock, self._alert_now)
+        background = Background(runner, self._parts.log, interval_seconds)
         with self._parts.lock:
             self._parts.lifetime.check_open()
-            self._runner = self._runner or thread
-        if self._runner is thread:
-            thread.begin()
+            self._background = self._background or background
+        if self._background is background:
+            background.begin()
 
     def submit(self, request: OrderRequest) -> Order:
         """Place the order, once. A repeat returns the stored outcome and sends nothing."""
@@ -166,16 +167,20 @@ class Gateway:
         reason: str,
         order: str | None = None,
         filled: Amount | None = None,
+        overfilled: bool = False,
         orphan: str | None = None,
         cooldown: bool = False,
     ) -> None:
         """Take a person's word, and journal it with their reason. Name one of three things.
 
         `order` is a request in doubt that no longer works at the venue, and `filled` its total
-        there. `orphan` is an order to track as ours. `cooldown` is a wait that no longer binds.
+        there, which may exceed its quantity only if `overfilled`. `orphan` is an order to track as
+        ours. `cooldown` is a wait that no longer binds.
         """
         parts = self._parts
-        resolution = resolution_of(self.ports.clock.time(), reason, order, filled, orphan, cooldown)
+        resolution = resolution_of(
+            self.ports.clock.time(), reason, order, filled, overfilled, orphan, cooldown
+        )
         with parts.lifetime, parts.lock:
             parts.resolver.carry_out(resolution)
             parts.book.save()
@@ -205,10 +210,11 @@ class Gateway:
 
     def close(self) -> None:
         """Working orders stay at the venue. Calls under way finish before the folder is freed."""
-        self._parts.lifetime.close()
-        if self._runner is not None:
-            self._parts.client.dismissed = self._runner
-            self._runner.stop()
+        try:
+            if self._background is not None:
+                self._background.stop(self._parts.policy.call_timeout_seconds + 1)
+        finally:
+            self._parts.lifetime.close()
 
     def __enter__(self) -> Self:
         return self

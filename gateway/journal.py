@@ -82,7 +82,8 @@ class Journal:
         try:
             self._db.execute("BEGIN;" + schema)
             for order in orders:
-                keys = (order.request_id, order.client_order_id, is_unfinished(order))
+                by_client_id = None if order.is_adopted else order.client_order_id
+                keys = (order.request_id, by_client_id, is_unfinished(order))
                 self._db.execute(_PUT_ORDER, keys + _sealed(order))
             for resolution in resolutions:
                 self._db.execute(_PUT_RESOLUTION, (resolution.id, *_sealed(resolution)))

@@ -7,7 +7,6 @@ from decimal import Decimal
 from orderproof.gateway.amounts import EXACT, ZERO, Amount, parse_amount, parse_position, signed
 from orderproof.gateway.errors import ConfigurationError
 from orderproof.gateway.order import Order
-from orderproof.gateway.states import State
 
 
 @dataclass(frozen=True, init=False)
@@ -70,7 +69,7 @@ class Limits:
 
 def _may_still_fill(order: Order) -> Decimal:
     # An order that only a push has ended counts too: its last fill may not have been reported.
-    if order.final or order.state is State.NOT_PLACED:
+    if order.final or order.is_presumed_ended:
         return ZERO
     return max(EXACT.subtract(order.quantity, order.filled), ZERO)
 

@@ -1,16 +1,17 @@
 """The event log, one flushed JSON line a step, and the alerts that go to it and to a callback."""
 
+from collections.abc import Callable
 from decimal import Decimal
 
 import msgspec
 from msgspec import Struct
 
+from orderproof.gateway.bounds import LOG_TAILS_BYTES
 from orderproof.gateway.callbacks import Alert, Callbacks
 from orderproof.gateway.errors import JournalError
 from orderproof.gateway.ports import Clock, Files, Lock
 
 FILE_NAME = "events.jsonl"
-TAIL_BYTES = 1024 * 1024
 
 
 class LoggedOrder(Struct):
@@ -20,12 +21,15 @@ class LoggedOrder(Struct):
 
 def last_logged_order(files: Files) -> LoggedOrder | None:
     """An order's line follows its commit, so a journal that lacks it has lost its end."""
-    tail = files.read(FILE_NAME, TAIL_BYTES)
-    before, event, after = tail.rpartition(b'"event":"order"')
+    for size in LOG_TAILS_BYTES:
+        tail = files.read(FILE_NAME, size)
+        at = tail.rfind(b'"event":"order"')
+        begins = tail.rfind(b"\n", 0, max(at, 0)) + 1
+        if begins or len(tail) < size:
+            break
     try:
-        line = before.rpartition(b"\n")[2] + event + after.partition(b"\n")[0]
-        return msgspec.json.decode(line, type=LoggedOrder) if event else None
-    except ValueError:  # a power cut tears lines
+        return msgspec.json.decode(tail[begins : tail.index(b"\n", at)], type=LoggedOrder)
+    except ValueError:  # there is none, or a power cut tore it
         return None
 
 
@@ -35,6 +39,7 @@ class Log:
         self._files = files
         self._lock = lock
         self.callbacks = callbacks
+        self.wake_courier: Callable[[], None] | None = None  # while a thread delivers for us
         self._seq = 0  # restarts with each "opened" line
         self._failing = False
 
@@ -53,7 +58,12 @@ class Log:
         )
 
     def deliver(self) -> None:
-        self.callbacks.deliver(on_failure=self.raise_alert)
+        if not self.callbacks.waiting:
+            return
+        if wake_courier := self.wake_courier:
+            wake_courier()
+        else:
+            self.callbacks.deliver(self.raise_alert)
 
     def write(self, event: str, **fields: object) -> OSError | None:
         """Write a line. A failure raises an alert and stops nothing, least of all a cancel."""

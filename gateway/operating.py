@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -59,23 +59,32 @@ class Operator:
         reason: str,
         order: str | None = None,
         filled: Amount | None = None,
+        overfilled: bool = False,
         orphan: str | None = None,
         cooldown: bool = False,
         wait_seconds: float = 15.0,
     ) -> bool:
         """As `Gateway.resolve`. False: a gateway holds the folder, and has not polled yet."""
-        resolution = resolution_of(time.time(), reason, order, filled, orphan, cooldown)
+        resolution = resolution_of(time.time(), reason, order, filled, overfilled, orphan, cooldown)
         self._outcome(resolution)  # a journal that cannot be read must not collect commands
-        self._folder.put(*commands.as_file(resolution))
-        give_up_at = time.monotonic() + wait_seconds
+        name, content = commands.as_file(resolution)
+        try:
+            self._folder.put(name, content)
+            outcome = self._await(resolution, time.monotonic() + wait_seconds)
+        except BaseException:
+            with suppress(OSError):  # what has failed must not take effect at some later poll
+                self._folder.remove(name)
+            raise
+        if outcome is not None and outcome.refusal is not None:
+            raise CannotResolve(outcome.refusal)
+        return outcome is not None
+
+    def _await(self, resolution: Resolution, give_up_at: float) -> Resolution | None:
         while True:
             self._apply_unless_running()
-            if outcome := self._outcome(resolution):
-                if outcome.refusal is not None:
-                    raise CannotResolve(outcome.refusal)
-                return True
-            if time.monotonic() >= give_up_at:
-                return False
+            outcome = self._outcome(resolution)
+            if outcome is not None or time.monotonic() >= give_up_at:
+                return outcome
             time.sleep(_LOOK_SECONDS)
 
     @contextmanager

@@ -1,10 +1,11 @@
 """An order as the gateway records it, and a report as the venue words it."""
 
 from decimal import Decimal
+from functools import reduce
 
 from msgspec import Struct
 
-from orderproof.gateway.amounts import ZERO
+from orderproof.gateway.amounts import EXACT, ZERO
 from orderproof.gateway.states import State
 
 
@@ -61,7 +62,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     sends: int = 0  # committed before each placement leaves, so never below those that left
     sent_at: float = 0.0  # on the venue's clock, at or before the first send
-    settled_at: float = 0.0  # wall clock, of becoming NOT_PLACED after an unclear send
+    settled_at: float = 0.0  # wall clock, of becoming presumed ended
     trades_due_at: float | None = None  # wall clock; None while real trades cover the total
     may_exist: bool = True  # false once it is proved that no send acted
     acknowledged: bool = False  # the venue has shown that it holds this client order ID
@@ -83,6 +84,21 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def in_doubt(self) -> bool:
         return self.state is State.UNKNOWN or self.dispute is not None
+
+    @property
+    def is_presumed_ended(self) -> bool:
+        """By the venue's silence or a person's word. It is still looked for, for a day."""
+        return self.state is State.NOT_PLACED or self.resolution is not None
+
+    @property
+    def shown_filled(self) -> Decimal:
+        """The most that the venue has shown, in any report or by its trades."""
+        real = (trade.quantity for trade in self.trades if not trade.stand_in)
+        return max(self.filled, self.disputed_filled, reduce(EXACT.add, real, ZERO))
+
+    @property
+    def is_adopted(self) -> bool:
+        return self.request_id == self.client_order_id
 
     def difference(self, other: "Order | Report") -> str | None:
         """The first of the terms in which `other` differs."""

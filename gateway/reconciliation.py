@@ -17,12 +17,14 @@ from orderproof.gateway.log import Log
 from orderproof.gateway.order import Order, Report
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.reading import Reader, Sought
-from orderproof.gateway.states import WORKING, State
+from orderproof.gateway.states import WORKING
 from orderproof.gateway.status import unresolved
 from orderproof.gateway.switch import Switch
 from orderproof.gateway.trades import TradeFinder
 from orderproof.gateway.venues.base import Outcome, Venue
 from orderproof.gateway.watch import SEARCH_SECONDS
+
+RULES_SECONDS = 3600
 
 
 class Reconciliation(Struct, frozen=True):
@@ -49,7 +51,7 @@ class Reconciler:
     log: Log
     clock: Clock
     lock: Lock
-    rules_read_in: dict[str, int] = field(default_factory=dict)  # which hour, by symbol
+    rules_read_at: dict[str, float] = field(default_factory=dict)  # by symbol
 
     def poll(self) -> bool:
         problems, _ = self._refresh(give_up_at=self.clock.monotonic(), wholly=False)
@@ -140,20 +142,21 @@ class Reconciler:
         self.canceler.pursue(wanted, give_up_at)
 
     def _fits(self, sought: Sought, outcome: Outcome, begun: float) -> bool:
-        """A miss is an answer only for an order that the venue never acknowledged."""
+        """A miss is an answer only for an order that was never acknowledged, or is presumed ended."""
         if outcome is not Outcome.MISSING or not isinstance(sought, Order):
             return outcome is Outcome.FOUND
         with self.lock:
             order = self.book.current(sought)
-            if order.state is State.NOT_PLACED and begun > order.settled_at + SEARCH_SECONDS:
+            if order.is_presumed_ended and begun > order.settled_at + SEARCH_SECONDS:
                 self.book.learn(replace(order, final=True))
-        return not order.acknowledged
+        return not order.acknowledged or order.is_presumed_ended
 
     def _learn_rules(self, give_up_at: float) -> list[str]:
         """Those of a closed symbol are read each time, and the others once an hour."""
-        known, hour = self.admission.rules, int(self.clock.time() // 3600)
+        known, now = self.admission.rules, self.clock.monotonic()
         for symbol in sorted(self.admission.limits.symbols):
-            if self.rules_read_in.get(symbol) == hour and not known[symbol].closed:
+            is_fresh = symbol in known and now < self.rules_read_at[symbol] + RULES_SECONDS
+            if is_fresh and not known[symbol].closed:
                 continue
             rules = self.venue.rules(symbol)
             if not isinstance(rules, Rules):
@@ -162,7 +165,7 @@ class Reconciler:
                 if answer.rules is None:
                     return [f"the rules for {symbol} could not be read ({answer.detail})"]
                 rules = answer.rules
-            known[symbol], self.rules_read_in[symbol] = rules, hour
+            self.rules_read_at[symbol], known[symbol] = now, rules
         return []
 
     def _unresolved(self) -> list[str]:

@@ -66,7 +66,7 @@ class Replacer:
 
 
 def _has_ended(order: Order) -> bool:
-    return not order.needs_reading or order.state is State.NOT_PLACED
+    return not order.needs_reading or order.is_presumed_ended
 
 
 def _request(old: Order, new_id: str, quantity: Decimal, limit_price: Amount) -> OrderRequest:

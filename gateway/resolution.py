@@ -21,6 +21,7 @@ class Resolution(Struct, frozen=True, forbid_unknown_fields=True):
     name: str  # the request to settle, or the orphan to accept
     reason: str
     filled: Decimal | None = None
+    overfilled: bool = False
     refusal: str | None = None  # why it was not carried out
 
     def __post_init__(self) -> None:
@@ -33,6 +34,7 @@ def resolution_of(
     reason: str,
     order: str | None = None,
     filled: Amount | None = None,
+    overfilled: bool = False,
     orphan: str | None = None,
     cooldown: bool = False,
 ) -> Resolution:
@@ -46,7 +48,9 @@ def resolution_of(
         action, name = "settle", checked_text("order", order)
     elif orphan is not None:
         action, name = "accept", checked_text("orphan", orphan)
-    return Resolution(os.urandom(8).hex(), now, action, name, reason, _total(filled))
+    return Resolution(
+        os.urandom(8).hex(), now, action, name, reason, _total(filled), bool(overfilled)
+    )
 
 
 def _total(filled: Amount | None) -> Decimal | None:

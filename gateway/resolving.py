@@ -1,5 +1,6 @@
 """Carries out a person's resolution. None may leave a known fill uncounted."""
 
+import math
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -33,24 +34,30 @@ class Resolver:
             raise CannotResolve(f"there is no {name}")
         if not order.in_doubt:
             raise CannotResolve(f"{name} is {order.state}, and not in doubt")
-        if self.book.watches[order.request_id].sending:
+        watch = self.book.watches[order.request_id]
+        if watch.sending:
             raise CannotResolve(f"{name} is still being sent")
-        known = max(order.filled, order.disputed_filled)
         filled = order.filled if resolution.filled is None else resolution.filled
-        if filled < known:
+        if filled < order.shown_filled:
             raise CannotResolve(
-                f"the venue has shown {name} with {known} filled; give its total, at least that"
+                f"the venue has shown {name} with {order.shown_filled} filled; "
+                "give its total, at least that"
             )
+        if filled > max(order.quantity, order.shown_filled) and not resolution.overfilled:
+            raise CannotResolve(
+                f"{name} was for {order.quantity}; if {filled} is no slip, say that it overfilled"
+            )
+        # A person can be wrong, so it is read at the next poll, and for a day until it shows ended.
+        watch.last_miss_begun = -math.inf
+        order = replace(order, dispute=None, final=False, settled_at=self.clock.time())
         if not order.acknowledged and not filled:
-            # A person can be too early, so it is still looked for as a late arrival.
-            absent = replace(order, state=State.NOT_PLACED, reason="resolved", dispute=None)
-            self.book.learn(replace(absent, settled_at=self.clock.time()))
+            self.book.learn(replace(order, state=State.NOT_PLACED, reason="resolved"))
             return
         if order.state not in ENDED:
             state = State.FILLED if filled >= order.quantity else State.CANCELED
             order = replace(order, state=state, reason="resolved")
-        order = replace(order, dispute=None, final=True, resolution=resolution.reason)
-        self.book.learn(without_more_trades(replace(order, filled=filled)))
+        order = replace(order, filled=filled, resolution=resolution.reason)
+        self.book.learn(without_more_trades(order))
 
     def _accept(self, resolution: Resolution) -> None:
         name = resolution.name
@@ -59,18 +66,16 @@ class Resolver:
         if len(found) != 1:
             raise CannotResolve(f"{len(found)} orphans go by {name!r}; give a client order ID")
         [orphan] = found
-        client_order_id, order = orphan.client_order_id, orphan.order
-        book = self.book
-        if holder := book.find_by_client_id(client_order_id) or book.find(client_order_id):
-            # It cannot be filed, but if it has ended unseen, it must not hold the gateway shut.
-            if not orphan.missing:
-                raise CannotResolve(
-                    f"its ID is that of request {holder.request_id!r}; end it at the venue"
-                )
-            order = None
-        if order is None:  # nothing is known of it; a read that shows it working alerts again
-            self.book.set_orphan(client_order_id, None)
+        order = orphan.order
+        holder = self.book.find_by_client_id(orphan.client_order_id)
+        is_counted = holder is not None and holder.may_exist  # as a request that was settled
+        if orphan.missing and (is_counted or order is None):
+            self.book.set_orphan(orphan.client_order_id, None)
             return
+        if is_counted:
+            raise CannotResolve(f"{name!r} was settled, and still works; end it at the venue")
+        if order is None or self.book.find(order.request_id):
+            raise CannotResolve(f"{name!r} cannot be filed yet; poll once, or end it at the venue")
         unfilled = self.book.adopt(order)
         self.book.learn(with_total(unfilled, order.filled, order.average_price, self.clock.time()))
 

@@ -12,7 +12,7 @@ from orderproof.gateway.states import LIVE
 
 class Status(Struct, frozen=True):
     open: bool
-    # Each reason, as a blocked order would carry it, with its sentences. The first is what blocks.
+    # Each reason, as an order that was not sent would carry it, with its sentences.
     closed_because: Mapping[str, tuple[str, ...]]
     doubtful: tuple[Order, ...]
     working: tuple[Order, ...]  # those being sent too
@@ -43,6 +43,7 @@ def status_of(
         "kill_switch": ["the kill switch is on, or cannot be checked"] if switch_on else [],
         "not_reconciled": list(account.problems) if running else [],
         "unresolved_orders": unresolved(account, unfinished),
+        "cooldown": ["the venue has asked for a wait"] if cooldown_seconds else [],
     }
     closed_because = {name: tuple(why) for name, why in reasons.items() if why}
     symbols = sorted({*account.starting_positions, *account.positions})

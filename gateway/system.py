@@ -11,6 +11,7 @@ from pathlib import Path
 import apsw
 import filelock
 
+from orderproof.gateway import stopping
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.transport import HttpTransport
 
@@ -18,7 +19,18 @@ _BUSY_MILLISECONDS = 2000  # an operator who reads the journal can hold it for a
 
 
 def system_ports(folder: Path, url: str) -> Ports:
-    return Ports(time, HttpTransport(url), Folder(folder), threading.RLock)
+    return Ports(SystemClock(), HttpTransport(url), Folder(folder), threading.RLock)
+
+
+class SystemClock:
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def time(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        stopping.sleep(seconds)
 
 
 class Folder:

@@ -13,6 +13,7 @@ import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError, HTTPError
 
+from orderproof.gateway import stopping
 from orderproof.gateway.bounds import MAX_REPLY_BYTES
 from orderproof.gateway.ports import HttpReply, HttpRequest, NoReply, NotConnected
 
@@ -39,6 +40,8 @@ class HttpTransport:
         self._pool.ConnectionCls = _Secure if self._pool.scheme == "https" else _Plain
 
     def send(self, request: HttpRequest, timeout_seconds: float) -> HttpReply:
+        if stopping.is_asked():
+            raise NotConnected("stopping")
         _deadline.set(time.monotonic() + timeout_seconds)
         # `from None`, and the type's name alone: urllib3's messages quote the signed query.
         try:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from orderproof.gateway.order import Order
-from orderproof.gateway.states import State
 
 # For what is unlikely to change: an order that is absent or disputed, and the trades of a stand-in.
 SLOW_POLL_SECONDS = 30
@@ -27,7 +26,7 @@ class Watch:
 
     def rests(self, order: Order, now: float) -> bool:
         """Whether a poll leaves the order alone for now."""
-        if order.state is State.NOT_PLACED:
+        if order.is_presumed_ended:
             return now < self.last_miss_begun + SLOW_POLL_SECONDS
         if self.disputed_since is None:
             return False

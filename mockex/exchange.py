@@ -88,7 +88,12 @@ class Exchange:
         return filter(None, (order.shown_as_of(as_of) for order in self.orders))
 
     def trades_as_of(self, as_of: float) -> Iterator[Trade]:
-        return (trade for trade in self.trades if trade.report.at <= as_of)
+        orders = self._by_id
+        return (
+            trade
+            for trade in self.trades
+            if trade.report.at <= as_of and not orders[trade.report.order_id].trades_hidden
+        )
 
     def positions(self, as_of: float) -> dict[str, Decimal]:
         positions: dict[str, Decimal] = {}

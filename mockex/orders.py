@@ -74,6 +74,7 @@ class Order:
     renamed_to: str | None = None  # the client ID that a cancel left in place of the caller's
     # A venue that contradicts itself: the order is hidden, or shown with other terms or another ID.
     hidden: bool = False
+    trades_hidden: bool = False
     shown_terms: Terms | None = None
     shown_id: str | None = None
 

@@ -24,7 +24,7 @@ FAULT_NAMES = (
     *(f"restart_after_{how}" for how in _choices(steps.Restart, "how")),
     *_choices(steps.Misopen, "how"),
     *("ban_for_calling_early", "venue_clock_off", "day_rolled_over"),
-    *("partial_fill", "full_fill", "overfill", "total_past_28_digits"),
+    *("partial_fill", "full_fill", "overfill", "trades_hidden", "total_past_28_digits"),
     *("push_duplicated", "push_reordered", "push_dropped", "push_stale"),
     *("push_short_of_a_fill", "push_garbled"),
     *("repeated_request", "conflicting_request", "malformed_request", "limit_lowered"),

@@ -51,16 +51,7 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "change": (*["nothing"] * 4, "spelling", "spelling", "symbol", "side", "quantity", "price")
     },
     steps.Malformed: {
-        "field": (
-            "quantity",
-            "limit_price",
-            "side",
-            "symbol",
-            "request_id",
-            "request",
-            "time_in_force",
-            "stop_price",
-        ),
+        "field": get_args(steps.RequestField),
         "variant": tuple(range(22)),
     },
     steps.Replace: {"price": ("99", "99", "99", "99.993"), "number": (1, 1, 1, 2)},
@@ -75,7 +66,9 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "how": ("vanish", "vanish", "vanish", "symbol", "side", "quantity", "price", "order_id"),
         "seconds": (0, 20, 100),
     },
-    steps.Wait: {"seconds": (30, 30, 30, 31, 1, 5, 15, 29, 60, 120, 120, 600, 7200, _DAY + 1)},
+    steps.Wait: {
+        "seconds": (30, 30, 30, 31, 1, 5, 15, 29, 60, 120, 120, 600, 3600, 7200, _DAY + 1)
+    },
     steps.Restart: {
         "how": ("kill", "kill", "power_cut", "power_cut", "close"),
         "reconcile": (True, True, True, False),
@@ -85,7 +78,10 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "count": (1, 1, 3),
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
-    steps.Settle: {"total": ("true", "unsaid", "too_low"), "by": ("call", "file")},
+    steps.Settle: {
+        "total": ("true", "true", "unsaid", "unsaid", "too_low", "too_high"),
+        "by": ("call", "file"),
+    },
     steps.Accept: {"by": ("call", "file")},
     steps.LiftCooldown: {"by": ("call", "file")},
     steps.Misopen: {"how": get_args(steps.Misopening)},
@@ -119,6 +115,7 @@ FOLLOW_UPS: dict[type[Step], tuple[type[Step], ...]] = {
     steps.Replace: (steps.Replace, steps.Poll),
     steps.LoseJournal: (steps.Repeat,),
     steps.Contradict: (steps.Poll, steps.Reconcile, steps.Push),
+    steps.HideTrades: (steps.Fill,),
     steps.Orphan: (steps.Reconcile, steps.Fill),
     steps.Settle: (steps.Push, steps.Reconcile, steps.Submit),
     steps.Accept: (steps.Fill, steps.Submit),
@@ -285,6 +282,9 @@ CONTRADICTIONS = Focus(
     | weigh(push=1, end=1),
     (*_LATE, "vanishes", "vanishes_unheard", "error_500", "lagging", "endpoint_down"),
     ("kill",),
+    fields=FIELDS
+    | {steps.Submit: FIELDS[steps.Submit] | {"kind": ("limit", "limit", "stop", "market")}},
+    lasting_lead_rate=0.15,
 )
 DISK = Focus(
     "disk",
@@ -301,7 +301,7 @@ DISK = Focus(
 OPERATIONS = Focus(
     "operations",
     weigh(submit=3, tend=5, wait=3, contradict=3, settle=3, fill=3, orphan=2, accept=1, push=1)
-    | weigh(lift_cooldown=1, restart=1, reconcile=1, poll=1, trip=1, misopen=1),
+    | weigh(hide_trades=2, lift_cooldown=1, restart=1, reconcile=1, poll=1, trip=1, misopen=1),
     (
         *(
             "vanishes",
@@ -322,7 +322,9 @@ OPERATIONS = Focus(
     lengths=(5, 8, 12, 20),
     fields=FIELDS
     | {
-        steps.Wait: {"seconds": (30, 30, 30, 1, 10, 301, 600, _DAY + 1, _DAY + 1)},
+        steps.Wait: {
+            "seconds": (30, 30, 30, 1, 29, 59, 60, 299, 300, 600, 600, _DAY + 1, _DAY + 1)
+        },
         steps.Contradict: FIELDS[steps.Contradict] | {"seconds": (0, 0, 0, 100)},
     },
     lasting_lead_rate=0.6,

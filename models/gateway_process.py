@@ -128,13 +128,14 @@ class GatewayProcess(Process):
         self._log_offset = 0
         self._unfinished.clear()
 
-    def observe(self, *, everything: bool = False) -> None:
+    def observe(self, *, everything: bool = False, within_a_step: bool = False) -> None:
         """Read the beliefs that may have changed, unless a paused caller holds the lock."""
         if self.life is None or self.life.locks_held:
             return
-        if self._switches_when_observed == self._scheduler.switches and not everything:
-            return
-        self._switches_when_observed = self._scheduler.switches
+        if not within_a_step:
+            if self._switches_when_observed == self._scheduler.switches and not everything:
+                return
+            self._switches_when_observed = self._scheduler.switches
         records = self._ledger.requests if everything else self._unfinished | self._ledger.stirred
         self._ledger.stirred = {}
         for record in records.values():

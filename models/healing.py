@@ -97,7 +97,7 @@ def _reopens(world: "World") -> bool:
         world.gateway.tend()
         world.finish_step()
         status = person.status(world)
-        return status is not None and status.open and not status.cooldown_seconds
+        return status is not None and status.open
     action = world.process.call("reconcile")
     world.finish_step()
     return action is not None and action.error is None and action.result.clean

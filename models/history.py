@@ -174,7 +174,10 @@ class Tended(Event, eq=False):
     """A round of the runner, which began `at`, has ended. It is not kept in the history."""
 
     last_reconciled_at: float  # by the runner, or when it began
-    was_failing: bool  # in the round before
+    earlier_error: Exception | None  # in the round before
+    troubled_since: float | None  # by the rounds before, without a break
+    has_said_so: bool
+    is_troubled: bool | None = None  # None if the round did not come to its end
     actions: list[Action] = field(default_factory=list)
     alerts: list[gateway.Alert] = field(default_factory=list)
     escaped: Exception | None = None

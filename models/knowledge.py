@@ -73,6 +73,10 @@ class RequestRecord(Struct, eq=False):
     told_match: bool = False
     told_filled: Decimal = ZERO
     first_fill_told_at: float = 0.0
+    trades_told_at: float = 0.0  # by the last read that could list them
+    trades_known_at: float | None = (
+        None  # when the last calm action of this life that read them began
+    )
     filled_seen_at: float = 0.0  # when its believed total last grew
     told_ended: bool = False
     told_final: bool = False  # by a read, not a push

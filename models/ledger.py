@@ -1,6 +1,7 @@
 """Keeps the records of `knowledge` up to date as calls, pushes and kills happen."""
 
 from collections import deque
+from collections.abc import Iterable
 from decimal import Decimal
 
 from orderproof import mockex
@@ -25,6 +26,7 @@ class Ledger:
         self.knows_the_time = False  # the venue's, from a prompt reply in this life
         self.adopted: set[str] = set()  # client IDs, that it must have adopted
         self.recent_calls: deque[Call] = deque()  # of this life
+        self.rules_read: dict[str, tuple[float, float]] = {}  # by URL: between when, in this life
         self.rolled_over = False
         self.was_contradicted = False
         self.requests: dict[str, RequestRecord] = {}
@@ -88,6 +90,7 @@ class Ledger:
             self.hints.append(Hint(call.wait_until, action, self._clock.now))
         for report in call.reports:
             self._tell(report, call)
+        self._note_trades(call)
         for missed in call.missed:
             self._tell_miss(missed, call)
         if record is None:
@@ -131,6 +134,7 @@ class Ledger:
             self.committed(action)
             for hint in self.hints:
                 hint.absorbed |= hint.receiver is action
+        self._note_trades(call)  # again, since a pause may have come between
         durable = not action.journal_failed
         for report in call.reports:
             self._know(report, call, durable)
@@ -152,6 +156,17 @@ class Ledger:
             self.restart_the_wait(record)
             if call.outcome == "duplicate" and durable and record.known_since is None:
                 record.known_since = self._clock.now
+
+    def returned(self, action: Action) -> None:
+        """Once it has been judged."""
+        reads = [call for call in action.calls if call.operation.kind == "trades"]
+        all_found = all(call.outcome == "found" for call in reads)
+        if action.calm and all_found and reads and reads[-1].answer and not reads[-1].answer.cursor:
+            for record in (each for call in reads for each in self._traded_in(call)):
+                record.trades_known_at = action.at if record.told_filled else None
+        for call in action.calls:
+            if call.operation.kind == "info" and call.outcome == "found" and call.http:
+                self.rules_read[call.http.target] = action.at, self._clock.now
 
     def restart_the_wait(self, record: RequestRecord) -> None:
         if record.known_since is None:
@@ -183,6 +198,7 @@ class Ledger:
     def born(self) -> None:
         self.life_began = self._clock.now
         self.recent_calls.clear()
+        self.rules_read.clear()
         self.knows_the_time = False
         self.stirred = dict(self.requests)
         for record in self.requests.values():
@@ -190,7 +206,7 @@ class Ledger:
             record.unclear_since = self._clock.now
             record.withdrawn_index, record.watch_is_over = None, False
             record.is_contradicted = record.is_listened_to = False
-            record.first_told_wrong_at = None
+            record.first_told_wrong_at = record.trades_known_at = None
 
     def day_ended(self, *, callers_are_paused: bool) -> None:
         """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
@@ -229,6 +245,14 @@ class Ledger:
         self.requests.clear()
         self.adopted.clear()
         self.hints, self.orphans, self.stirred = [], {}, {}
+
+    def _note_trades(self, call: Call) -> None:
+        if call.operation.kind == "trades":
+            for record in self._traded_in(call):
+                record.trades_told_at = self._clock.now
+
+    def _traded_in(self, call: Call) -> Iterable[RequestRecord]:
+        return self.requests.values() if call.request is None else [call.request]
 
     def _allow_wait(self, call: Call) -> None:
         if call.longest_wait_seconds:
@@ -282,6 +306,8 @@ class Ledger:
             record.stranded |= record.day_has_ended  # no read can clear the contradiction
             return
         record.told_match, record.is_contradicted = True, False
+        if report.filled > record.told_filled:
+            record.trades_known_at = None
         if report.filled and not record.told_filled:
             record.first_fill_told_at = self._clock.now
         record.told_filled = max(record.told_filled, report.filled)

@@ -37,6 +37,9 @@ def settle(world: "World", step: steps.Settle) -> None:
     elif step.total == "too_low" and (record.stored.filled or record.known_disputed_filled):
         mistaken = Resolved(world.now, "settle", record, False)
         _resolve(world, step, mistaken, order=record.id, filled=Decimal(0))
+    elif step.total == "too_high":
+        mistaken = Resolved(world.now, "settle", record, False)
+        _resolve(world, step, mistaken, order=record.id, filled=stuck.quantity * 1000 + 1000)
     else:
         settle_truly(world, stuck, step)
 
@@ -53,8 +56,9 @@ def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None
                 world.exchange.end(order, "canceled")
     world.ledger.person_settles(stuck.client_order_id, total)
     gives_total = step is None or step.total != "unsaid"
+    said = {"filled": total, "overfilled": total > stuck.quantity}
     expected = Resolved(world.now, "settle", record, True if gives_total else None)
-    _resolve(world, step, expected, order=stuck.request_id, filled=total if gives_total else None)
+    _resolve(world, step, expected, order=stuck.request_id, **(said if gives_total else {}))
 
 
 def accept(world: "World", order: mockex.Order | None, step: steps.Accept) -> None:

@@ -224,6 +224,7 @@ class Process(ABC):
         self._take_outcome(action)
         self._world.gate.returned(action)
         self._world.emit(Returned(self._clock.now, action), action.kind)
+        self._ledger.returned(action)
         if action.request is not None:
             self._ledger.stirred[action.request.id] = action.request
 

@@ -245,11 +245,8 @@ SITUATIONS = {
     "runner reopened the gateway": Situation(
         Tended,
         lambda world, event: (
-            len(event.actions) == 2
-            and event.actions[0].result
-            and not event.actions[0].result.open
-            and event.actions[1].kind == "reconcile"
-            and world.gate.reconciled
+            event.is_troubled is False
+            and "not_reconciled" in event.actions[0].result.closed_because
         ),
     ),
     "runner met an error": Situation(Tended, lambda world, event: event.alerts),

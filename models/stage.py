@@ -214,6 +214,11 @@ class Stage:
             until = self.misreported_until[order.id] = self._world.now + step.seconds
             self._world.clock.call_at(until, lambda: self.report_truly(order))
 
+    def hide_trades(self, step: steps.HideTrades) -> None:
+        if order := self._order(step.name):
+            self._faults["trades_hidden"] += 1
+            order.trades_hidden = True
+
     def report_truly(self, order: mockex.Order) -> None:
         if self.misreported_until.pop(order.id, None) is not None:
             order.hidden, order.shown_terms, order.shown_id = False, None, None

@@ -18,6 +18,16 @@ Script = Annotated[Sequence[Fault], Meta(max_length=100)]
 SymbolRole = Literal[
     "main", "other", "forbidden", "probe", "untradable"
 ]  # each venue spells them its own way
+RequestField = Literal[
+    "quantity",
+    "limit_price",
+    "side",
+    "symbol",
+    "request_id",
+    "request",
+    "time_in_force",
+    "stop_price",
+]
 Misopening = Literal[
     "second_writer",
     "no_limits",
@@ -86,16 +96,7 @@ class Repeat(Scripted, frozen=True):
 
 
 class Malformed(Step, frozen=True):
-    field: Literal[
-        "quantity",
-        "limit_price",
-        "side",
-        "symbol",
-        "request_id",
-        "request",
-        "time_in_force",
-        "stop_price",
-    ]
+    field: RequestField
     variant: Annotated[int, Meta(ge=0)] = 0  # which of the bad values for that field
 
 
@@ -166,6 +167,12 @@ class Push(Scripted, frozen=True):
     form: Literal["whole", "short", "garbled"] = "whole"
 
 
+class HideTrades(Step, frozen=True):
+    """The venue goes on reporting an order's total, but lists none of its trades."""
+
+    name: Name
+
+
 class Contradict(Step, frozen=True):
     """The venue misreports an order, for `seconds` or, with 0, for good."""
 
@@ -224,7 +231,7 @@ class Settle(Resolving, frozen=True):
     """A person ends a request in doubt at the venue, and says so. Any other must be refused."""
 
     name: Name
-    total: Literal["true", "unsaid", "too_low"] = "true"
+    total: Literal["true", "unsaid", "too_low", "too_high"] = "true"
 
 
 class Accept(Resolving, frozen=True):
@@ -271,6 +278,7 @@ AnyStep = (
     | Orphan
     | LoseJournal
     | Misopen
+    | HideTrades
     | Tend
     | Settle
     | Accept

@@ -53,6 +53,7 @@ _CANDIDATES: dict[type[steps.Step], Callable[[World], list[str]]] = {
     steps.End: _working,
     steps.Push: _with_an_order,
     steps.Contradict: _with_an_order,
+    steps.HideTrades: _with_an_order,
     steps.Settle: _stuck,
     steps.Accept: _orphans,
 }

@@ -73,6 +73,7 @@ class World:
     end = _verb(steps.End)
     push = _verb(steps.Push)
     contradict = _verb(steps.Contradict)
+    hide_trades = _verb(steps.HideTrades)
     wait = _verb(steps.Wait)
     restart = _verb(steps.Restart)
     kill = _verb(steps.Kill)

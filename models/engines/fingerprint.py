@@ -26,6 +26,7 @@ from orderproof.gateway.identity import Identity
 from orderproof.gateway.instruments import Rules
 from orderproof.gateway.log import Log
 from orderproof.gateway.pacing import Pacer
+from orderproof.gateway.reconciliation import Reconciler
 from orderproof.gateway.venues import Venue
 from orderproof.gateway.watch import SLOW_POLL_SECONDS
 from orderproof.models.faults import MAX_LAG_SECONDS
@@ -183,6 +184,8 @@ class _Walk:
             return repr(value)
         if kind is Book:
             members = members | {"watches": self._watches(value)}
+        elif kind is Reconciler:
+            members = members | {"rules_read_at": None}  # the rules never change
         seen = self._seen
         return tuple([None if id(each) in seen else self.value(each) for each in members.values()])
 

@@ -68,7 +68,7 @@ def lasting(world: World) -> list[Lead]:
                 ((Poll, Tend) if has_waited else (Settle, Wait, Wait, Poll, Fill), record.id)
             )
         elif stored.trades_due_at:
-            leads.append(((Poll,) if has_waited else (Wait, Fill, Poll), record.id))
+            leads.append(((Poll,) if has_waited else (Wait, Wait, Fill, Poll), record.id))
         elif not record.resolved and record.orders and record.orders[0].misreported:
             leads.append(((Poll,) if has_waited or not record.misses else (Wait,), record.id))
         if record.told_filled and not record.told_ended and record.orders:

@@ -96,7 +96,9 @@ def positions_converge(world: World, healed: Healed) -> None:
     if world.process.life is None:
         return
     booked = {
-        record.client_id: _booked(record) for record in world.requests.values() if record.stored
+        record.client_id: _booked(record)
+        for record in world.requests.values()
+        if record.stored and record.stored.may_exist
     }
     for order in world.exchange.orders if world.ledger.adopts else ():
         if order.client_id not in booked and (

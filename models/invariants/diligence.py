@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from orderproof.models.world import World
 
 LOOKUPS = 5
+RULES_SECONDS = 3600
 PACING_SECONDS = 1
 
 
@@ -132,6 +133,22 @@ def one_listing_serves_a_poll(world: World, returned: Returned) -> None:
         first = action.calls[0].operation
         assert working < 2 or first.kind == "listing" or first.whole_book or not action.informed, (
             f"a poll read {working} working orders one by one"
+        )
+
+
+@holds("keeps-trying", on=Returned, about=("reconcile",))
+def rules_are_read_again_when_old_or_closed(world: World, returned: Returned) -> None:
+    action = returned.action
+    if not action.calm or not action.result.clean:
+        return
+    asked = {call.http.target for call in _calls(action, "info") if call.http}
+    for url, (earliest, latest) in world.ledger.rules_read.items():
+        is_closed = world.stage.symbol("untradable") in url
+        assert url in asked or not (
+            is_closed or action.at >= latest + RULES_SECONDS + latest % 1
+        ), f"a reconciliation did not read {url} again, though it was old or closed"
+        assert url not in asked or is_closed or world.now >= earliest + RULES_SECONDS - 0.001, (
+            f"a reconciliation read {url} again within the hour"
         )
 
 

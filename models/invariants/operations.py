@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from orderproof import gateway
-from orderproof.models.history import Believed, Heard, Resolved, Returned, Tended
+from orderproof.mockex.orders import EXACT
+from orderproof.models.history import Action, Believed, Healed, Heard, Resolved, Returned, Tended
 from orderproof.models.invariants.registry import holds
+from orderproof.models.knowledge import ZERO
 from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
 
 ROUTINE_SECONDS = 300
+STALLED_SECONDS = 60
 
 
 @holds("status-is-true", on=Returned, about=("status",))
@@ -25,6 +30,7 @@ def the_status_says_why_it_is_closed(world: World, returned: Returned) -> None:
     must_and_may = {
         "kill_switch": (gate.switch_on_since is not None, gate.switch_may_have_stopped(action)),
         "not_reconciled": (gate.reconciled is False, gate.reconciled is not True),
+        "cooldown": (status.cooldown_seconds > 0,) * 2,
         "unresolved_orders": (
             bool(gate.troubles()),
             world.ledger.orphan_was_shown or any(each.may_be_in_doubt for each in records),
@@ -99,28 +105,70 @@ def a_failed_callback_raises_an_alert(world: World, returned: Returned) -> None:
 def the_runner_outlives_an_error_and_alerts(world: World, tended: Tended) -> None:
     assert tended.escaped is None, f"{tended.escaped!r} ended the runner"
     failed = any(action.error for action in tended.actions)
-    assert tended.alerts or tended.was_failing or not failed, (
+    assert tended.alerts or tended.earlier_error or not failed, (
         "a round of the runner failed, and no alert said so"
     )
-    assert failed or not tended.alerts, f"a false alarm was raised: {tended.alerts[0].message}"
+    for alert in tended.alerts:
+        assert alert.kind == "stalled" or failed, f"a false alarm was raised: {alert.message}"
+        assert not failed or repr(alert.error) != repr(tended.earlier_error), (
+            "a failure of the runner that lasts raises an alert in every round"
+        )
+
+
+@holds("errors-are-heard", on=Tended)
+def trouble_that_lasts_a_minute_is_one_alert(world: World, tended: Tended) -> None:
+    if tended.is_troubled is None:
+        return
+    since = tended.troubled_since
+    seconds = world.now - since if tended.is_troubled and since is not None else 0
+    if abs(seconds - STALLED_SECONDS) >= _rounding(world.now, seconds):
+        is_due = seconds >= STALLED_SECONDS and not tended.has_said_so
+        assert tended.alerts or not is_due, f"{seconds:g} s of trouble raised no alert"
+        assert is_due or not tended.alerts, f"a false alarm was raised: {tended.alerts[0].message}"
 
 
 @holds("runner-keeps-up", on=Tended)
 def the_runner_polls_or_reconciles_as_is_due(world: World, tended: Tended) -> None:
-    if tended.escaped or not tended.actions or not tended.actions[0].calm:
+    if tended.is_troubled is None or not all(action.calm for action in tended.actions):
         return
-    status, kinds = tended.actions[0].result, [action.kind for action in tended.actions]
+    kinds = [action.kind for action in tended.actions]
     assert "poll" in kinds or "reconcile" in kinds, "a round of the runner read nothing"
+    for asked, then in zip_longest(tended.actions, kinds[1:]):
+        if asked.kind == "reconcile":
+            return
+        if asked.kind == "status":
+            _check_due(asked, asked.at - tended.last_reconciled_at, then == "reconcile")
+
+
+def _check_due(asked: Action, waited: float, reconciled: bool) -> None:
+    status, rounding = asked.result, _rounding(asked.at, waited)
     is_shut = "not_reconciled" in status.closed_because
-    waited = tended.at - tended.last_reconciled_at
     if "unresolved_orders" in status.closed_because or status.cooldown_seconds:
-        assert "reconcile" not in kinds, "the runner reconciled when that could not be clean"
-    elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + 0.001:
-        assert "reconcile" in kinds, f"the runner has not reconciled for {waited:g} s"
-    elif not is_shut and waited < ROUTINE_SECONDS - 0.001:
-        assert "reconcile" not in kinds, (
+        assert not reconciled, "the runner reconciled when that could not be clean"
+    elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + rounding:
+        assert reconciled, f"the runner has not reconciled for {waited:g} s"
+    elif not is_shut and waited < ROUTINE_SECONDS - rounding:
+        assert not reconciled, (
             f"the runner put an open gateway at risk with a reconciliation after {waited:g} s"
         )
+
+
+def _rounding(*seconds: float) -> float:
+    """Whole seconds are exact on every clock."""
+    return 0.001 if any(each % 1 for each in seconds) else 0
+
+
+@holds("resolutions-hold", on=Healed)
+def a_total_that_a_person_got_wrong_is_still_found(world: World, healed: Healed) -> None:
+    for record in world.requests.values():
+        if not record.stored or not record.stored.resolution or not record.orders:
+            continue
+        order = record.orders[0]
+        if not (order.hidden or order.renamed_to or record.day_has_ended):
+            assert record.stored.filled == order.filled, (
+                f"request {record.id!r} was settled with {record.stored.filled} filled, "
+                f"and any read would show {order.filled}"
+            )
 
 
 @holds("resolutions-hold", on=Resolved)
@@ -143,6 +191,10 @@ def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved)
         )
     elif record is not None and record.stored is not None and not record.stored.late:
         assert not record.stored.in_doubt, f"request {record.id!r} was settled, and is in doubt"
+        is_whole = record.stored.filled >= record.stored.quantity
+        assert (
+            record.stored.reason != "resolved" or (record.stored.state == "FILLED") == is_whole
+        ), f"request {record.id!r} is {record.stored.state} with {record.stored.filled} filled"
         truth = record.orders[0].filled if record.orders else 0
         assert record.stored.filled == truth, (
             f"request {record.id!r} was settled with {truth} filled, and has {record.stored.filled}"
@@ -153,6 +205,10 @@ def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved)
 def no_known_fill_goes_uncounted(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored
     if stored is not None and stored.resolution is not None:
+        traded = reduce(EXACT.add, (trade.quantity for trade in stored.trades), ZERO)
+        assert stored.filled == traded, (
+            f"request {record.id!r} was settled with {stored.filled} filled, and trades of {traded}"
+        )
         assert stored.filled >= record.known_disputed_filled, (
             f"request {record.id!r} was settled with {stored.filled} filled, though the venue "
             f"had shown {record.known_disputed_filled}"

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from orderproof import gateway
 from orderproof.mockex.orders import EXACT
+from orderproof.models.gate import LATE_POLL_SECONDS
 from orderproof.models.history import Believed, Call, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach
 from orderproof.models.invariants.registry import holds
 from orderproof.models.knowledge import ZERO, RequestRecord
+from orderproof.models.ledger import LATE_WATCH_SECONDS
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -44,6 +46,8 @@ def no_invented_trades(world: World, believed: Believed) -> None:
 def trades_converge(world: World, healed: Healed) -> None:
     for record in world.requests.values():
         if record.stored is not None and record.stored.filled and not beyond_reach(record):
+            if any(order.trades_hidden for order in record.orders):
+                continue
             ids = {order.id for order in record.orders}
             truth = [each.quantity for each in world.exchange.trades if each.report.order_id in ids]
             listed = [trade.quantity for trade in record.stored.trades if not trade.stand_in]
@@ -70,7 +74,12 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
             for call in action.calls
         )
         stood_in = _total(stored.trades) >= stored.filled
-        assert asked or stood_in or world.gate.may_have_given_up(action), (
+        may_rest = stood_in and (
+            action.at < record.trades_told_at + LATE_POLL_SECONDS + 0.001
+            or record.trades_told_at
+            > record.first_fill_told_at + STAND_IN_SECONDS + LATE_WATCH_SECONDS
+        )
+        assert asked or may_rest or world.gate.may_have_given_up(action), (
             f"{action.kind} did not read the trades of request {record.id!r}"
         )
         if waited_seconds >= STAND_IN_SECONDS and (now := world.gateway.peek("order", record.id)):
@@ -87,6 +96,31 @@ def trades_are_read_only_when_a_total_grew(world: World, call: Call) -> None:
         assert any(map(_lacks_trades, world.requests.values())), (
             "trades were read, though they already covered every total"
         )
+
+
+@holds("no-needless-calls", on=Returned, about=("poll", "reconcile"))
+def the_trades_of_a_stand_in_are_sought_slowly_and_not_for_ever(
+    world: World, returned: Returned
+) -> None:
+    action = returned.action
+    if not action.calm or not action.informed or world.ledger.orphan_was_shown:
+        return
+    if not any(call.operation.kind == "trades" for call in action.calls):
+        return
+    lacking = [record for record in world.requests.values() if _lacks_trades(record)]
+    if len(lacking) != 1:  # one listing may serve them all
+        return
+    [record] = lacking
+    last, stored = record.trades_known_at, record.stored
+    if last is None or stored is None or _total(stored.trades) < record.told_filled:
+        return
+    name = f"request {record.id!r}"
+    assert world.now >= last + LATE_POLL_SECONDS - 0.001, (
+        f"{name} has its stand-in, and its trades were read again after {world.now - last:g} s"
+    )
+    assert last <= record.filled_seen_at + STAND_IN_SECONDS + LATE_WATCH_SECONDS + 0.001, (
+        f"the trades of {name} are still being sought, over a day after its stand-in"
+    )
 
 
 def _lacks_trades(record: RequestRecord) -> bool:

@@ -149,11 +149,7 @@ BEYOND = (
         "X16",
         "added rule",
         "A pushed report makes the total final",
-        Edit(
-            "evidence.py",
-            "read_begun is not None and report.state in ENDED",
-            "report.state in ENDED",
-        ),
+        Edit("evidence.py", "read_as_ended = read_begun is not None and ", "read_as_ended = "),
     ),
     Mutant(
         "X17",
@@ -388,5 +384,23 @@ BEYOND = (
         "fixed bug",
         "FYERS: yesterday's orphan closes the gateway for ever",
         Edit("reading.py", "has_expired=not is_covered", "has_expired=False"),
+    ),
+    Mutant(
+        "X85",
+        "fixed bug",
+        "A symbol's rules are read once, and never again",
+        Edit("reconciliation.py", "RULES_SECONDS = 3600", 'RULES_SECONDS = float("inf")'),
+    ),
+    Mutant(
+        "X86",
+        "fixed bug",
+        "A symbol that was closed once stays closed for an hour",
+        Edit("reconciliation.py", " and not known[symbol].closed:", ":"),
+    ),
+    Mutant(
+        "X87",
+        "fixed bug",
+        "The trades behind a stand-in are sought at every poll",
+        Edit("trades.py", "awaits_trades(order) or self", "True or self"),
     ),
 )

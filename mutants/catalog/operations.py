@@ -19,13 +19,13 @@ OPERATIONS = (
         "X65",
         "operations",
         "The runner reconciles in doubt, in place of polling",
-        Edit("runner.py", " and could_be_clean", ""),
+        Edit("runner.py", '"unresolved_orders" in status.closed_because or ', ""),
     ),
     Mutant(
         "X66",
         "operations",
         "The runner does not poll",
-        Edit("runner.py", "            self._gateway.poll()", "            pass"),
+        Edit("runner.py", "could_read = self._gateway.poll()", "could_read = True"),
     ),
     Mutant(
         "X67",
@@ -41,7 +41,7 @@ OPERATIONS = (
         "X68",
         "operations",
         "An error in the runner goes unheard",
-        Edit("runner.py", "            self._alert(alert)\n", ""),
+        Edit("runner.py", "                self._alert(alert)\n", ""),
     ),
     Mutant(
         "X69",
@@ -112,22 +112,20 @@ OPERATIONS = (
         "X77",
         "operations",
         "An order is settled with less than is booked",
-        Edit("resolving.py", "if filled < known:", "if False:"),
+        Edit("resolving.py", "if filled < order.shown_filled:", "if False:"),
     ),
     Mutant(
         "X78",
         "operations",
         "Settling overlooks the fills of a mismatched report",
-        Edit("resolving.py", "max(order.filled, order.disputed_filled)", "order.filled"),
+        Edit("order.py", "max(self.filled, self.disputed_filled,", "max(self.filled,"),
     ),
     Mutant(
         "X79",
         "operations",
         "Settling ignores the total that the person gives",
         Edit(
-            "resolving.py",
-            "without_more_trades(replace(order, filled=filled))",
-            "without_more_trades(order)",
+            "resolving.py", "replace(order, filled=filled, resolution", "replace(order, resolution"
         ),
     ),
     Mutant(
@@ -146,7 +144,7 @@ OPERATIONS = (
         "X82",
         "operations",
         "An accepted orphan is forgotten, with its fills",
-        Edit("resolving.py", "        if order is None:  # nothing", "        if True:  # nothing"),
+        Edit("resolving.py", "if orphan.missing and (is_counted or order is None):", "if True:"),
     ),
     Mutant(
         "X83",
@@ -159,5 +157,35 @@ OPERATIONS = (
         "operations",
         "Command files are never applied",
         Edit("reconciliation.py", "        self.commands.apply_waiting()\n", ""),
+    ),
+    Mutant(
+        "X88",
+        "operations",
+        "A settled order is never read again",
+        Edit(
+            "resolving.py", "dispute=None, final=False,", "dispute=None, final=order.acknowledged,"
+        ),
+    ),
+    Mutant(
+        "X89",
+        "operations",
+        "A slip in a settled total is taken as an overfill",
+        Edit("resolving.py", "and not resolution.overfilled:", "and False:"),
+    ),
+    Mutant(
+        "X90",
+        "operations",
+        "Reads that keep failing raise no alert",
+        Edit(
+            "runner.py",
+            'sentences if could_read else ["reads are failing", *sentences]',
+            "sentences",
+        ),
+    ),
+    Mutant(
+        "X91",
+        "operations",
+        "The status is open inside a cooldown",
+        Edit("status.py", '["the venue has asked for a wait"] if cooldown_seconds else []', "[]"),
     ),
 )

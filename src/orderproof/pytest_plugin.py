@@ -10,6 +10,7 @@ import os
 import secrets
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
+from itertools import chain, groupby, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -100,10 +101,23 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     fuzzing = [item for item in items if _FIXTURE in getattr(item, "fixturenames", ())]
     config.stash[_FUZZ_TESTS] = len(fuzzing)
+    _spread_the_long_ones(items, fuzzing)
     # The outer guard only. It must not fire within the budget, where Hypothesis would swallow it.
     budget = config.option.fuzz_seconds or (config.option.fuzz_runs or 0) / 10
     for item in fuzzing:
         item.add_marker(pytest.mark.timeout(budget + SHRINK_ALLOWANCE_SECONDS))
+
+
+def _spread_the_long_ones(items: list[pytest.Item], fuzzing: list[pytest.Item]) -> None:
+    """xdist hands tests out in pairs, so two swarm shards in a row would share one worker."""
+    is_fuzzing = set(fuzzing)
+    places = iter([place for place, item in enumerate(items) if item in is_fuzzing])
+    for _, group in groupby(fuzzing, key=lambda item: item.parent):
+        suite = list(group)
+        long = [item for item in suite if item.name.startswith("test_swarm")]
+        short = [item for item in suite if item not in long]
+        for item in filter(None, chain.from_iterable(zip_longest(long, short))):
+            items[next(places)] = item
 
 
 @pytest.fixture

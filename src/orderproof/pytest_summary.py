@@ -20,6 +20,7 @@ class Summary:
         self._began = time.monotonic()
         self._tally: Tally | None = None
         self._violations: dict[str, dict[str, Any]] = {}
+        self._tests: set[str] = set()
         self._fell_short = False
 
     def pytest_sessionstart(self) -> None:
@@ -30,6 +31,7 @@ class Summary:
             if name == TALLY and isinstance(value, dict):
                 from orderproof.models.tally import Tally
 
+                self._tests.add(report.nodeid.partition("[")[0])
                 self._tally = self._tally or Tally()
                 self._tally.add(Tally(**value))
             elif name == VIOLATIONS and isinstance(value, list):
@@ -86,6 +88,6 @@ class Summary:
             "verdict": verdict,
             "violations": list(self._violations.values()),
             "shard": option.fuzz_shard,
-            "search": {"pytest": self._config.args, "runs": option.fuzz_runs},
+            "search": {"pytest": sorted(self._tests), "runs": option.fuzz_runs},
         }
         summary.write_json(Path(option.fuzz_json), content)

@@ -84,7 +84,7 @@ def test_krakenex_98_an_accepted_order_behind_a_502_is_one_order(world):
 
 def test_ccxt_2599_an_order_booked_after_the_timeout_closes_the_gateway_until_found(make_world):
     with make_world(call_timeout_seconds=2, max_sends=1) as world:
-        world.submit("a", place=[delayed(3)], status=[lagging])
+        world.submit("a", place=[delayed(4)], status=[lagging])
         world.submit("b")
         assert (state(world), world.order("b").reason) == ((State.UNKNOWN, 0), "unresolved_orders")
         catch_up(world)

@@ -69,6 +69,8 @@ def test_a_journal_that_lost_the_end_of_its_wal_is_refused(opened, folder, buy, 
         shutil.copytree(folder, tmp_path / "as killed")
     shutil.rmtree(folder)
     shutil.copytree(tmp_path / "as killed", folder)
+    with (folder / "events.jsonl").open("a") as log:  # as days of polling leave it
+        log.write('{"event":"answer"}\n' * 200_000)
     wal = folder / "journal.sqlite-wal"
     os.truncate(wal, int(wal.stat().st_size * kept))
     with pytest.raises(package.JournalError, match=r"lost its end.*'d'"):

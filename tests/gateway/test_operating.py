@@ -1,6 +1,7 @@
 """`orderproof gateway`, beside a running gateway and on a stopped one."""
 
 import json
+import shutil
 import threading
 from contextlib import ExitStack
 from decimal import Decimal
@@ -99,12 +100,43 @@ def test_an_order_that_was_settled_while_it_still_worked_is_not_lost_from_sight(
     stuck, gateway, server
 ):
     gateway.resolve(order="a", filled=2, reason="I thought that it had ended")
-    assert not gateway.reconcile().clean
+    gateway.poll()
+    assert not gateway.status().open
     with pytest.raises(CannotResolve, match="end it at the venue"):
         gateway.resolve(orphan=stuck.id, reason="keep it")
+    gateway.halt()
+    assert stuck.status == "canceled"
+
+
+def test_a_fill_after_a_wrong_resolution_is_booked_with_an_alert(stuck, gateway, server, caplog):
+    gateway.resolve(order="a", filled=2, reason="I thought that it had ended")
     server.exchange.fill(stuck, Decimal(1))
-    assert gateway.reconcile().clean
-    assert gateway.position("DEMO-USD") == gateway.order("a").filled == 3
+    gateway.poll()
+    assert gateway.position("DEMO-USD") == 3 and gateway.order("a").final
+    assert "settled with 2 filled, and the venue shows 3" in caplog.text
+
+
+def test_a_total_past_the_quantity_needs_a_second_word(stuck, gateway):
+    with pytest.raises(CannotResolve, match="was for 3"):
+        gateway.resolve(order="a", filled=300, reason="a slip")
+    gateway.resolve(order="a", filled=4, overfilled=True, reason="it is on the statement")
+    assert gateway.position("DEMO-USD") == 4
+
+
+def test_an_orphan_is_accepted_though_its_request_was_blocked_since(opened, server, buy, folder):
+    with opened() as gateway:
+        gateway.reconcile()
+        name = gateway.submit(buy("a")).client_order_id
+    shutil.rmtree(folder)
+    server.exchange.fill(server.exchange.orders[0], Decimal(1))
+    with opened() as gateway:
+        gateway.reconcile()
+        assert gateway.submit(buy("a")).state is State.BLOCKED
+        gateway.resolve(orphan=name, reason="the old folder's")
+    server.exchange.fill(server.exchange.orders[0], Decimal(1))
+    with opened() as gateway:
+        assert gateway.reconcile().clean
+        assert (gateway.position("DEMO-USD"), gateway.order(name).state) == (2, State.FILLED)
 
 
 def test_an_accepted_orphan_counts_with_its_fills(gateway, server, operate, hand_over, folder):

@@ -8,9 +8,10 @@ from decimal import Decimal
 import pytest
 
 from orderproof import mockex
-from orderproof.gateway import ConfigurationError, GatewayClosed, State
+from orderproof.gateway import ConfigurationError, GatewayClosed, Policy, State
 
 QUICKLY = 0.01
+JOINING = ("join", "_wait_for_tstate_lock")
 
 
 def fill(server, quantity, number=0):
@@ -19,7 +20,7 @@ def fill(server, quantity, number=0):
 
 
 def runners():
-    return [each for each in threading.enumerate() if each.name == "orderproof-runner"]
+    return [each for each in threading.enumerate() if each.name.startswith("orderproof-")]
 
 
 def test_it_opens_the_gateway_before_it_returns_and_then_books_fills(
@@ -30,7 +31,7 @@ def test_it_opens_the_gateway_before_it_returns_and_then_books_fills(
         gateway.start(QUICKLY)
         gateway.start(QUICKLY)
         assert gateway.submit(buy("a")).state is State.OPEN
-        assert len(runners()) == 1
+        assert len(runners()) == 2
         fill(server, 1)
         eventually(lambda: gateway.order("a").filled == 1)
         fill(server, 1)
@@ -138,10 +139,61 @@ def test_closing_waits_for_one_call_and_not_for_the_whole_poll(gateway, server, 
     eventually(lambda: calls)
     closing = threading.Thread(target=gateway.close)
     closing.start()
-    eventually(lambda: runners()[0].stopping.is_set())
+    eventually(
+        lambda: (
+            closing.is_alive() and sys._current_frames()[closing.ident].f_code.co_name in JOINING
+        )
+    )
     go_on.set()
     closing.join()
     assert len(calls) == 1
+
+
+def test_closing_cuts_the_runners_wait_short(opened, server, buy, eventually):
+    gateway = opened(policy=Policy(deadline_seconds=3000, call_timeout_seconds=3000))
+    gateway.reconcile()
+    gateway.submit(buy("a"))
+    server.respond = lambda request: (500, {}, b"")
+    gateway.reconcile()
+    gateway.start(QUICKLY)
+    # A reconciliation waits this out before its next read. A poll would not.
+    gateway.poll = lambda: True
+    server.respond = lambda request: (429, {"retry-after": "2000"}, b"")
+    eventually(lambda: gateway.status().cooldown_seconds)
+    gateway.close()
+    opened().close()
+
+
+def test_a_callback_that_blocks_holds_up_no_cancel(opened, folder, buy, eventually):
+    go_on = threading.Event()
+    with opened(on_order=lambda order: go_on.wait(60)) as gateway:
+        gateway.start(QUICKLY)
+        gateway.submit(buy("a"))
+        (folder / "KILL_SWITCH").touch()
+        eventually(lambda: gateway.order("a").state is State.CANCELED)
+        go_on.set()
+
+
+def test_closing_from_inside_an_operation_as_a_signal_handler_may_does_not_deadlock(opened, buy):
+    gateway = opened(policy=Policy(call_timeout_seconds=0.5))
+    gateway.start(QUICKLY)
+    with gateway._parts.lock:
+        threading.Event().wait(5 * QUICKLY)
+        gateway.close()
+    with pytest.raises(GatewayClosed):
+        gateway.submit(buy("a"))
+
+
+def test_it_opens_at_once_after_a_crash_whose_order_it_finds(opened, server, buy):
+    with opened() as gateway:
+        gateway.reconcile()
+        send = gateway.ports.transport.send
+        gateway.ports.transport.send = lambda *call: send(*call) and sys.exit()
+        with pytest.raises(SystemExit):
+            gateway.submit(buy("a"))
+    with opened() as gateway:
+        gateway.start()
+        assert gateway.status().open and gateway.order("a").state is State.OPEN
 
 
 @pytest.mark.parametrize("interval", [0, -1, float("nan"), "1", 4000])

@@ -11,12 +11,12 @@ def test_staying_closed_on_a_contradiction_that_no_fyers_read_can_clear():
         world.wait(86401)
         world.contradict("a", how="order_id", seconds=100)
         world.push("a")
-        world.heal()
         assert world.order("a").dispute == "mismatch"
-        assert len(world.exchange.orders) == 1
+        world.heal()
+        assert world.order("a").resolution is not None
 
 
-def test_a_lookup_after_a_cancel_that_a_cooldown_held_back():
+def test_no_lookup_follows_a_cancel_that_a_cooldown_held_back():
     with World() as world:
         world.submit("a")
         world.submit("b")
@@ -39,3 +39,13 @@ def test_a_miss_counts_though_the_order_was_never_sent():
         world.poll()
         world.replace("a")
         assert (world.order("b").state, world.order("a-1").state) == ("NOT_PLACED", "OPEN")
+
+
+def test_a_poll_that_settles_an_order_need_not_read_its_trades():
+    with World(Subject(venue="alpaca")) as world:
+        world.submit("a", kind="market")
+        world.contradict("a", how="order_id")
+        world.push("a")
+        world.settle("a", by="file")
+        world.heal()
+        assert [trade.stand_in for trade in world.order("a").trades] == [True]

@@ -56,8 +56,19 @@ BREAKERS = {
         ("reconciliation.py", "return not problems", "return True"),
         "submit('a'); poll(status=[dropped])",
     ),
-    "alerts-are-true": (("evidence.py", "if filled > max(", "if filled < max("), "submit('a')"),
+    "alerts-are-true": (("evidence.py", "filled > max(", "filled < max("), "submit('a')"),
     "no-unasked-cancels": (("gateway.py", "if parts.switch.is_on():", "if True:"), "submit('a')"),
+    "status-is-true": ("X73", "trip(); tend()"),
+    "changes-are-announced": (
+        "X71",
+        "submit('a', quantity='3'); fill('a'); poll(); fill('a'); poll()",
+    ),
+    "errors-are-heard": (
+        "X68",
+        "submit('a'); fill('a'); tend(interrupts=[fail('sync', seconds=9)])",
+    ),
+    "runner-keeps-up": ("X63", "restart(reconcile=False); tend(); wait(30); tend()"),
+    "resolutions-hold": ("X78", "submit('a', place=[altered]); settle('a', 'unsaid')"),
 }
 
 

@@ -72,6 +72,9 @@ def resolve(
         str | None,
         Option(metavar="N", help="That order's total at the venue. Default: what is booked."),
     ] = None,
+    overfilled: Annotated[
+        bool, Option("--overfilled", help="That total exceeds its quantity.")
+    ] = False,
     orphan: Annotated[
         str | None, Option(metavar="ID", help="Accept an orphan: track it, and count its fills.")
     ] = None,
@@ -85,6 +88,7 @@ def resolve(
         reason=reason,
         order=order,
         filled=filled,
+        overfilled=overfilled,
         orphan=orphan,
         cooldown=cooldown,
         wait_seconds=wait,

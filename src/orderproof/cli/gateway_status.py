@@ -51,10 +51,10 @@ def _orphans(status: Status) -> list[str]:
 def _order(order: Order) -> str:
     price = f" at {order.limit_price:f}" if order.limit_price else ""
     why = f" ({order.dispute or order.reason})" if order.dispute or order.reason else ""
-    shown = order.disputed_filled > order.filled
+    shown = order.shown_filled > order.filled
     return (
         f"{order.request_id}  {order.side} {order.quantity:f} {order.symbol}{price}  "
         f"{order.state}{why}, {order.filled:f} filled"
-        + (f", but shown with {order.disputed_filled:f}" if shown else "")
+        + (f", but shown with {order.shown_filled:f}" if shown else "")
         + f"  [{order.venue_order_id or order.client_order_id}]"
     )

@@ -1,0 +1,34 @@
+"""Every speed target, measured side by side in one run. Give it an idle machine.
+
+The last rows need `pip install ccxt alpaca-py`.
+"""
+
+import argparse
+import gc
+from collections.abc import Callable, Iterator
+
+import speed_of_search
+import speed_of_submit
+from yardstick import Row
+
+GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
+    "steps": speed_of_search.steps,
+    "mutants": speed_of_search.mutants,
+    "workers": speed_of_search.workers,
+    "length": speed_of_search.length,
+    "submit": speed_of_submit.against_its_floor,
+    "sdks": speed_of_submit.against_the_sdks,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=GROUPS, action="append", help="default: all")
+    gc.set_threshold(20_000)  # as the command line does
+    for name in parser.parse_args().only or GROUPS:
+        for row in GROUPS[name]():
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

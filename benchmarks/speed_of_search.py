@@ -1,0 +1,120 @@
+"""The rows of speed.py that are about searching."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from yardstick import Row, step_seconds
+
+from orderproof.models import Subject
+from orderproof.models.engines.swarm import play_drawn_run
+from orderproof.models.search import Plan, search
+from orderproof.models.tally import Tally
+from orderproof.models.workers import run_all, usable_cores
+from orderproof.mutants import CATALOG, Budget, Verdict, try_mutant
+
+USUAL_STEPS = 12  # the mean length of a swarm run
+SUITE = "from orderproof.models import suite\n\nTestIt = suite()\n"
+
+
+def _timed(plan: Plan, clock: Callable[[], float] = time.process_time) -> tuple[Tally, float]:
+    search(Subject(), Plan(plan.engine, 0, 8, real=plan.real))  # imports and caches
+    began = clock()
+    result = search(Subject(), plan)
+    assert not result.found
+    return result.tally, clock() - began
+
+
+def steps() -> Iterator[Row]:
+    before = step_seconds()
+    swarm, swarm_seconds = _timed(Plan("swarm", 1, 2400))
+    models, models_seconds = _timed(Plan("hypothesis", 1, 800))
+    # By the wall clock, since its gateway is another process, and waits for the disk.
+    real, real_seconds = _timed(Plan("hypothesis", 1, 100, real=True), time.perf_counter)
+    h = (before + step_seconds()) / 2
+    call, step = swarm_seconds / swarm.exchange_calls, models_seconds / models.steps
+    rates = swarm.runs / swarm_seconds, real.runs / real_seconds
+    yield Row("Swarm, per exchange call", call / h, "H", at_most=0.7, detail=_us(call, h))
+    yield Row(
+        "Swarm runs, against Hypothesis over HTTP and disk",
+        rates[0] / rates[1],
+        at_least=25,
+        detail=f"{rates[0]:.0f} and {rates[1]:.1f} a second",
+    )
+    yield Row("A step of the Hypothesis models", step / h, "H", at_most=4, detail=_us(step, h))
+
+
+def _us(seconds: float, h: float) -> str:
+    return f"{seconds * 1e6:,.0f} us; H = {h * 1e6:.0f} us"
+
+
+def _hunt(budget: Budget) -> list[Verdict]:
+    the_65 = [mutant for name, mutant in CATALOG.items() if name.startswith("M")]
+    return list(run_all(partial(try_mutant, budget=budget), the_65, usable_cores()))
+
+
+def mutants() -> Iterator[Row]:
+    import hypothesis.stateful  # noqa: F401 - once here, not in each child
+
+    h = step_seconds()
+    swarm = _hunt(Budget("swarm", 1, 60_000, 1200))
+    models = _hunt(Budget("hypothesis", 1, 60_000, 60))
+    means = [geometric_mean(each.search_seconds for each in found) for found in (models, swarm)]
+    killed = [sum(each.status == "killed" for each in found) for found in (models, swarm)]
+    yield Row(
+        "CPU to kill a mutant, Hypothesis over swarm",
+        means[0] / means[1],
+        detail=f"{means[0]:.2f} s and {means[1]:.2f} s; {killed[0]} and {killed[1]} killed",
+    )
+    for name, found in (("swarm", swarm), ("Hypothesis", models)):
+        lengths = [each.steps for each in found if each.steps is not None]
+        seconds = sum(each.search_seconds + each.shrink_seconds for each in found)
+        left = [each.id for each in found if each.status != "killed"]
+        print(
+            f"  {name}: {seconds:.0f} s of CPU; {median(lengths)} steps, {max(lengths)} at most; left {left}"
+        )
+    shrinking = median(each.shrink_seconds for each in swarm)
+    yield Row("Shrinking, median of the 65", shrinking / h, "H", 1500, detail=_us(shrinking, h))
+
+
+def _run(*arguments: str) -> tuple[float, float]:
+    """The wall seconds and the peak megabytes of `python -m ...`, in a folder with one suite."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_it.py").write_text(SUITE)
+        began, command = time.perf_counter(), [sys.executable, "-m", *arguments]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        child = subprocess.Popen(command, cwd=folder, **quiet)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+    assert child.returncode == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def workers() -> Iterator[Row]:
+    for name, command in {
+        "--jobs": ("orderproof", "fuzz", "--seed=1", "--runs=6000", "--jobs"),
+        "-n": ("pytest", "--fuzz-seed=1", "--fuzz-runs=9000", "-n"),
+    }.items():
+        one, two = (_run(*command, count)[0] for count in "12")
+        detail = f"{one:.1f} s and {two:.1f} s, start-up included"
+        yield Row(f"Two workers against one, {name}", one / two, at_least=1.8, detail=detail)
+
+
+def length() -> Iterator[Row]:
+    costs = []
+    for steps_in_a_run in (USUAL_STEPS, 10 * USUAL_STEPS):
+        began, tally = time.process_time(), Tally()
+        for number in range(19_200 // steps_in_a_run):
+            play_drawn_run(Subject(), 1, number, tally=tally, length=steps_in_a_run)
+        costs.append((time.process_time() - began) / tally.steps * 1e6)
+    detail = f"{costs[1]:.0f} us at {10 * USUAL_STEPS} steps, {costs[0]:.0f} us at {USUAL_STEPS}"
+    yield Row("A step, in runs ten times as long", costs[1] / costs[0], at_most=1.5, detail=detail)
+    fuzz = ("orderproof", "fuzz", "--seed=1", "--jobs=1")
+    short, long = (_run(*fuzz, f"--runs={runs}")[1] for runs in (600, 6000))
+    detail = f"{long:.0f} MB and {short:.0f} MB"
+    yield Row("Memory, in a search ten times as long", long / short, at_most=1.5, detail=detail)

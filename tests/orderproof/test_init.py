@@ -1,0 +1,15 @@
+import pytest
+
+
+@pytest.mark.parametrize("venue", ["reference", "alpaca", "binance", "fyers"])
+def test_init_writes_an_adapter_that_passes_and_overwrites_nothing(run, venue):
+    assert run("orderproof", "init", f"--venue={venue}").returncode == 0
+    done = run("orderproof", "fuzz", "bot_adapter.py:MyBot", "--runs=15", "--jobs=1")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "exists" in run("orderproof", "init").stderr
+
+
+def test_the_test_that_init_writes_runs_under_xdist(run):
+    run("orderproof", "init")
+    done = run("pytest", "-n2", "--fuzz-runs=12")
+    assert done.returncode == 0 and "list any in the adapter's `promises`" in done.stdout
