@@ -7,6 +7,7 @@ import argparse
 import ast
 import json
 import random
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -36,12 +37,18 @@ Site = tuple[str, str, int, int]  # file, operator, occurrence, line
 
 
 def declarations(source: str) -> Iterator[Span]:
-    """Annotations, decorators and class options, whose operators decide no order's fate."""
+    """Annotations, decorators, class options and `*,`, whose operators decide no order's fate."""
     for node in ast.walk(ast.parse(source)):
         parts = [getattr(node, "annotation", None), getattr(node, "returns", None)]
         parts += node.keywords if isinstance(node, ast.ClassDef) else []
         for part in filter(None, parts):
             yield (part.lineno, part.col_offset), (part.end_lineno or 0, part.end_col_offset or 0)
+        if isinstance(node, ast.FunctionDef) and node.args.kwonlyargs:  # its * is no product
+            first = node.args.kwonlyargs[0]
+            last = node.args.args[-1] if node.args.args else None
+            begin = (last.end_lineno or 0, last.end_col_offset or 0) if last else (node.lineno, 0)
+            if not node.args.defaults:
+                yield begin, (first.lineno, first.col_offset)
         for decorator in getattr(node, "decorator_list", []):
             yield (decorator.lineno, 0), (decorator.lineno + 1, -1)
 
@@ -57,7 +64,7 @@ def sites(excluded: Counter[str]) -> Iterator[Site]:
             starts = [start for node in nodes for start, _ in operator().mutation_positions(node)]
             for occurrence, start in enumerate(starts):
                 if any(begin <= start <= end for begin, end in spans):
-                    excluded["in an annotation, decorator or class option"] += 1
+                    excluded["in a declaration"] += 1
                 elif name.endswith(SAME_MEANING):
                     excluded["`is` written as `==`"] += 1
                 else:
@@ -95,6 +102,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
     excluded: Counter[str] = Counter()
+    warnings.simplefilter("ignore", SyntaxWarning)  # of mutants such as `is "cancel"`
     population = list(sites(excluded))
     random.Random(options.seed).shuffle(population)
     print(f"{len(population)} mutants; left out beforehand: {dict(excluded)}")

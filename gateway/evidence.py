@@ -45,7 +45,7 @@ class Evidence:
         if order is None or not order.may_exist:
             self._orphan(report)
             return
-        if order.resolution is not None:
+        if order.resolution is not None and order.state in ENDED:
             self._after_resolution(order, report, read_begun)
             return
         if not order.acknowledged:
@@ -62,7 +62,7 @@ class Evidence:
     def acknowledge(self, order: Order) -> Order:
         """The venue holds this client order ID, so the order can never become NOT_PLACED."""
         if order.state is State.NOT_PLACED:
-            order = replace(order, state=State.UNKNOWN, final=False, late=True)
+            order = replace(order, state=State.UNKNOWN, final=False, late=True, resolution=None)
             if self.policy.on_late_arrival == "cancel":
                 order = replace(order, cancel_wanted=True)
             self._alert(order, "late_arrival", "it turned up after it was settled as absent")
@@ -87,13 +87,6 @@ class Evidence:
             self.book.learn(replace(order, final=True))
         elif order.needs_reading:
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
-
-    def miss_orphan(self, client_order_id: str, *, has_expired: bool) -> None:
-        """Where reads cover one day, orders last one day."""
-        if orphan := self.book.account.orphans.get(client_order_id):
-            self.book.set_orphan(
-                client_order_id, None if has_expired else replace(orphan, missing=True)
-            )
 
     def is_absent(self, order: Order) -> bool:
         watch = self.book.watches[order.request_id]
@@ -138,6 +131,7 @@ class Evidence:
                 venue_order_id=report.venue_order_id,
                 final=order.final or (read_as_ended and not dispute),
                 dispute=dispute,
+                unreadable=order.unreadable and read_begun is None,
                 disputed_filled=order.disputed_filled if dispute else ZERO,
             )
         )
@@ -196,7 +190,7 @@ class Evidence:
         order = known.order
         if order is None or report.filled > order.filled:
             order = replace(self._as_order(report), sent_at=known.seen_at)
-        self.book.set_orphan(name, replace(known, order=order, missing=False))
+        self.book.set_orphan(name, replace(known, order=order))
 
     def _alert(self, order: Order, kind: str, why: str) -> None:
         self.log.alert(kind, f"request {order.request_id!r}: {why}", order.client_order_id)

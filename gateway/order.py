@@ -71,6 +71,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     late: bool = False  # turned up after it was settled as absent
     dispute: str | None = None  # "mismatch" or "missing", while the venue contradicts us
     disputed_filled: Decimal = ZERO  # the highest total in a report that did not match
+    unreadable: bool = False  # a reconciliation could not read it, and nothing has since
     resolution: str | None = None  # the reason of the person who ended it
 
     @property
@@ -84,6 +85,11 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def in_doubt(self) -> bool:
         return self.state is State.UNKNOWN or self.dispute is not None
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it can keep the gateway closed, and so a person may settle it."""
+        return self.in_doubt or self.unreadable
 
     @property
     def is_presumed_ended(self) -> bool:
@@ -124,4 +130,3 @@ class Orphan(Struct, frozen=True):
     symbol: str
     seen_at: float  # on the venue's clock
     order: Order | None = None  # as it would be filed if it were accepted
-    missing: bool = False  # the last read did not find it

@@ -116,8 +116,9 @@ class Reader:
             read_at = answer.dated or self.client.venue_time()
             for order in absent:
                 if isinstance(order, Orphan):
-                    is_covered = self.venue.read_covers(order.seen_at, read_at)
-                    self.evidence.miss_orphan(order.client_order_id, has_expired=not is_covered)
+                    # Where reads cover one day, orders last one day.
+                    if not self.venue.read_covers(order.seen_at, read_at):
+                        self.book.set_orphan(order.client_order_id, None)
                 elif self.venue.read_covers(order.sent_at, read_at):
                     self.evidence.miss(order, answer.begun)
                 else:

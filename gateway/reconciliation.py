@@ -92,8 +92,11 @@ class Reconciler:
         outcomes, listed = self._read(sought, give_up_at, wholly)
         problems = ["the working orders could not be listed"] if listed is None else []
         for each, outcome in outcomes:
-            if not self._fits(each, outcome, begun):
-                problems.append(f"order {each.client_order_id} could not be read")
+            if isinstance(each, Order):
+                if not self._was_read(each, outcome, begun, wholly):
+                    problems.append(f"request {each.request_id!r} could not be read")
+            elif outcome is not Outcome.FOUND:
+                problems.append(f"the orphan {each.client_order_id} could not be read")
         if halted:
             self.canceler.wish(unfinished)  # the reads may have turned up more
             self.canceler.cancel_orphans(give_up_at)
@@ -141,15 +144,24 @@ class Reconciler:
             ]
         self.canceler.pursue(wanted, give_up_at)
 
-    def _fits(self, sought: Sought, outcome: Outcome, begun: float) -> bool:
-        """A miss is an answer only for an order that was never acknowledged, or is presumed ended."""
-        if outcome is not Outcome.MISSING or not isinstance(sought, Order):
-            return outcome is Outcome.FOUND
+    def _was_read(self, order: Order, outcome: Outcome, begun: float, wholly: bool) -> bool:
+        """A miss is an answer only for an order that the venue never acknowledged."""
+        if outcome is Outcome.FOUND:
+            return True
         with self.lock:
-            order = self.book.current(sought)
-            if order.is_presumed_ended and begun > order.settled_at + SEARCH_SECONDS:
-                self.book.learn(replace(order, final=True))
-        return not order.acknowledged or order.is_presumed_ended
+            order = self.book.current(order)
+            # What a person has settled closes the gateway no more, whatever its reads do.
+            is_answered = outcome is Outcome.MISSING or order.resolution is not None
+            if not order.needs_reading:
+                return True  # another caller has read it to its end meanwhile
+            if order.resolution is not None:
+                self.book.watches[order.request_id].last_miss_begun = self.clock.monotonic()
+            is_over = order.is_presumed_ended and begun > order.settled_at + SEARCH_SECONDS
+            if is_answered:
+                self.book.learn(replace(order, unreadable=False, final=order.final or is_over))
+            elif wholly and outcome is Outcome.UNCLEAR:
+                self.book.learn(replace(order, unreadable=True))
+        return is_answered and (order.is_presumed_ended or not order.acknowledged)
 
     def _learn_rules(self, give_up_at: float) -> list[str]:
         """Those of a closed symbol are read each time, and the others once an hour."""

@@ -32,7 +32,7 @@ class Resolver:
         order, name = self.book.find(resolution.name), f"request {resolution.name!r}"
         if order is None:
             raise CannotResolve(f"there is no {name}")
-        if not order.in_doubt:
+        if not order.is_stuck:
             raise CannotResolve(f"{name} is {order.state}, and not in doubt")
         watch = self.book.watches[order.request_id]
         if watch.sending:
@@ -49,15 +49,15 @@ class Resolver:
             )
         # A person can be wrong, so it is read at the next poll, and for a day until it shows ended.
         watch.last_miss_begun = -math.inf
-        order = replace(order, dispute=None, final=False, settled_at=self.clock.time())
+        order = replace(order, dispute=None, final=False, unreadable=False)
+        order = replace(order, resolution=resolution.reason, settled_at=self.clock.time())
         if not order.acknowledged and not filled:
             self.book.learn(replace(order, state=State.NOT_PLACED, reason="resolved"))
             return
         if order.state not in ENDED:
             state = State.FILLED if filled >= order.quantity else State.CANCELED
             order = replace(order, state=state, reason="resolved")
-        order = replace(order, filled=filled, resolution=resolution.reason)
-        self.book.learn(without_more_trades(order))
+        self.book.learn(without_more_trades(replace(order, filled=filled)))
 
     def _accept(self, resolution: Resolution) -> None:
         name = resolution.name
@@ -68,14 +68,12 @@ class Resolver:
         [orphan] = found
         order = orphan.order
         holder = self.book.find_by_client_id(orphan.client_order_id)
-        is_counted = holder is not None and holder.may_exist  # as a request that was settled
-        if orphan.missing and (is_counted or order is None):
+        if order is None or (holder is not None and holder.may_exist):
+            # Nothing is known of it, or it counts as a settled request. If it works, a read says so.
             self.book.set_orphan(orphan.client_order_id, None)
             return
-        if is_counted:
-            raise CannotResolve(f"{name!r} was settled, and still works; end it at the venue")
-        if order is None or self.book.find(order.request_id):
-            raise CannotResolve(f"{name!r} cannot be filed yet; poll once, or end it at the venue")
+        if self.book.find(order.request_id):
+            raise CannotResolve(f"a request goes by {order.request_id!r}; end it at the venue")
         unfilled = self.book.adopt(order)
         self.book.learn(with_total(unfilled, order.filled, order.average_price, self.clock.time()))
 

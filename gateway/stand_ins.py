@@ -1,6 +1,5 @@
 """Keeps an order's trades equal to its total, with a stand-in for those that do not come."""
 
-import math
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import reduce
@@ -34,7 +33,7 @@ def awaits_trades(order: Order) -> bool:
 
 def without_more_trades(order: Order) -> Order:
     """Stand in for all that is lacking, and stop looking."""
-    overdue = with_trades(replace(order, trades_due_at=-math.inf), [], now=0)
+    overdue = with_trades(replace(order, trades_due_at=order.sent_at), [], now=order.sent_at)
     return replace(overdue, trades_due_at=None)
 
 

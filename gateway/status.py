@@ -50,8 +50,8 @@ def status_of(
     return Status(
         open=not closed_because,
         closed_because=closed_because,
-        doubtful=tuple(order for order in unfinished if order.in_doubt),
-        working=tuple(order for order in unfinished if order.state in LIVE and not order.in_doubt),
+        doubtful=tuple(order for order in unfinished if order.is_stuck),
+        working=tuple(order for order in unfinished if order.state in LIVE and not order.is_stuck),
         orphans=tuple(account.orphans.values()),
         positions={symbol: account.position(symbol) for symbol in symbols},
         cooldown_seconds=cooldown_seconds,

@@ -323,7 +323,7 @@ OPERATIONS = Focus(
     fields=FIELDS
     | {
         steps.Wait: {
-            "seconds": (30, 30, 30, 1, 29, 59, 60, 299, 300, 600, 600, _DAY + 1, _DAY + 1)
+            "seconds": (30, 30, 30, 1, 29, 59, 60, 299, 300, 599, 600, 600, _DAY + 1, _DAY + 1)
         },
         steps.Contradict: FIELDS[steps.Contradict] | {"seconds": (0, 0, 0, 100)},
     },

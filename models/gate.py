@@ -5,7 +5,7 @@ from decimal import Decimal
 from orderproof import gateway, mockex
 from orderproof.mockex.orders import EXACT
 from orderproof.models.history import Action, Event
-from orderproof.models.knowledge import ZERO, Grounds, RequestRecord
+from orderproof.models.knowledge import ZERO, Grounds, RequestRecord, rounding
 from orderproof.models.ledger import LATE_WATCH_SECONDS, Ledger
 
 LATE_POLL_SECONDS = 30
@@ -121,8 +121,12 @@ class Gate:
                 contradiction = shown.what
             may_be_unresolved = may_be_unresolved or other.may_be_in_doubt
             if other.reached_decision and not (other.stored and other.stored.state == "BLOCKED"):
-                most_in_a_minute += other.submitting > 0 or other.decided_at > now - 60.001
-                least_in_a_minute += other.placements > 0 and other.first_at > now - 59.999
+                most_in_a_minute += other.submitting > 0 or now - other.decided_at < 60 + rounding(
+                    now, other.decided_at
+                )
+                least_in_a_minute += other.placements > 0 and now - other.first_at < 60 - rounding(
+                    now, other.first_at
+                )
             low, high = _exposure(other, terms)
             least, most = EXACT.add(least, low), EXACT.add(most, high)
         kinds = [other.kind for other in self.running]

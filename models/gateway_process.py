@@ -1,5 +1,6 @@
 """Our gateway as the subject: what its ports report, and what it says of each order."""
 
+import re
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -48,8 +49,10 @@ class _LogLine(msgspec.Struct):
     seq: int
     event: str
     request_id: str | None = None
+    opening: int = 0
 
 
+_SENDS_AND_OPENINGS = re.compile(rb'(?m)^\{[^\n]{,60}"event":"(?:send|opened)".*')
 _decode_log_line = msgspec.json.Decoder(_LogLine).decode
 
 
@@ -63,6 +66,7 @@ class GatewayProcess(Process):
         self._unfinished: dict[str, RequestRecord] = {}
         self._switches_when_observed = 0
         self.unheard_failures = 0  # of on_order
+        self.logged_openings: list[int] = []
         self._tender: Tender | None = None
         self.host = make_host(world, self, real=real)
 
@@ -87,7 +91,7 @@ class GatewayProcess(Process):
 
     def sending(self, call: Call) -> None:
         if call.operation.kind == "place":
-            self._count_logged_sends()
+            self._read_the_log()
             self._decide(call.action, None)
         super().sending(call)
 
@@ -127,6 +131,7 @@ class GatewayProcess(Process):
         self.host.wipe()
         self._log_offset = 0
         self._unfinished.clear()
+        self.logged_openings.clear()
 
     def observe(self, *, everything: bool = False, within_a_step: bool = False) -> None:
         """Read the beliefs that may have changed, unless a paused caller holds the lock."""
@@ -160,7 +165,7 @@ class GatewayProcess(Process):
         return action
 
     def _stop(self, power_cut: bool) -> None:
-        self._count_logged_sends()
+        self._read_the_log()
         super()._stop(power_cut)
         self._log_offset = min(self._log_offset, self.host.log_size())
 
@@ -271,15 +276,15 @@ class GatewayProcess(Process):
             action.decided, action.admitted = True, refusal is None
             self._world.emit(Decided(self._clock.now, action, action.grounds, refusal), keep=False)
 
-    def _count_logged_sends(self) -> None:
+    def _read_the_log(self) -> None:
         fresh = self.host.read_log(self._log_offset)
         self._log_offset += len(fresh)
-        for line in fresh.splitlines() if b'"send"' in fresh else ():
-            if b'"send"' in line:
-                try:
-                    entry = _decode_log_line(line)
-                except ValueError:
-                    continue
-                record = self._ledger.requests.get(entry.request_id or "")
-                if entry.event == "send" and record is not None:
-                    record.logged_sends += 1
+        for line in _SENDS_AND_OPENINGS.findall(fresh):
+            try:
+                entry = _decode_log_line(line)
+            except ValueError:
+                continue
+            if entry.event == "opened":
+                self.logged_openings.append(entry.opening)
+            elif record := self._ledger.requests.get(entry.request_id or ""):
+                record.logged_sends += 1

@@ -115,7 +115,9 @@ def _needs_a_person(world: "World") -> bool:
     """Whether the venue still contradicts the journal, which no amount of waiting mends."""
     ledger = world.ledger
     # Where reads cover one day, an orphan of yesterday's cannot be read, if it is taken for today's.
-    misdated = ledger.orphan_was_shown_today or world.config.venue_clock_seconds
+    misdated = (
+        ledger.orphan_shown_at >= ledger.day_began_at - abs(world.config.venue_clock_seconds) - 60
+    )
     if ledger.orphan_was_shown and ledger.rolled_over and (ledger.adopts or misdated):
         return True
     if ledger.orphan_was_shown and ledger.adopts and ledger.was_contradicted:

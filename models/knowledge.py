@@ -16,6 +16,11 @@ from orderproof.models.belief import Belief
 ZERO = Decimal(0)
 
 
+def rounding(*seconds: float) -> float:
+    """How far a subject's clock may differ from ours on these. Whole seconds are exact."""
+    return 0.001 if any(each % 1 for each in seconds) else 0.0
+
+
 class Shown(Struct, eq=False):
     """A contradiction that the subject has taken in."""
 
@@ -100,6 +105,7 @@ class RequestRecord(Struct, eq=False):
     known_misses: int = 0
     must_be_settled: bool = False
     contradiction: Shown | None = None
+    must_be_cleared: bool = False  # by a matching read, a settle time after the last contradiction
     known_disputed_filled: Decimal = ZERO  # in a report that did not match
     is_contradicted: bool = False  # in this life, with no matching report since
     contradicted_since: float = 0.0
@@ -108,6 +114,7 @@ class RequestRecord(Struct, eq=False):
     last_told_wrong_at: float = 0.0
 
     resolved: bool = False  # a person may have settled it
+    resolved_at: float = 0.0  # first
     heard: tuple[str, Decimal] | None = None  # the state and total that on_order last gave
     is_listened_to: bool = True  # or a restart has come since, which may have swallowed a change
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from orderproof import mockex
 from orderproof.fault_injection import VirtualClock
 from orderproof.models.history import NOT_ACTED, Action, Call, Event
-from orderproof.models.knowledge import Hint, RequestRecord, Shown
+from orderproof.models.knowledge import Hint, RequestRecord, Shown, rounding
 
 _LONGEST_RATE_WINDOW_SECONDS = 60
 _ROUNDING_SECONDS = 1e-6
@@ -35,7 +35,9 @@ class Ledger:
         self.names: dict[str, str] = {}  # by client ID; a foreign order has none
         self.hints: list[Hint] = []
         self.orphans: dict[str, Shown] = {}  # known to work, by client ID
-        self.orphan_was_shown = self.orphan_was_shown_today = False
+        self.orphan_was_shown = False
+        self.orphan_shown_at = self.day_began_at = 0.0
+        self.known_orphan_fills: dict[str, Decimal] = {}  # while they worked, by client ID
         self.alerted: set[tuple[str, str | None]] = set()  # kind and client ID
         self.stirred: dict[str, RequestRecord] = {}  # since beliefs were last read
         self.life_began = 0.0
@@ -211,7 +213,9 @@ class Ledger:
     def day_ended(self, *, callers_are_paused: bool) -> None:
         """The venue's reads begin afresh, so whatever is unfinished is now beyond them."""
         self.rolled_over = True
-        self.orphan_was_shown_today &= callers_are_paused
+        self.day_began_at = self._clock.now
+        if callers_are_paused:  # one may take in today what it was shown yesterday
+            self.orphan_shown_at = self._clock.now
         self._ended_orphans.update(name for name in self.names if self.record_for(name) is None)
         self.orphans.clear()
         for record in self.requests.values():
@@ -229,6 +233,7 @@ class Ledger:
         """From here on the subject may take the order as ended with that total, or may not."""
         self.adopted.discard(client_id)
         if record := self.record_for(client_id):
+            record.resolved_at = record.resolved_at if record.resolved else self._clock.now
             record.resolved = record.stranded = record.distorted = record.may_be_settled = True
             record.contradiction, record.is_contradicted = None, False
             record.told_filled = max(record.told_filled, total)
@@ -244,6 +249,7 @@ class Ledger:
         )
         self.requests.clear()
         self.adopted.clear()
+        self.known_orphan_fills.clear()
         self.hints, self.orphans, self.stirred = [], {}, {}
 
     def _note_trades(self, call: Call) -> None:
@@ -266,7 +272,7 @@ class Ledger:
         record.unclear_since = self._clock.now
 
     def _told_wrong(self, record: RequestRecord) -> None:
-        record.last_told_wrong_at = self._clock.now
+        record.last_told_wrong_at, record.must_be_cleared = self._clock.now, False
         if record.first_told_wrong_at is None:
             record.first_told_wrong_at = self._clock.now
 
@@ -293,7 +299,7 @@ class Ledger:
             return
         record = self.record_for(report.client_id)
         if record is None or record.inherited:
-            self.orphan_was_shown = self.orphan_was_shown_today = True
+            self.orphan_was_shown, self.orphan_shown_at = True, self._clock.now
             if not report.working:
                 self._ended_orphans.add(report.client_id)
                 self.orphans.pop(report.client_id, None)
@@ -327,6 +333,9 @@ class Ledger:
             if self.must_adopt:
                 self.adopted.update([client_id] if report.working and durable else [])
             elif report.working and client_id not in self._ended_orphans:
+                if durable:
+                    known = self.known_orphan_fills.get(client_id, report.filled)
+                    self.known_orphan_fills[client_id] = max(known, report.filled)
                 what = f"order {report.order_id}, an orphan with our prefix"
                 self.orphans.setdefault(client_id, Shown(what, call.ended_at, call.action, durable))
             return
@@ -349,6 +358,9 @@ class Ledger:
         record.last_match_index = len(self._history)
         record.withdrawn_index = record.withdrawn_index or len(self._history)
         if durable:
+            since = max(record.last_told_wrong_at, self.life_began)
+            clears_at = since + self.settle_seconds + rounding(since, call.begun)
+            record.must_be_cleared |= call.http is not None and call.begun >= clears_at
             record.known_match = True
             record.known_filled = max(record.known_filled, report.filled)
             if not report.working and not record.distorted:
@@ -363,8 +375,8 @@ class Ledger:
             return
         record.known_misses += 1
         waited_from = max(record.known_unclear_since if since is None else since, self.life_began)
-        rounding = _ROUNDING_SECONDS if waited_from % 1 else 0
-        if record.known_misses < 2 or call.begun < waited_from + self.settle_seconds + rounding:
+        settled_at = waited_from + self.settle_seconds + rounding(waited_from)
+        if record.known_misses < 2 or call.begun < settled_at:
             return
         if since is None:
             record.must_be_settled |= durable and not record.submitting

@@ -63,9 +63,12 @@ def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None
 
 def accept(world: "World", order: mockex.Order | None, step: steps.Accept) -> None:
     seen = status(world)
-    for orphan in seen.orphans if seen and order else ():
-        if order and orphan.client_order_id == order.client_id:
-            accept_orphan(world, orphan, step)
+    if seen is None or order is None:
+        return
+    if orphans := [each for each in seen.orphans if each.client_order_id == order.client_id]:
+        accept_orphan(world, orphans[0], step)
+    else:
+        _resolve(world, None, Resolved(world.now, "accept", None, False), orphan=order.client_id)
 
 
 def accept_orphan(world: "World", orphan: gateway.Orphan, step: steps.Accept | None = None) -> None:
@@ -87,6 +90,8 @@ def lift_cooldown(world: "World", step: steps.LiftCooldown) -> None:
         world.wire.lift_waits()
         world.ledger.hints.clear()
         _resolve(world, step, Resolved(world.now, "lift_cooldown", None, True), cooldown=True)
+    elif seen is not None:
+        _resolve(world, None, Resolved(world.now, "lift_cooldown", None, False), cooldown=True)
 
 
 def _resolve(

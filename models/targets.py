@@ -32,11 +32,12 @@ def _replaceable(world: World) -> list[str]:
 
 def _stuck(world: World) -> list[str]:
     stored = {name: record.stored for name, record in world.requests.items() if record.stored}
-    return [name for name, order in stored.items() if order.in_doubt] or list(stored)[-1:]
+    return [name for name, order in stored.items() if order.is_stuck] or list(stored)[-1:]
 
 
 def _orphans(world: World) -> list[str]:
-    return [world.ledger.names[each].removeprefix("orphan ") for each in world.ledger.orphans]
+    known = [world.ledger.names[each].removeprefix("orphan ") for each in world.ledger.orphans]
+    return known or _with_an_order(world)[-1:]
 
 
 def _new(world: World) -> list[str]:
@@ -69,7 +70,7 @@ def target(
     if step_type is steps.Release:
         return {} if world.gateway.host.has_switch_file() else None
     if step_type is steps.LiftCooldown:
-        return {} if world.wire.waits_end_at > world.now + 1 else None
+        return {} if world.wire.waits_end_at else None
     if step_type is steps.LoseJournal:
         return {} if world.stage.may_lose_journal else None
     if step_type not in _CANDIDATES:

@@ -26,12 +26,14 @@ from orderproof.models.steps import (
 )
 from orderproof.models.world import World
 
-Lead = tuple[Sequence[type[Step]], str | None]  # with the request that they should be about
+# Steps to draw, or to take as they are, with the request that they should be about.
+Lead = tuple[Sequence[type[Step] | Step], str | None]
 
 _BEFORE_A_DECISION = (Submit, Submit, Submit, Repeat, Repeat, Trip, Reconcile)
 _WHILE_PAUSED = (Trip, Trip, Halt, Submit, Submit, Repeat, Cancel, Push, Wait)
 _WHILE_IN_TRANSIT = (Wait, Wait, Wait, Cancel, Restart)
 _WHILE_THE_DISK_FAILS = (Cancel, Halt, Submit, Restart, Wait, Tend)
+_A_SETTLE_TIME, _TEN_MINUTES, _A_DAY = Wait(30), Wait(600), Wait(24 * 3600 + 1)
 _AFTER_A_WAIT = (Poll, Reconcile)
 
 
@@ -65,16 +67,25 @@ def lasting(world: World) -> list[Lead]:
             continue
         if stored.dispute:
             leads.append(
-                ((Poll, Tend) if has_waited else (Settle, Wait, Wait, Poll, Fill), record.id)
+                (
+                    (Poll, Tend) if has_waited else (Settle, Settle, Wait, _A_DAY, Poll, Fill),
+                    record.id,
+                )
             )
         elif stored.trades_due_at:
-            leads.append(((Poll,) if has_waited else (Wait, Wait, Fill, Poll), record.id))
+            leads.append(
+                ((Poll,) if has_waited else (Wait, _TEN_MINUTES, _A_DAY, Fill, Poll), record.id)
+            )
         elif not record.resolved and record.orders and record.orders[0].misreported:
-            leads.append(((Poll,) if has_waited or not record.misses else (Wait,), record.id))
+            leads.append(
+                ((Poll,) if has_waited or not record.misses else (_A_SETTLE_TIME,), record.id)
+            )
         if record.told_filled and not record.told_ended and record.orders:
             leads.append(((End, Replace) if record.orders[0].working else (Push,), record.id))
     if world.ledger.orphans:
-        leads.append(((Reconcile,) if has_waited else (Accept, Accept, Tend, Wait), None))
+        name = world.ledger.names[next(iter(world.ledger.orphans))].removeprefix("orphan ")
+        is_news = type(world.steps[-1]) in (Wait, Fill)
+        leads.append(((Reconcile, Tend) if is_news else (Accept, Accept, Fill, _A_DAY), name))
     if world.wire.waits_end_at > world.now:
         leads.append(((LiftCooldown, Restart, Tend), None))
     return leads

@@ -95,6 +95,8 @@ class _Swarm:
         likely, about = self._lead(world)
         while True:
             step_type = self.pick(likely or self._step_types)
+            if isinstance(step_type, steps.Step):
+                return step_type
             if step_type is steps.Submit and _was_just_blocked(world) and self._chance() < 0.75:
                 step_type = self.pick(_reopeners(world))
             aim = target(world, step_type, self.pick(domains.RECENCY), about if likely else None)

@@ -146,6 +146,9 @@ def reports_are_booked(world: World, believed: Believed) -> None:
     assert stored.state != "UNKNOWN" or not record.must_be_settled or record.told_of, (
         f"request {record.id!r} has missed twice, past its settle time, and is still UNKNOWN"
     )
+    assert (
+        not (stored.dispute and record.must_be_cleared) or record.stranded or world.gate.running
+    ), f"request {record.id!r} was read as matching a settle time later, and is still disputed"
     assert stored.state != ("OPEN" if stored.filled else "PARTIALLY_FILLED"), (
         f"request {record.id!r} is {stored.state} with {stored.filled} filled"
     )

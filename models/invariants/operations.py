@@ -10,7 +10,8 @@ from orderproof import gateway
 from orderproof.mockex.orders import EXACT
 from orderproof.models.history import Action, Believed, Healed, Heard, Resolved, Returned, Tended
 from orderproof.models.invariants.registry import holds
-from orderproof.models.knowledge import ZERO
+from orderproof.models.knowledge import ZERO, rounding
+from orderproof.models.ledger import LATE_WATCH_SECONDS
 from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
 
 if TYPE_CHECKING:
@@ -53,8 +54,8 @@ def the_status_agrees_with_the_books(world: World, returned: Returned) -> None:
     doubtful = {order.request_id for order in status.doubtful}
     for record in world.requests.values():
         if (stored := record.stored) and record.belief:
-            in_doubt = stored.state == "UNKNOWN" or stored.dispute is not None
-            truth = in_doubt, record.belief.state == "open"
+            in_doubt = stored.state == "UNKNOWN" or stored.dispute or stored.unreadable
+            truth = bool(in_doubt), record.belief.state == "open" and not in_doubt
             assert (stored.request_id in doubtful, stored.request_id in working) == truth, (
                 f"request {record.id!r} is {stored.state}, and the status lists it otherwise"
             )
@@ -121,7 +122,7 @@ def trouble_that_lasts_a_minute_is_one_alert(world: World, tended: Tended) -> No
         return
     since = tended.troubled_since
     seconds = world.now - since if tended.is_troubled and since is not None else 0
-    if abs(seconds - STALLED_SECONDS) >= _rounding(world.now, seconds):
+    if abs(seconds - STALLED_SECONDS) >= rounding(world.now, seconds):
         is_due = seconds >= STALLED_SECONDS and not tended.has_said_so
         assert tended.alerts or not is_due, f"{seconds:g} s of trouble raised no alert"
         assert is_due or not tended.alerts, f"a false alarm was raised: {tended.alerts[0].message}"
@@ -141,21 +142,16 @@ def the_runner_polls_or_reconciles_as_is_due(world: World, tended: Tended) -> No
 
 
 def _check_due(asked: Action, waited: float, reconciled: bool) -> None:
-    status, rounding = asked.result, _rounding(asked.at, waited)
+    status, margin = asked.result, rounding(asked.at, waited)
     is_shut = "not_reconciled" in status.closed_because
     if "unresolved_orders" in status.closed_because or status.cooldown_seconds:
         assert not reconciled, "the runner reconciled when that could not be clean"
-    elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + rounding:
+    elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + margin:
         assert reconciled, f"the runner has not reconciled for {waited:g} s"
-    elif not is_shut and waited < ROUTINE_SECONDS - rounding:
+    elif not is_shut and waited < ROUTINE_SECONDS - margin:
         assert not reconciled, (
             f"the runner put an open gateway at risk with a reconciliation after {waited:g} s"
         )
-
-
-def _rounding(*seconds: float) -> float:
-    """Whole seconds are exact on every clock."""
-    return 0.001 if any(each % 1 for each in seconds) else 0
 
 
 @holds("resolutions-hold", on=Healed)
@@ -163,8 +159,8 @@ def a_total_that_a_person_got_wrong_is_still_found(world: World, healed: Healed)
     for record in world.requests.values():
         if not record.stored or not record.stored.resolution or not record.orders:
             continue
-        order = record.orders[0]
-        if not (order.hidden or order.renamed_to or record.day_has_ended):
+        order, is_long_ago = record.orders[0], world.now > record.resolved_at + LATE_WATCH_SECONDS
+        if not (order.hidden or order.renamed_to or record.day_has_ended or is_long_ago):
             assert record.stored.filled == order.filled, (
                 f"request {record.id!r} was settled with {record.stored.filled} filled, "
                 f"and any read would show {order.filled}"
@@ -189,6 +185,11 @@ def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved)
         assert all(each.client_order_id != resolved.orphan for each in status.orphans), (
             "an orphan was accepted, and still closes the gateway"
         )
+        booked = world.gateway.peek("order", resolved.orphan or "")
+        known = world.ledger.known_orphan_fills.get(resolved.orphan or "", 0)
+        assert (
+            booked and booked.filled >= known and (booked.state != "OPEN" or not booked.filled)
+        ), f"an orphan with {known} filled was accepted, and is not booked as such"
     elif record is not None and record.stored is not None and not record.stored.late:
         assert not record.stored.in_doubt, f"request {record.id!r} was settled, and is in doubt"
         is_whole = record.stored.filled >= record.stored.quantity

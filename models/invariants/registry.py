@@ -55,7 +55,8 @@ MEANINGS = {
     "valid-requests-only": "Malformed requests and settings are refused with the documented error",
     "no-surprise-exceptions": "Only documented errors reach the caller, and a journal error only "
     "after a disk fault",
-    "log-is-complete": "Every send has its line in the log before it leaves",
+    "log-is-complete": "Every send has its line in the log before it leaves, under a numbered "
+    "opening",
     "reports-are-booked": "What a delivered report showed is journaled, and nothing is UNKNOWN "
     "without cause",
     "keeps-trying": "It uses the sends, lookups and reads that it has, and paces them",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from orderproof import gateway
@@ -78,6 +79,10 @@ def log_is_complete(world: World, call: Call) -> None:
         assert record.logged_sends > record.placements, (
             f"request {record.id!r} was sent with no line in the log that would survive a kill"
         )
+    numbers = [0, *world.gateway.logged_openings]
+    assert all(earlier < later for earlier, later in pairwise(numbers)), (
+        f"the log numbers its openings {numbers[1:]}, so its lines cannot be told apart by life"
+    )
 
 
 @holds("safe-resend", on=Call, about=("place",))

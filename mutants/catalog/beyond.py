@@ -383,7 +383,7 @@ BEYOND = (
         "X62",
         "fixed bug",
         "FYERS: yesterday's orphan closes the gateway for ever",
-        Edit("reading.py", "has_expired=not is_covered", "has_expired=False"),
+        Edit("reading.py", "if not self.venue.read_covers(order.seen_at, read_at):", "if False:"),
     ),
     Mutant(
         "X85",

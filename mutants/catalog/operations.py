@@ -125,26 +125,34 @@ OPERATIONS = (
         "operations",
         "Settling ignores the total that the person gives",
         Edit(
-            "resolving.py", "replace(order, filled=filled, resolution", "replace(order, resolution"
+            "resolving.py",
+            "without_more_trades(replace(order, filled=filled))",
+            "without_more_trades(order)",
         ),
     ),
     Mutant(
         "X80",
         "operations",
         "An order that is not in doubt can be settled",
-        Edit("resolving.py", "if not order.in_doubt:", "if not order.needs_reading:"),
+        Edit("resolving.py", "if not order.is_stuck:", "if not order.needs_reading:"),
     ),
     Mutant(
         "X81",
         "operations",
         "A settled order is disputed again",
-        Edit("evidence.py", "if order.resolution is not None:", "if False:"),
+        Edit(
+            "evidence.py", "if order.resolution is not None and order.state in ENDED:", "if False:"
+        ),
     ),
     Mutant(
         "X82",
         "operations",
         "An accepted orphan is forgotten, with its fills",
-        Edit("resolving.py", "if orphan.missing and (is_counted or order is None):", "if True:"),
+        Edit(
+            "resolving.py",
+            "if order is None or (holder is not None and holder.may_exist):",
+            "if True:",
+        ),
     ),
     Mutant(
         "X83",

@@ -63,13 +63,13 @@ TRACKING = (
         "Reconciliation sends a crashed order again",
         Edit(
             "reconciliation.py",
-            "        return not order.acknowledged or",
-            '        if order.reason == "interrupted":\n'
+            "        return is_answered and (",
+            '        if outcome is Outcome.MISSING and order.reason == "interrupted":\n'
             "            self.client.call(\n"
             "                self.venue.place(order), lambda reply: "
             "self.venue.read_placement(reply, order), 0\n"
             "            )\n"
-            "        return not order.acknowledged or",
+            "        return is_answered and (",
         ),
     ),
     Mutant(

@@ -50,7 +50,8 @@ def _orphans(status: Status) -> list[str]:
 
 def _order(order: Order) -> str:
     price = f" at {order.limit_price:f}" if order.limit_price else ""
-    why = f" ({order.dispute or order.reason})" if order.dispute or order.reason else ""
+    note = order.dispute or ("unreadable" if order.unreadable else order.reason)
+    why = f" ({note})" if note else ""
     shown = order.shown_filled > order.filled
     return (
         f"{order.request_id}  {order.side} {order.quantity:f} {order.symbol}{price}  "
