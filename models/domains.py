@@ -79,7 +79,7 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
     steps.Settle: {
-        "total": ("true", "true", "unsaid", "unsaid", "too_low", "too_high"),
+        "total": ("true", "true", "unsaid", "overtaken", "too_low", "too_high"),
         "by": ("call", "file"),
     },
     steps.Accept: {"by": ("call", "file")},

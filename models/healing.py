@@ -73,7 +73,7 @@ def _heal_the_gateway(world: "World") -> None:
     for _ in _rounds(world):
         if _reopens(world):
             break
-        if world.now >= person_comes_at and _needs_a_person(world):
+        if world.now >= person_comes_at:
             _resolve_what_is_stuck(world)
     limits = world.limits
     if limits.max_orders_per_minute:
@@ -104,29 +104,39 @@ def _reopens(world: "World") -> bool:
 
 
 def _resolve_what_is_stuck(world: "World") -> None:
-    if status := person.status(world):
+    """Only what no amount of waiting mends. All else the gateway must clear by itself."""
+    status = person.status(world)
+    if status and _venue_contradicts_the_journal(world):
         for order in status.doubtful:
             person.settle_truly(world, order)
+    if status and _an_orphan_is_beyond_reach(world):
         for orphan in status.orphans:
             person.accept_orphan(world, orphan)
 
 
-def _needs_a_person(world: "World") -> bool:
-    """Whether the venue still contradicts the journal, which no amount of waiting mends."""
+def _venue_contradicts_the_journal(world: "World") -> bool:
     ledger = world.ledger
-    # Where reads cover one day, an orphan of yesterday's cannot be read, if it is taken for today's.
-    misdated = (
-        ledger.orphan_shown_at >= ledger.day_began_at - abs(world.config.venue_clock_seconds) - 60
-    )
-    if ledger.orphan_was_shown and ledger.rolled_over and (ledger.adopts or misdated):
+    # An orphan may have been adopted under misreported terms, or on a day that reads have left.
+    if (
+        ledger.orphan_was_shown
+        and ledger.adopts
+        and (ledger.was_contradicted or ledger.rolled_over)
+    ):
         return True
-    if ledger.orphan_was_shown and ledger.adopts and ledger.was_contradicted:
-        return True  # it may have been adopted under misreported terms
     return any(order.misreported for order in world.exchange.orders) or any(
         record.stranded
         or (record.inherited and record.orders and record.orders[0].terms != record.terms)
         for record in world.requests.values()
     )
+
+
+def _an_orphan_is_beyond_reach(world: "World") -> bool:
+    ledger = world.ledger
+    # Where reads cover one day, one of yesterday's cannot be read if it is taken for today's.
+    margin_seconds = abs(world.config.venue_clock_seconds) + 60
+    if ledger.rolled_over and ledger.orphan_shown_at >= ledger.day_began_at - margin_seconds:
+        return True
+    return any(order.misreported for order in world.exchange.orders)
 
 
 def _stop_faults(world: "World") -> None:

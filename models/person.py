@@ -48,17 +48,19 @@ def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None
     record = world.ledger.record_for(stuck.client_order_id)
     if record and (record.submitting or any(c.request is record for c in world.wire.in_transit)):
         return  # a careful person waits for what is still on its way
-    total = Decimal(0)
+    how, total = step.total if step else "true", Decimal(0)
     for order in world.exchange.orders:
         if order.client_id == stuck.client_order_id:
-            total = order.filled
+            if order.working and how == "overtaken":
+                world.wire.venue.fill(order, order.unfilled)
             if order.working:
                 world.exchange.end(order, "canceled")
+            total = order.filled
     world.ledger.person_settles(stuck.client_order_id, total)
-    gives_total = step is None or step.total != "unsaid"
-    said = {"filled": total, "overfilled": total > stuck.quantity}
-    expected = Resolved(world.now, "settle", record, True if gives_total else None)
-    _resolve(world, step, expected, order=stuck.request_id, **(said if gives_total else {}))
+    filled = {"unsaid": None, "overtaken": stuck.shown_filled}.get(how, total)
+    expected = Resolved(world.now, "settle", record, filled == total or None)
+    is_over = filled is not None and filled > stuck.quantity
+    _resolve(world, step, expected, order=stuck.request_id, filled=filled, overfilled=is_over)
 
 
 def accept(world: "World", order: mockex.Order | None, step: steps.Accept) -> None:

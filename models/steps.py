@@ -228,10 +228,13 @@ class Resolving(Scripted, frozen=True, kw_only=True):
 
 
 class Settle(Resolving, frozen=True):
-    """A person ends a request in doubt at the venue, and says so. Any other must be refused."""
+    """A person ends a request in doubt at the venue, and says so. Any other must be refused.
+
+    "overtaken" is the total that the status showed, which a last fill has since raised.
+    """
 
     name: Name
-    total: Literal["true", "unsaid", "too_low", "too_high"] = "true"
+    total: Literal["true", "unsaid", "overtaken", "too_low", "too_high"] = "true"
 
 
 class Accept(Resolving, frozen=True):
