@@ -84,7 +84,7 @@ class Evidence:
         """The venue's reads no longer cover the day of the send, so its silence proves nothing."""
         order = self.book.current(order)
         if order.is_presumed_ended:
-            self.book.learn(replace(order, final=True))
+            self.book.learn(replace(order, final=True, unreadable=False))
         elif order.needs_reading:
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
 

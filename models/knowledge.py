@@ -7,10 +7,12 @@ it, use what was told.
 """
 
 from decimal import Decimal
+from functools import reduce
 
 from msgspec import Struct, field
 
 from orderproof import gateway, mockex
+from orderproof.mockex.orders import EXACT
 from orderproof.models.belief import Belief
 
 ZERO = Decimal(0)
@@ -129,6 +131,12 @@ class RequestRecord(Struct, eq=False):
         if self.stored is not None and self.stored.state == "NOT_PLACED":
             return False
         return self.shaken and not self.known_match and not (self.stored and self.stored.final)
+
+    @property
+    def lacks_trades(self) -> bool:
+        trades = self.stored.trades if self.stored and self.told_filled else ()
+        real = (trade.quantity for trade in trades if not trade.stand_in)
+        return self.told_filled > reduce(EXACT.add, real, ZERO)
 
     @property
     def surely_live(self) -> bool:

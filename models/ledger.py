@@ -1,7 +1,6 @@
 """Keeps the records of `knowledge` up to date as calls, pushes and kills happen."""
 
 from collections import deque
-from collections.abc import Iterable
 from decimal import Decimal
 
 from orderproof import mockex
@@ -76,6 +75,9 @@ class Ledger:
         while self.recent_calls[0].at < call.begun - _LONGEST_RATE_WINDOW_SECONDS:
             self.recent_calls.popleft()
         if call.operation.kind == "place" and record is not None:
+            if not record.placements and record.decided_at >= self.day_began_at:
+                # It was asked for yesterday, and admitted today.
+                record.day_has_ended, record.stranded = False, record.resolved
             record.sent_terms = call.operation.terms
             record.placements += 1
             record.exposures += 1
@@ -161,14 +163,15 @@ class Ledger:
 
     def returned(self, action: Action) -> None:
         """Once it has been judged."""
-        reads = [call for call in action.calls if call.operation.kind == "trades"]
-        all_found = all(call.outcome == "found" for call in reads)
-        if action.calm and all_found and reads and reads[-1].answer and not reads[-1].answer.cursor:
-            for record in (each for call in reads for each in self._traded_in(call)):
-                record.trades_known_at = action.at if record.told_filled else None
         for call in action.calls:
             if call.operation.kind == "info" and call.outcome == "found" and call.http:
                 self.rules_read[call.http.target] = action.at, self._clock.now
+            elif call.operation.kind == "trades" and action.calm and action.informed:
+                lacking = [record for record in self.requests.values() if record.lacks_trades]
+                is_whole = call.outcome == "found" and call.answer and not call.answer.cursor
+                # One listing may have been read for any of several.
+                if len(lacking) == 1 and is_whole and not self.orphan_was_shown:
+                    lacking[0].trades_known_at = action.at
 
     def restart_the_wait(self, record: RequestRecord) -> None:
         if record.known_since is None:
@@ -218,6 +221,7 @@ class Ledger:
             self.orphan_shown_at = self._clock.now
         self._ended_orphans.update(name for name in self.names if self.record_for(name) is None)
         self.orphans.clear()
+        self.known_orphan_fills.clear()
         for record in self.requests.values():
             record.day_has_ended = True
             stored = record.stored
@@ -254,11 +258,8 @@ class Ledger:
 
     def _note_trades(self, call: Call) -> None:
         if call.operation.kind == "trades":
-            for record in self._traded_in(call):
+            for record in self.requests.values() if call.request is None else [call.request]:
                 record.trades_told_at = self._clock.now
-
-    def _traded_in(self, call: Call) -> Iterable[RequestRecord]:
-        return self.requests.values() if call.request is None else [call.request]
 
     def _allow_wait(self, call: Call) -> None:
         if call.longest_wait_seconds:
@@ -303,6 +304,7 @@ class Ledger:
             if not report.working:
                 self._ended_orphans.add(report.client_id)
                 self.orphans.pop(report.client_id, None)
+                self.known_orphan_fills.pop(report.client_id, None)
         if record is None:
             return
         self.stirred[record.id] = record

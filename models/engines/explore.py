@@ -144,18 +144,17 @@ class Explorer:
         crossed = moves.take(world, move.step)
         if self._note_failures(world):
             return None
-        calls = [
-            event
-            for event in world.history[since:]
-            if isinstance(event, Call) and event.action.step is move.step
-        ]
-        if state.spent.plus(move.cost) != self._bounds:
-            for worse in moves.worse_moves(move, calls, crossed):
+        spent = state.spent.plus(move.cost)
+        if spent != self._bounds:
+            calls = [
+                event
+                for event in world.history[since:]
+                if isinstance(event, Call) and event.action.step is move.step
+            ]
+            for worse in moves.worse_moves(move, calls, crossed, self._bounds.minus(spent)):
                 self._offer(state, worse)
         paused_for = state.steps_while_paused + 1 if world.scheduler.callers else 0
-        return self._arrive(
-            world, (*state.path, move.step), state.spent.plus(move.cost), paused_for
-        )
+        return self._arrive(world, (*state.path, move.step), spent, paused_for)
 
     def _arrive(
         self, world: World, path: tuple[Step, ...], spent: Cost, paused_for: int

@@ -50,6 +50,7 @@ _NAMES_AND_NOTES = (
     "trades",
     "trades_due_at",
     "average_price",
+    "unreadable",
 )
 _order_fields = attrgetter(
     *(each for each in gateway.Order.__struct_fields__ if each not in _NAMES_AND_NOTES)
@@ -187,7 +188,12 @@ class _Walk:
         elif kind is Reconciler:
             members = members | {"rules_read_at": None}  # the rules never change
         seen = self._seen
-        return tuple([None if id(each) in seen else self.value(each) for each in members.values()])
+        return tuple(
+            [
+                None if _left_out.get(type(each)) or id(each) in seen else self.value(each)
+                for each in members.values()
+            ]
+        )
 
     def _age(self, value: float) -> float:
         if value < MONOTONIC_START:

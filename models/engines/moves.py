@@ -44,6 +44,9 @@ class Cost(NamedTuple):
     def plus(self, other: "Cost") -> "Cost":
         return Cost(self[0] + other[0], self[1] + other[1], self[2] + other[2])
 
+    def minus(self, other: "Cost") -> "Cost":
+        return Cost(self[0] - other[0], self[1] - other[1], self[2] - other[2])
+
     def within(self, other: "Cost") -> bool:
         return self[0] <= other[0] and self[1] <= other[1] and self[2] <= other[2]
 
@@ -93,14 +96,14 @@ def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
         yield Move(steps.Repeat(record.id), FREE)
 
 
-def worse_moves(move: Move, calls: list[Call], crossed: Crossed) -> Iterator[Move]:
+def worse_moves(move: Move, calls: list[Call], crossed: Crossed, left: Cost) -> Iterator[Move]:
     """The same move with one more thing gone wrong, at each point after the last that it has."""
     step = move.step
     if not isinstance(step, Scripted) or step.interrupts:
         return
     faulted = max((n for n, call in enumerate(calls, 1) if call.fault.name != "ok"), default=0)
     earlier: Counter[str] = Counter()
-    for number, call in enumerate(calls, 1):
+    for number, call in enumerate(calls if left.faults else (), 1):
         kind = call.operation.kind
         if number > faulted and kind in CALL_FAULTS:
             script = (*getattr(step, kind), *[faults.ok] * len(calls))[: earlier[kind]]
@@ -108,9 +111,9 @@ def worse_moves(move: Move, calls: list[Call], crossed: Crossed) -> Iterator[Mov
                 yield Move(replace(step, **{kind: (*script, fault)}), move.cost.plus(FAULT))
         earlier[kind] += 1
     start = crossed.index(("reply", faulted)) if faulted else 0
-    for boundary, nth in _kill_points(calls, crossed, start):
+    for boundary, nth in _kill_points(calls, crossed, start) if left.kills else ():
         yield _interrupted(move, faults.power_cut(boundary, nth), KILL)
-    for boundary, nth in crossed[start:]:
+    for boundary, nth in crossed[start:] if left.preemptions else ():
         if boundary in _PAUSES and not isinstance(step, steps.Restart):
             yield _interrupted(move, faults.pause(boundary, nth), PREEMPTION)
 

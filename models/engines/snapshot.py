@@ -5,6 +5,7 @@ one process life; a subclass may keep more, so its states are always reached by 
 """
 
 from collections import deque
+from decimal import Decimal
 from typing import Any
 
 import apsw
@@ -12,8 +13,16 @@ import msgspec
 
 from orderproof import gateway
 from orderproof.fault_injection.file import File
+from orderproof.gateway.canceling import Canceler
+from orderproof.gateway.evidence import Evidence
+from orderproof.gateway.identity import Identity
 from orderproof.gateway.instruments import Rules
 from orderproof.gateway.journal import FILE_NAME as JOURNAL
+from orderproof.gateway.reading import Reader
+from orderproof.gateway.replacing import Replacer
+from orderproof.gateway.resolving import Resolver
+from orderproof.gateway.sending import Sender
+from orderproof.gateway.trades import TradeFinder
 from orderproof.gateway.venues import Venue
 from orderproof.models.belief import Belief
 from orderproof.models.history import Event
@@ -23,7 +32,10 @@ from orderproof.models.tally import Tally
 from orderproof.models.world import World
 
 _NEVER_PUT_BACK = (Belief, Event, Rules, Subject, Tally, Venue, gateway.Limits, gateway.Policy)
+# These only hold other parts, which are reached without them.
+_WIRING = (Canceler, Evidence, Identity, Reader, Replacer, Resolver, Sender, TradeFinder)
 _TABLES = {"orders": "?, ?, ?, ?, ?", "account": "?, ?, ?"}
+_PLAIN = {bool, int, float, str, type(None), Decimal}
 _CONTAINERS = (list, dict, set, deque)
 # For each type: its fields' names; () if it has a __dict__; None if it is left alone.
 _layouts: dict[type, tuple[str, ...] | None] = {}
@@ -70,9 +82,10 @@ class Snapshot:
         while unvisited:
             value: Any = unvisited.pop()
             kind = type(value)
-            if kind not in _layouts:
-                _layouts[kind] = _layout_of(kind)
-            layout = _layouts[kind]
+            try:
+                layout = _layouts[kind]
+            except KeyError:
+                layout = _layouts[kind] = _layout_of(kind)
             if layout is None or id(value) in seen:
                 continue
             seen.add(id(value))
@@ -83,7 +96,7 @@ class Snapshot:
             elif layout:
                 members = [getattr(value, name) for name in layout]
                 self._fields += zip([value] * len(layout), layout, members, strict=True)
-                unvisited += members
+                unvisited += [each for each in members if type(each) not in _PLAIN]
             else:
                 container = value if kind in _CONTAINERS else vars(value)
                 self._containers.append((container, container.copy()))
@@ -93,7 +106,9 @@ class Snapshot:
 def _layout_of(kind: type) -> tuple[str, ...] | None:
     if kind in (*_CONTAINERS, apsw.Connection):
         return ()
-    if not kind.__module__.startswith("orderproof") or issubclass(kind, (str, *_NEVER_PUT_BACK)):
+    if not kind.__module__.startswith("orderproof") or issubclass(
+        kind, (str, *_NEVER_PUT_BACK, *_WIRING)
+    ):
         return None
     if issubclass(kind, msgspec.Struct):
         return None if kind.__struct_config__.frozen else kind.__struct_fields__

@@ -13,7 +13,7 @@ from orderproof.models.gate import LATE_POLL_SECONDS
 from orderproof.models.history import Believed, Call, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach
 from orderproof.models.invariants.registry import holds
-from orderproof.models.knowledge import ZERO, RequestRecord
+from orderproof.models.knowledge import ZERO
 from orderproof.models.ledger import LATE_WATCH_SECONDS
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
         return
     for record in world.requests.values():
         stored = record.stored
-        if stored is None or record.told_filled != stored.filled or not _lacks_trades(record):
+        if stored is None or record.told_filled != stored.filled or not record.lacks_trades:
             continue
         if record.resolved:  # perhaps by this very poll
             continue
@@ -93,7 +93,7 @@ def trades_are_read_only_when_a_total_grew(world: World, call: Call) -> None:
     if not call.action.informed or world.ledger.orphan_was_shown:
         return
     if not call.action.disturbed:
-        assert any(map(_lacks_trades, world.requests.values())), (
+        assert any(record.lacks_trades for record in world.requests.values()), (
             "trades were read, though they already covered every total"
         )
 
@@ -107,7 +107,7 @@ def the_trades_of_a_stand_in_are_sought_slowly_and_not_for_ever(
         return
     if not any(call.operation.kind == "trades" for call in action.calls):
         return
-    lacking = [record for record in world.requests.values() if _lacks_trades(record)]
+    lacking = [record for record in world.requests.values() if record.lacks_trades]
     if len(lacking) != 1:  # one listing may serve them all
         return
     [record] = lacking
@@ -121,11 +121,6 @@ def the_trades_of_a_stand_in_are_sought_slowly_and_not_for_ever(
     assert last <= record.filled_seen_at + STAND_IN_SECONDS + LATE_WATCH_SECONDS + 0.001, (
         f"the trades of {name} are still being sought, over a day after its stand-in"
     )
-
-
-def _lacks_trades(record: RequestRecord) -> bool:
-    trades = record.stored.trades if record.stored else ()
-    return record.told_filled > _total(trade for trade in trades if not trade.stand_in)
 
 
 def _total(trades: Iterable[gateway.Trade]) -> Decimal:

@@ -1,4 +1,5 @@
 from orderproof.models import Config, Subject, World
+from orderproof.models.faults import dropped, lost_reply
 
 
 def test_a_person_can_settle_a_working_order_that_no_read_can_show():
@@ -8,3 +9,14 @@ def test_a_person_can_settle_a_working_order_that_no_read_can_show():
         world.cancel("a")
         world.heal()
         assert (world.order("a").state, world.order("a").reason) == ("CANCELED", "resolved")
+
+
+def test_an_absent_order_of_yesterdays_is_not_left_as_unreadable():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", place=[dropped])
+        world.wait(15)
+        world.reconcile()
+        world.restart(status=[lost_reply])
+        world.wait(86401)
+        world.tend()
+        assert not world.order("a").unreadable

@@ -1,7 +1,15 @@
 """Runs in which the gateway is right, and an invariant could wrongly say that it is not."""
 
-from orderproof.models import Subject, World
-from orderproof.models.faults import fail, lost_reply, pause, rate_limited
+from orderproof.models import Config, Subject, World
+from orderproof.models.faults import (
+    dropped,
+    fail,
+    fills_unheard,
+    lost_reply,
+    part_fills,
+    pause,
+    rate_limited,
+)
 
 
 def test_staying_closed_on_a_contradiction_that_no_fyers_read_can_clear():
@@ -49,3 +57,38 @@ def test_a_poll_that_settles_an_order_need_not_read_its_trades():
         world.settle("a", by="file")
         world.heal()
         assert [trade.stand_in for trade in world.order("a").trades] == [True]
+
+
+def test_a_replacement_asked_for_before_midnight_and_admitted_after_it_is_todays():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a")
+        world.replace("a", place=[dropped])
+        world.replace("a-1", interrupts=[pause("reply")])
+        world.wait(86401)
+        world.settle("a-1")
+        world.replace("a-1", place=[dropped])
+        world.heal()
+        assert world.order("a-1-1").state == "NOT_PLACED"
+
+
+def test_a_listing_of_trades_for_one_order_does_not_put_off_anothers():
+    with World(Subject(venue="fyers"), Config(quirks=["trade_book_trails"])) as world:
+        world.submit("a", place=[part_fills])
+        world.restart()
+        world.submit("b", place=[fills_unheard], interrupts=[pause("send")])
+        world.wait(86401)
+        world.unpause()
+        world.heal()
+        assert [trade.stand_in for trade in world.order("b").trades] == [False]
+
+
+def test_an_orphan_that_expired_is_known_afresh_from_a_stale_push():
+    with World(Subject(venue="fyers")) as world:
+        world.orphan("a")
+        world.fill("a")
+        world.restart()
+        world.wait(86401)
+        world.poll()
+        world.push("a", age=1)
+        world.heal()
+        assert world.order("fresh request").state == "OPEN"
