@@ -21,7 +21,7 @@ jobs:
           - { python: "3.11", environments: "py311,lint,types" }
           - { python: "3.12", environments: "py312,sdks" }
           - { python: "3.13", environments: "py313" }
-          - { python: "3.11", environments: "mutants,fyers" }
+          - { python: "3.11", environments: "fyers" }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -39,20 +39,53 @@ jobs:
           include-hidden-files: true
           if-no-files-found: ignore
 
-  nightly-fuzz:
-    if: github.event_name == 'schedule'
+  # Mutants on every change, and a fresh seed every night, each split over four machines.
+  shard:
     runs-on: ubuntu-latest
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        number: [1, 2, 3, 4]
+    env:
+      SEARCH: ${{ github.event_name == 'schedule' && 'nightly' || 'mutants' }}
+      SEED: ${{ github.event_name == 'schedule' && github.run_id || 1 }}
+      SHARD: ${{ matrix.number }}/4
+      RESULT: results/${{ matrix.number }}.json
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
       - run: pip install -c constraints.txt tox
-      - run: tox run -e fuzz
+      - if: env.SEARCH == 'mutants'
+        run: tox run -e mutants -- --seed "$SEED" --shard "$SHARD" --json "$RESULT"
+      - if: env.SEARCH == 'nightly'
+        run: >-
+          tox run -e fuzz -- --fuzz-seconds 1200
+          --fuzz-seed "$SEED" --fuzz-shard "$SHARD" --fuzz-json "$RESULT"
       - uses: actions/upload-artifact@v4
-        if: failure()
+        if: always()
         with:
-          name: traces
-          path: .orderproof/
+          name: shard-${{ matrix.number }}
+          path: |
+            results/
+            .orderproof/
           include-hidden-files: true
+
+  merge:
+    needs: shard
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: pip install -c constraints.txt .
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          merge-multiple: true
+      - run: orderproof merge results/*.json

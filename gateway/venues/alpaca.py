@@ -35,7 +35,7 @@ from orderproof.gateway.venues.base import (
 )
 
 MAX_PAGE_SIZE = 500
-_FILLS_PER_PAGE = 100
+_MAX_FILLS_PER_PAGE = 100
 _FILLS_MARGIN_SECONDS = 3600  # an adopted order's time of sending is only a guess
 
 # By status and code. Any other is unclear.
@@ -123,6 +123,7 @@ class Alpaca(Venue):
         if not 0 < page_size <= MAX_PAGE_SIZE:
             raise ConfigurationError(f"page_size: must be from 1 to {MAX_PAGE_SIZE}")
         self._page_size = page_size
+        self._fills_per_page = min(page_size, _MAX_FILLS_PER_PAGE)
         self._credentials = {
             "apca-api-key-id": credential("key", key),
             "apca-api-secret-key": credential("secret", secret),
@@ -210,7 +211,7 @@ class Alpaca(Venue):
 
     def trades(self, order: Order, cursor: str | None) -> HttpRequest:
         since = datetime.fromtimestamp(int(order.sent_at) - _FILLS_MARGIN_SECONDS, UTC)
-        query = {"after": f"{since:%FT%TZ}", "direction": "asc", "page_size": _FILLS_PER_PAGE}
+        query = {"after": f"{since:%FT%TZ}", "direction": "asc", "page_size": self._fills_per_page}
         token = {} if cursor is None else {"page_token": cursor}
         return HttpRequest("GET", f"/v2/account/activities/FILL?{urlencode(query | token)}", {})
 
@@ -222,7 +223,7 @@ class Alpaca(Venue):
             (row.symbol, row.order_id, Trade(row.id, parse_total(row.qty), parse_total(row.price)))
             for row in fills
         ]
-        cursor = fills[-1].id if len(fills) >= _FILLS_PER_PAGE else None
+        cursor = fills[-1].id if len(fills) >= self._fills_per_page else None
         return Answer(Outcome.FOUND, cursor=cursor, trades=trades)
 
     def read_push(self, message: bytes) -> Sequence[Report]:

@@ -14,11 +14,13 @@ from orderproof.models.invariants import (
     trades,
     usage,
 )
-from orderproof.models.invariants.registry import BUILT_IN, MEANINGS, Invariant, invariant
+from orderproof.models.invariants.meanings import MEANINGS, MEANINGS_BY_SUBJECT
+from orderproof.models.invariants.registry import BUILT_IN, Invariant, invariant
 
 __all__ = [
     "BUILT_IN",
     "MEANINGS",
+    "MEANINGS_BY_SUBJECT",
     "Invariant",
     "admission",
     "beliefs",

@@ -239,15 +239,15 @@ def test_lean_5472_a_low_trade_id_in_another_symbol_is_booked(world):
 
 def test_ccxt_9409_rows_with_one_timestamp_straddle_a_page_boundary(make_world):
     with make_world(page_size=2, paced=False) as world:
-        world.submit("a", quantity="150")
+        world.submit("a", quantity="9")
         world.orphan("b")
         world.foreign(3)
-        for _ in range(101):  # one past Alpaca's page of fills
+        for _ in range(5):
             world.fill("a", "1")
         assert len({trade.report.at for trade in world.exchange.trades}) == 1
         world.wait(15)
         world.reconcile()
-        assert (real_trades(world), alerts(world)) == ([1] * 101, ["orphan"])
+        assert (real_trades(world), alerts(world)) == ([1] * 5, ["orphan"])
         world.heal()
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -191,3 +192,14 @@ def test_no_child_or_folder_outlives_an_interrupted_real_run(tmp_path, ending, j
     assert search.returncode == (130 if ending == signal.SIGINT else -ending)
     wait_until(lambda: not processes_with(str(temporary)))
     assert not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["", "fuzz", "explore", "replay", "save", "mutants", "merge", "serve", "gateway resolve"],
+)
+def test_help_is_plain_and_loads_no_engine(run, command):
+    done = run("orderproof", *command.split(), "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert done.returncode == 0 and done.stdout.startswith("Usage:") and "\x1b" not in done.stdout
+    assert "orderproof.cli" in done.stderr
+    assert not re.search(r"orderproof\.(models|gateway|mockex)|hypothesis", done.stderr)

@@ -234,8 +234,11 @@ def _explain(error: Exception) -> str:
     if isinstance(error, typer.TyperException):
         return error.format_message()
     from orderproof.gateway import GatewayError
+
+    if isinstance(error, GatewayError | OSError):
+        return str(error)
     from orderproof.models import CannotJudge
 
-    if isinstance(error, CannotJudge | GatewayError | OSError):
+    if isinstance(error, CannotJudge):
         return str(error)
     return "internal error\n" + "".join(traceback.format_exception(error))
