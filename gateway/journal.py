@@ -79,17 +79,20 @@ class Journal:
         *,
         schema: str = "",
     ) -> None:
+        rows: list[tuple[str, tuple[Any, ...]]] = []
+        for order in orders:
+            by_client_id = None if order.is_adopted else order.client_order_id
+            keys = (order.request_id, by_client_id, is_unfinished(order))
+            rows.append((_PUT_ORDER, keys + _sealed(order)))
+        for resolution in resolutions:
+            rows.append((_PUT_RESOLUTION, (resolution.id, *_sealed(resolution))))
+        if schema or account is not self.account:
+            rows.append((_PUT_ACCOUNT, _sealed(account)))
+        if schema or len(rows) > 1:  # the usual single row is a transaction by itself
+            rows = [("BEGIN;" + schema, ()), *rows, ("COMMIT", ())]
         try:
-            self._db.execute("BEGIN;" + schema)
-            for order in orders:
-                by_client_id = None if order.is_adopted else order.client_order_id
-                keys = (order.request_id, by_client_id, is_unfinished(order))
-                self._db.execute(_PUT_ORDER, keys + _sealed(order))
-            for resolution in resolutions:
-                self._db.execute(_PUT_RESOLUTION, (resolution.id, *_sealed(resolution)))
-            if schema or account is not self.account:
-                self._db.execute(_PUT_ACCOUNT, _sealed(account))
-            self._db.execute("COMMIT")
+            for sql, values in rows:
+                self._db.execute(sql, values)
         except apsw.Error as error:
             raise JournalError(f"cannot write {FILE_NAME}: {error}") from error
         finally:

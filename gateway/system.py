@@ -95,13 +95,13 @@ class Folder:
         return os.listdir(self._path)
 
     def append(self, name: str, data: bytes) -> None:
-        with open(self._path / name, "ab") as file:
+        with open(f"{self._path}/{name}", "ab") as file:  # joining paths costs more than the write
             file.write(data)
 
     def exists(self, name: str) -> bool:
         # Path.exists() would answer False where the truth is "cannot tell".
         try:
-            os.lstat(self._path / name)
+            os.lstat(f"{self._path}/{name}")
         except FileNotFoundError:
             os.stat(self._path)
             return False

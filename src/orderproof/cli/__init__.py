@@ -168,7 +168,10 @@ def merge(
     ],
     json_file: JsonFile = None,
 ) -> None:
-    """Join the results of a search's shards, and bring their traces here."""
+    """Join the results of a search's shards.
+
+    Their traces are written into .orderproof/. Every shard must be given, and only once.
+    """
     from orderproof.cli.merge import run
 
     raise typer.Exit(run(results, json_file))

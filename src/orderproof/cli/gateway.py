@@ -12,10 +12,9 @@ if TYPE_CHECKING:
     from orderproof.gateway import Operator
 
 app = typer.Typer(
-    help="Operate a gateway through its state folder, whether it is running or stopped. "
-    "No command needs keys or calls the venue.",
+    help="Operate a running or stopped gateway through its folder.\n\n"
+    "No command needs keys or calls the venue. Exit status: 0 done, 2 not done.",
     rich_markup_mode=None,
-    no_args_is_help=True,
 )
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder given to Gateway.open.")]
 
@@ -31,7 +30,7 @@ def status(
     folder: Folder,
     as_json: Annotated[bool, Option("--json", help="Print it as JSON.")] = False,
 ) -> None:
-    """Say if it is open and why not, with its orders, positions and cooldown."""
+    """Show why it is closed, and its orders, positions and cooldown."""
     from orderproof.cli import gateway_status
 
     seen = _operator(folder).status()
@@ -40,7 +39,10 @@ def status(
 
 @app.command()
 def halt(folder: Folder) -> None:
-    """Trip the kill switch: stop new orders, and have working ones canceled."""
+    """Trip the kill switch.
+
+    New orders stop now. A running gateway cancels the working ones at its next poll.
+    """
     from orderproof.cli import gateway_status
     from orderproof.gateway import GatewayError
 
