@@ -178,10 +178,11 @@ class Gateway:
         ours. `cooldown` is a wait that no longer binds.
         """
         parts = self._parts
-        resolution = resolution_of(
-            self.ports.clock.time(), reason, order, filled, overfilled, orphan, cooldown
-        )
         with parts.lifetime, parts.lock:
+            id_and_time = parts.resolver.new_id(), self.ports.clock.time()
+            resolution = resolution_of(
+                *id_and_time, reason, order, filled, overfilled, orphan, cooldown
+            )
             parts.resolver.carry_out(resolution)
             parts.book.save()
 

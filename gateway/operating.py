@@ -65,7 +65,9 @@ class Operator:
         wait_seconds: float = 15.0,
     ) -> bool:
         """As `Gateway.resolve`. False: a gateway holds the folder, and has not polled yet."""
-        resolution = resolution_of(time.time(), reason, order, filled, overfilled, orphan, cooldown)
+        resolution = resolution_of(
+            os.urandom(8).hex(), time.time(), reason, order, filled, overfilled, orphan, cooldown
+        )
         self._outcome(resolution)  # a journal that cannot be read must not collect commands
         name, content = commands.as_file(resolution)
         try:

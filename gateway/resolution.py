@@ -1,6 +1,5 @@
 """A person's word on something that the gateway cannot settle by itself."""
 
-import os
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -30,6 +29,7 @@ class Resolution(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def resolution_of(
+    id: str,
     now: float,
     reason: str,
     order: str | None = None,
@@ -48,9 +48,7 @@ def resolution_of(
         action, name = "settle", checked_text("order", order)
     elif orphan is not None:
         action, name = "accept", checked_text("orphan", orphan)
-    return Resolution(
-        os.urandom(8).hex(), now, action, name, reason, _total(filled), bool(overfilled)
-    )
+    return Resolution(id, now, action, name, reason, _total(filled), bool(overfilled))
 
 
 def _total(filled: Amount | None) -> Decimal | None:

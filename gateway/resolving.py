@@ -21,6 +21,11 @@ class Resolver:
     book: Book
     cooldown: Cooldown
     clock: Clock
+    ids_given: int = 0
+
+    def new_id(self) -> str:
+        self.ids_given += 1
+        return f"{self.book.account.openings}-{self.ids_given}"
 
     def carry_out(self, resolution: Resolution) -> None:
         """Raises CannotResolve, and then nothing has changed."""

@@ -3,8 +3,6 @@
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
 from orderproof import gateway, mockex
 from orderproof.gateway import commands
 from orderproof.gateway.resolution import resolution_of
@@ -102,8 +100,8 @@ def _resolve(
     process = world.gateway
     world.tally.faults[f"person_{expected.what}"] += 1
     if step is not None and step.by == "file":
-        resolution = resolution_of(world.clock.time(), REASON, **what)
-        process.host.put_file(*commands.as_file(replace(resolution, id=str(len(world.steps)))))
+        resolution = resolution_of(str(len(world.steps)), world.clock.time(), REASON, **what)
+        process.host.put_file(*commands.as_file(resolution))
         action = process.call("poll", step)
     else:
         action = process.call("resolve", step, reason=REASON, **what)

@@ -20,7 +20,6 @@ from orderproof.gateway.instruments import Rules
 from orderproof.gateway.journal import FILE_NAME as JOURNAL
 from orderproof.gateway.reading import Reader
 from orderproof.gateway.replacing import Replacer
-from orderproof.gateway.resolving import Resolver
 from orderproof.gateway.sending import Sender
 from orderproof.gateway.trades import TradeFinder
 from orderproof.gateway.venues import Venue
@@ -33,7 +32,7 @@ from orderproof.models.world import World
 
 _NEVER_PUT_BACK = (Belief, Event, Rules, Subject, Tally, Venue, gateway.Limits, gateway.Policy)
 # These only hold other parts, which are reached without them.
-_WIRING = (Canceler, Evidence, Identity, Reader, Replacer, Resolver, Sender, TradeFinder)
+_WIRING = (Canceler, Evidence, Identity, Reader, Replacer, Sender, TradeFinder)
 _TABLES = {"orders": "?, ?, ?, ?, ?", "account": "?, ?, ?"}
 _PLAIN = {bool, int, float, str, type(None), Decimal}
 _CONTAINERS = (list, dict, set, deque)

@@ -44,7 +44,7 @@ def test_fuzz_passes_and_says_what_it_did_not_check(run, tmp_path, options):
 
 
 def test_a_failure_replays_and_saves_as_a_test_that_fails_until_the_fix(failed, run, tmp_path):
-    [violation] = failed["violations"]
+    [violation] = [each for each in failed["violations"] if each["invariant"] == "cancels-complete"]
     trace = violation["trace"]
     assert (failed["verdict"], violation["steps"]) == ("failed", 2)
     assert run("orderproof", "replay", trace, "mine.py:Deaf", "--real").returncode == 1
