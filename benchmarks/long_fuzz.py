@@ -1,6 +1,7 @@
 """A long swarm search in one process on a fresh seed, with its peak memory early and at the end."""
 
 import argparse
+import gc
 import resource
 import secrets
 import sys
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(2**32))
     parser.add_argument("--length", type=int, help="steps in a run (default: the swarm's own mix)")
     options = parser.parse_args()
+    gc.set_threshold(20_000)  # as the command line does
     subject, seed = Subject(venue=options.venue), options.seed
     print(f"{options.venue}, seed {seed}", flush=True)
     result, early = Result(), 0.0

@@ -30,9 +30,10 @@ class Background:
         try:
             self._runner.run_round()  # now, or a submit would race it and be blocked for ever
         finally:
-            self._log.wake_courier = self._has_news.set
-            for thread in self._threads:
-                thread.start()
+            if not self._stop.is_set():  # by a callback of that round
+                self._log.wake_courier = self._has_news.set
+                for thread in self._threads:
+                    thread.start()
 
     def stop(self, patience_seconds: float) -> None:
         """The wait has an end, since a signal handler may be holding what the threads need."""

@@ -101,7 +101,7 @@ class Reconciler:
             self.canceler.wish(unfinished)  # the reads may have turned up more
             self.canceler.cancel_orphans(give_up_at)
         self._pursue(resting, give_up_at)
-        if not self.trade_finder.find(give_up_at):
+        if not self.trade_finder.find(give_up_at, wholly):
             problems.append("some trades could not be read")
         return problems, listed or ()
 

@@ -1,5 +1,5 @@
 from orderproof.models import Config, Subject, World
-from orderproof.models.faults import dropped, lost_reply
+from orderproof.models.faults import dropped, endpoint_down, fills, lost_reply
 
 
 def test_a_person_can_settle_a_working_order_that_no_read_can_show():
@@ -20,3 +20,14 @@ def test_an_absent_order_of_yesterdays_is_not_left_as_unreadable():
         world.wait(86401)
         world.tend()
         assert not world.order("a").unreadable
+
+
+def test_a_person_can_settle_an_ended_order_whose_trades_cannot_be_read(world):
+    world.submit("a", place=[fills])
+    world.reconcile(trades=[endpoint_down])
+    world.settle("a")
+    world.reconcile()
+    world.submit("b")
+    assert [trade.stand_in for trade in world.order("a").trades] == [True]
+    assert (world.order("a").state, world.order("b").state) == ("FILLED", "OPEN")
+    world.heal()
