@@ -8,6 +8,7 @@ import sys
 import time
 from itertools import count
 
+from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
 from orderproof.models.engines.swarm import play_drawn_run
 from orderproof.models.failures import failures_of
@@ -26,13 +27,13 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(2**32))
     parser.add_argument("--length", type=int, help="steps in a run (default: the swarm's own mix)")
     options = parser.parse_args()
-    gc.set_threshold(20_000)  # as the command line does
+    gc.set_threshold(*GC_THRESHOLDS)
     subject, seed = Subject(venue=options.venue), options.seed
     print(f"{options.venue}, seed {seed}", flush=True)
     result, early = Result(), 0.0
     for number in count():
         world = play_drawn_run(subject, seed, number, tally=result.tally, length=options.length)
-        if world.breaches.keys() - result.found.keys():
+        if world.breaches:
             print(f"run {number} broke {', '.join(world.breaches)}", flush=True)
             for failure in failures_of(world, real=False):
                 result.note(number, failure)

@@ -11,6 +11,8 @@ import speed_of_search
 import speed_of_submit
 from yardstick import Row
 
+from orderproof.cli import GC_THRESHOLDS
+
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     "steps": speed_of_search.steps,
     "mutants": speed_of_search.mutants,
@@ -24,7 +26,7 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=GROUPS, action="append", help="default: all")
-    gc.set_threshold(20_000)  # as the command line does
+    gc.set_threshold(*GC_THRESHOLDS)
     for name in parser.parse_args().only or GROUPS:
         for row in GROUPS[name]():
             print(row, flush=True)

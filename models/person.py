@@ -56,6 +56,10 @@ def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None
             total = order.filled
     world.ledger.person_settles(stuck.client_order_id, total)
     filled = {"unsaid": None, "overtaken": stuck.shown_filled}.get(how, total)
+    if record is not None:
+        record.was_settled_wrongly |= filled != total
+        if not (record.stored and record.stored.request_id == stuck.request_id):
+            record = None  # it is an adopted order, beside a request that was never sent
     expected = Resolved(world.now, "settle", record, filled == total or None)
     is_over = filled is not None and filled > stuck.quantity
     _resolve(world, step, expected, order=stuck.request_id, filled=filled, overfilled=is_over)

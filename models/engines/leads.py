@@ -45,7 +45,10 @@ def urgent(world: World) -> Sequence[type[Step]]:
         if action.step is not last:
             return (Unpause,)
         is_undecided = action.kind == "submit" and action.grounds is None
-        return _BEFORE_A_DECISION if is_undecided else _WHILE_PAUSED
+        if is_undecided:
+            return _BEFORE_A_DECISION
+        is_unheard = action.request and action.request.orders and not action.request.told_of
+        return (Push, Push, Push, *_WHILE_PAUSED) if is_unheard else _WHILE_PAUSED
     failing = world.scheduler.failing_until
     if failing and max(failing.values()) > world.now:
         return (Cancel, Halt) if _was_placed_unjournaled(world) else _WHILE_THE_DISK_FAILS
@@ -86,6 +89,10 @@ def lasting(world: World) -> list[Lead]:
         name = world.ledger.names[next(iter(world.ledger.orphans))].removeprefix("orphan ")
         is_news = type(world.steps[-1]) in (Wait, Fill)
         leads.append(((Reconcile, Tend) if is_news else (Accept, Accept, Fill, _A_DAY), name))
+    for client_id in sorted(world.ledger.adopted):
+        name = world.ledger.names[client_id]
+        is_working = world.ledger.orders_of[name][0].working
+        leads.append(((Fill, End) if is_working else (Poll, Push), name.removeprefix("orphan ")))
     if world.wire.waits_end_at > world.now:
         leads.append(((LiftCooldown, Restart, Tend), None))
     return leads

@@ -84,6 +84,8 @@ def an_alert_has_a_cause(world: World, alerted: Alerted) -> None:
         cause = alert.client_order_id in world.ledger.names and (
             not record or record.inherited or record.resolved
         )
+    elif alert.kind == "resolution_contradicted":
+        cause = record is None or record.was_settled_wrongly
     elif alert.kind == "callback_failed":
         cause = world.config.callbacks_fail
     elif record is None or record.distorted or record.inherited or record.terms is None:
@@ -127,6 +129,17 @@ def a_restart_alerts_again_on_what_waits_for_a_person(world: World, returned: Re
         ]
         assert alerted >= {*ledger.orphans, *disputed}, (
             "it opened with a contradiction unresolved, and raised no alert"
+        )
+
+
+@holds("alerts-are-true", on=Believed, about=("news",))
+def a_fill_after_a_resolution_is_alerted(world: World, believed: Believed) -> None:
+    record, before, stored = believed.request, believed.stored_before, believed.stored
+    if not (before and stored and before.resolution and stored.resolution) or world.gate.running:
+        return
+    if record.is_listened_to and stored.filled > before.filled and before.state != "NOT_PLACED":
+        assert ("resolution_contradicted", record.client_id) in world.ledger.alerted, (
+            f"request {record.id!r} filled after a person had settled it, and no alert was raised"
         )
 
 

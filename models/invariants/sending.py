@@ -22,6 +22,9 @@ def a_repeat_sends_nothing(world: World, call: Call) -> None:
         assert not action.was_stored and record.placements == by_this_submit, (
             f"request {record.id!r} already had an outcome, and its repeat was sent"
         )
+        assert call.operation.client_id not in world.ledger.adopted, (
+            f"the order of request {record.id!r} had been adopted, and it was sent again"
+        )
 
 
 @holds("idempotent-submit", on=Returned, about=("submit",))

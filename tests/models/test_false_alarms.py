@@ -92,3 +92,13 @@ def test_an_orphan_that_expired_is_known_afresh_from_a_stale_push():
         world.push("a", age=1)
         world.heal()
         assert world.order("fresh request").state == "OPEN"
+
+
+def test_settling_an_accepted_orphan_says_nothing_of_the_blocked_request_with_its_id():
+    with World() as world:
+        world.submit("a", place=[part_fills])
+        world.lose_journal()
+        world.repeat("a")
+        world.contradict("a")
+        world.heal()
+        assert world.order("a").state == "BLOCKED"

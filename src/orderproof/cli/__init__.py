@@ -15,6 +15,9 @@ from orderproof.cli import gateway
 from orderproof.cli.exits import CANNOT_JUDGE, INTERRUPTED
 from orderproof.shards import Shard
 
+# Worlds are cycles. Collecting them one by one is slow, and old ones must not pile up either.
+GC_THRESHOLDS = (20_000, 2, 2)
+
 app = typer.Typer(
     help="Find the failures that make trading code place an order twice, lose a fill or trade "
     "blind.\n\nExit status: 0 everything held, 1 a violation, 2 could not judge.",
@@ -220,7 +223,7 @@ def init(venue: Venue = None) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
-    gc.set_threshold(20_000)  # worlds are cycles, and collecting them one by one is slow
+    gc.set_threshold(*GC_THRESHOLDS)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="orderproof", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
