@@ -55,6 +55,7 @@ class Action(Event, eq=False):
     unabsorbed: "Call | None" = None  # delivered, but maybe not yet taken in
     failed_at: set[str] = field(default_factory=set)  # the disk boundaries that failed it
     switch_reads: list[bool] = field(default_factory=list)  # an unreadable switch reads as on
+    could_not_list_files: bool = False
     grounds: Grounds | None = None  # of a submit: what was known as it was decided
     replacement: RequestRecord | None = None  # of a replace
     decided_at: float = 0.0

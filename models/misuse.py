@@ -19,6 +19,7 @@ _FOLDERS: dict[str, SpareFolder] = {
 _BAD_LIMITS: dict[str, dict[str, Any]] = {
     "partial_limits": {"max_position": None},
     "float_limit": {"max_notional": 0.5},
+    "float_starting_position": {"starting_positions": {"S": 0.5}},
     "no_orders_a_minute": {"max_orders_per_minute": 0},
     "no_symbols": {"symbols": []},
     "text_as_symbols": {"symbols": "DEMO"},

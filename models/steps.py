@@ -33,6 +33,7 @@ Misopening = Literal[
     "no_limits",
     "partial_limits",
     "float_limit",
+    "float_starting_position",
     "no_orders_a_minute",
     "no_symbols",
     "text_as_symbols",

@@ -34,6 +34,7 @@ _WHILE_PAUSED = (Trip, Trip, Halt, Submit, Submit, Repeat, Cancel, Push, Wait)
 _WHILE_IN_TRANSIT = (Wait, Wait, Wait, Cancel, Restart)
 _WHILE_THE_DISK_FAILS = (Cancel, Halt, Submit, Restart, Wait, Tend)
 _A_SETTLE_TIME, _TEN_MINUTES, _A_DAY = Wait(30), Wait(600), Wait(24 * 3600 + 1)
+_JUST_TOO_SOON = Wait(599)  # for a stand-in
 _AFTER_A_WAIT = (Poll, Reconcile)
 
 
@@ -77,7 +78,12 @@ def lasting(world: World) -> list[Lead]:
             )
         elif stored.trades_due_at:
             leads.append(
-                ((Poll,) if has_waited else (Wait, _TEN_MINUTES, _A_DAY, Fill, Poll), record.id)
+                (
+                    (Poll,)
+                    if has_waited
+                    else (Wait, _JUST_TOO_SOON, _TEN_MINUTES, _A_DAY, Fill, Poll),
+                    record.id,
+                )
             )
         elif not record.resolved and record.orders and record.orders[0].misreported:
             leads.append(

@@ -107,6 +107,13 @@ class _WatchedMount(Mount):
         super().__init__(disk, life, process.committing)
         self._process = process
 
+    def names(self) -> list[str]:
+        try:
+            return super().names()
+        except OSError:
+            self._process.action().could_not_list_files = True
+            raise
+
     def exists(self, name: str) -> bool:
         present = True
         try:

@@ -76,6 +76,16 @@ def an_expiry_has_its_own_reason(world: World, believed: Believed) -> None:
         )
 
 
+@holds("results-are-true", on=Returned, about=("submit",))
+def a_refusal_is_a_rejection(world: World, returned: Returned) -> None:
+    action = returned.action
+    record, last = action.request, action.calls[-1] if action.calls else None
+    if action.calm and record and last and last.outcome == "refused" and not record.shaken:
+        assert last.operation.kind != "place" or action.result.state == "REJECTED", (
+            f"the venue refused request {record.id!r}, and it is {action.result.state}"
+        )
+
+
 @holds("alerts-are-true", on=Alerted)
 def an_alert_has_a_cause(world: World, alerted: Alerted) -> None:
     alert = alerted.alert

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 from orderproof import gateway
 from orderproof.mockex.orders import EXACT
-from orderproof.models.history import Action, Believed, Healed, Heard, Resolved, Returned, Tended
+from orderproof.models.history import (
+    Action,
+    Alerted,
+    Believed,
+    Healed,
+    Heard,
+    Resolved,
+    Returned,
+    Tended,
+)
 from orderproof.models.invariants.registry import holds
 from orderproof.models.knowledge import ZERO, rounding
 from orderproof.models.ledger import LATE_WATCH_SECONDS
@@ -102,6 +111,15 @@ def a_failed_callback_raises_an_alert(world: World, returned: Returned) -> None:
     )
 
 
+@holds("errors-are-heard", on=Returned, about=("poll", "reconcile"))
+def commands_that_cannot_be_looked_for_raise_an_alert(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.could_not_list_files and action.alone and not action.disturbed:
+        assert ("command_failed", None) in world.ledger.alerted, (
+            "the folder could not be searched for an operator's commands, and no alert said so"
+        )
+
+
 @holds("errors-are-heard", on=Tended)
 def the_runner_outlives_an_error_and_alerts(world: World, tended: Tended) -> None:
     assert tended.escaped is None, f"{tended.escaped!r} ended the runner"
@@ -154,6 +172,29 @@ def _check_due(asked: Action, waited: float, reconciled: bool) -> None:
         )
 
 
+@holds("resolutions-hold", on=Returned, about=("reconcile",))
+def what_cannot_be_read_can_be_settled_and_nothing_else(world: World, returned: Returned) -> None:
+    action = returned.action
+    if not action.calm or not action.informed:
+        return
+    all_read = all(call.outcome in ("found", "missing") for call in action.calls)
+    for record in world.requests.values():
+        if record.stored is None or record.distorted or record.inherited or not record.placements:
+            continue
+        reads = [call for call in action.calls if call.request is record]
+        is_unread = [call.outcome for call in reads] == ["unclear"] and not any(
+            report.client_id == record.client_id for call in action.calls for report in call.reports
+        )
+        if is_unread and reads[0].operation.kind == "status":
+            assert world.gateway.peek("order", record.id).unreadable, (
+                f"request {record.id!r} cannot be read, and nobody could settle it"
+            )
+        elif action.result.clean and all_read and record.lacks_trades:
+            assert not world.gateway.peek("order", record.id).unreadable, (
+                f"request {record.id!r} was read, and is listed as unreadable"
+            )
+
+
 @holds("resolutions-hold", on=Healed)
 def a_total_that_a_person_got_wrong_is_still_found(world: World, healed: Healed) -> None:
     for record in world.requests.values():
@@ -177,6 +218,11 @@ def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved)
             if resolved.is_right
             else "a resolution was taken that goes against what the gateway knows"
         )
+    elif resolved.is_right is False:
+        alerts = [
+            each.alert.kind for each in world.history[action.index :] if type(each) is Alerted
+        ]
+        assert "command_refused" in alerts, "a wrong command was not refused with an alert"
     if not resolved.is_right:
         return
     if resolved.what == "lift_cooldown":
