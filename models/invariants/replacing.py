@@ -51,3 +51,6 @@ def what_is_left_is_replaced(world: World, returned: Returned) -> None:
     if old.known_match and not old.told_final and not world.gate.may_have_given_up(action):
         reads = sum(old in call.sought for call in action.calls)
         assert reads >= 5, f"replace gave up on the total of {old.id!r} after {reads} reads"
+        assert action.waited_seconds >= 5, (
+            f"replace gave the total of {old.id!r} only {action.waited_seconds:g} s to become final"
+        )
