@@ -173,7 +173,8 @@ class Gate:
                 and not record.told_ended
                 and action.at < record.first_at + LATE_WATCH_SECONDS
                 and (
-                    action.kind != "poll" or action.at >= record.last_miss_begun + LATE_POLL_SECONDS
+                    action.kind != "poll"
+                    or action.at >= record.last_miss_begun + LATE_POLL_SECONDS + rounding(action.at)
                 )
             )
             if (

@@ -342,6 +342,8 @@ class Ledger:
                 self.orphans.setdefault(client_id, Shown(what, call.ended_at, call.action, durable))
             return
         if record.inherited:
+            if self.must_adopt and report.working and durable and not record.reached_decision:
+                self.adopted.add(client_id)
             return
         self.stirred[record.id] = record
         if durable and record.known_since is None:

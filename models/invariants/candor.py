@@ -79,9 +79,9 @@ def an_expiry_has_its_own_reason(world: World, believed: Believed) -> None:
 @holds("results-are-true", on=Returned, about=("submit",))
 def a_refusal_is_a_rejection(world: World, returned: Returned) -> None:
     action = returned.action
-    record, last = action.request, action.calls[-1] if action.calls else None
-    if action.calm and record and last and last.outcome == "refused" and not record.shaken:
-        assert last.operation.kind != "place" or action.result.state == "REJECTED", (
+    record, refused = action.request, [each for each in action.calls if each.outcome == "refused"]
+    if action.calm and record and refused and not record.shaken:
+        assert refused[0].operation.kind != "place" or action.result.state == "REJECTED", (
             f"the venue refused request {record.id!r}, and it is {action.result.state}"
         )
 

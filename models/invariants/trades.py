@@ -13,7 +13,7 @@ from orderproof.models.gate import LATE_POLL_SECONDS
 from orderproof.models.history import Believed, Call, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach
 from orderproof.models.invariants.registry import holds
-from orderproof.models.knowledge import ZERO
+from orderproof.models.knowledge import ZERO, rounding
 from orderproof.models.ledger import LATE_WATCH_SECONDS
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def no_invented_trades(world: World, believed: Believed) -> None:
         assert record.distorted or trade.price == order.versions[-1].fill_price, (
             f"{name} lists a trade at {trade.price}, a price that it never traded at"
         )
-        is_late = world.now >= record.first_fill_told_at + STAND_IN_SECONDS
+        is_late = world.now + rounding(world.now) >= record.first_fill_told_at + STAND_IN_SECONDS
         assert not trade.stand_in or is_late or record.resolved, (
             f"{name} has a stand-in for trades that are not yet 10 minutes late"
         )
@@ -68,7 +68,7 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
             continue
         if record.resolved:  # perhaps by this very poll
             continue
-        waited_seconds = action.at - record.filled_seen_at
+        waited_seconds = action.at - record.filled_seen_at - rounding(action.at)
         asked = any(
             call.operation.kind == "trades" and (call.request in (None, record) or record.distorted)
             for call in action.calls
