@@ -76,9 +76,8 @@ def mutants() -> Iterator[Row]:
         lengths = [each.steps for each in found if each.steps is not None]
         seconds = sum(each.search_seconds + each.shrink_seconds for each in found)
         left = [each.id for each in found if each.status != "killed"]
-        print(
-            f"  {name}: {seconds:.0f} s of CPU; {median(lengths)} steps, {max(lengths)} at most; left {left}"
-        )
+        shrunk = f"shrunk to {median(lengths)} steps, {max(lengths)} at most"
+        print(f"  {name}: {seconds:.0f} s of CPU, {seconds / h:,.0f} H; {shrunk}; left {left}")
     shrinking = median(each.shrink_seconds for each in swarm)
     yield Row("Shrinking, median of the 65", shrinking / h, "H", 1500, detail=_us(shrinking, h))
 

@@ -1,4 +1,4 @@
-"""Draws the state diagram and the list of invariants from the code, into the pages that mark them."""
+"""Draws the state diagram and the list of invariants from the code, where pages mark them."""
 
 import re
 from pathlib import Path

@@ -74,7 +74,7 @@ class Resolver:
         order = orphan.order
         holder = self.book.find_by_client_id(orphan.client_order_id)
         if order is None or (holder is not None and holder.may_exist):
-            # Nothing is known of it, or it counts as a settled request. If it works, a read says so.
+            # Nothing is known of it, or it counts as a settled request. If it works, reads say so.
             self.book.set_orphan(orphan.client_order_id, None)
             return
         if self.book.find(order.request_id):

@@ -268,7 +268,7 @@ CONCURRENCY = Focus(
     "concurrency",
     weigh(submit=6, unpause=3, fill=2, repeat=1, cancel=1, trip=1, release=1, halt=1, resume=1)
     | weigh(replace=1, poll=1, restart=1, reconcile=1),
-    ("lost_reply", "lagging", "unreachable", "rate_limited", "fills", "part_fills"),
+    ("lost_reply", "error_500", "lagging", "unreachable", "rate_limited", "fills", "part_fills"),
     ("pause",),
     interrupt_rates=(0.4, 0.7),
     lengths=(3, 5, 8, 16),

@@ -167,15 +167,13 @@ class Gate:
                 other.overlapped = action.overlapped = True
         action.troubles = self.troubles()
         for record in self._ledger.requests.values():
+            next_look_at = record.last_miss_begun + LATE_POLL_SECONDS + rounding(action.at)
             may_turn_up = (
                 record.was_not_placed
                 and record.exposures > 0
                 and not record.told_ended
                 and action.at < record.first_at + LATE_WATCH_SECONDS
-                and (
-                    action.kind != "poll"
-                    or action.at >= record.last_miss_begun + LATE_POLL_SECONDS + rounding(action.at)
-                )
+                and (action.kind != "poll" or action.at >= next_look_at)
             )
             if (
                 not record.submitting

@@ -1,4 +1,4 @@
-"""Each parser that we wrote takes any input: it reads it rightly, or raises its one kind of error."""
+"""Each parser that we wrote reads any input rightly, or raises its one kind of error."""
 
 import json
 from decimal import Decimal

@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from orderproof.fault_injection import Interrupt
+from orderproof.fault_injection import Boundary, Interrupt
+from orderproof.fault_injection.interrupts import Effect
 from orderproof.mockex import DIALECTS
 from orderproof.models import domains, healing, steps
 from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
 from orderproof.models.engines import leads
-from orderproof.models.faults import ANY_CALL, Fault, lagging, ok, refused
+from orderproof.models.faults import ANY_CALL, Fault, error_500, lagging, ok, refused
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import target
@@ -30,6 +31,7 @@ _FOLLOW_UP_RATES = (0.0, 0.25, 0.6)
 _STEP_BOOSTS = (0, 1, 1, 1, 3)
 _LONGEST_SCRIPT = 6
 _MOST_INTERRUPTS = 3
+_ON_THE_WIRE: tuple[Boundary, ...] = ("send", "reply")
 
 
 def play_drawn_run(
@@ -75,6 +77,7 @@ class _Swarm:
         self._interrupts = [pick(focus.interrupts) for _ in range(pick(_INTERRUPT_KINDS_ON))]
         # All that follows two misses is out of reach unless the reads trail as well.
         self._hides_unclear_sends = "lagging" in focus.faults and self._chance() < 0.2
+        self._meets_resends = "error_500" in focus.faults and focus.name != "bot"
         self._follow_up_rate = pick(_FOLLOW_UP_RATES)
         self._interrupt_rate = pick(focus.interrupt_rates) if self._interrupts else 0.0
 
@@ -129,7 +132,16 @@ class _Swarm:
                     fields["place"] = (self._script(self._faults["place"])[0], refused)
             if self._chance() < self._interrupt_rate:
                 fields["interrupts"] = self._interrupts_for(step_type, "place" in fields)
+                if step_type is steps.Submit and self._meets_resends and self._chance() < 0.1:
+                    fields |= self._interrupt_a_resend(fields["interrupts"][0].effect)
         return step_type(**fields, **aim)
+
+    def _interrupt_a_resend(self, effect: Effect) -> dict[str, Any]:
+        """It is the fourth call, after an unclear send and two misses, and so is seldom met."""
+        if effect == "fail":
+            return {}
+        interrupt = Interrupt(effect, self.pick(_ON_THE_WIRE), 4)
+        return {"place": (error_500,), "status": (), "interrupts": (interrupt,)}
 
     def _script(self, names: list[str]) -> tuple[Fault, ...]:
         script = [ok] if self._chance() < 0.1 else []

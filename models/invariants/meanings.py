@@ -54,8 +54,8 @@ _THE_GATEWAY = {
     "status-is-true": "The status gives each reason that the gateway is closed and no other, and "
     "agrees with its books",
     "changes-are-announced": "Each change of an order's state or total reaches `on_order`, once",
-    "errors-are-heard": "An error in a callback or in the runner stops nothing, and raises an alert; "
-    "so does trouble that lasts a minute",
+    "errors-are-heard": "An error in a callback or in the runner stops nothing, and raises an "
+    "alert; so does trouble that lasts a minute",
     "runner-keeps-up": "Each round polls or reconciles, and reconciles when that is due and can be "
     "clean",
     "resolutions-hold": "A person's right resolution takes effect, a wrong one is refused, and no "

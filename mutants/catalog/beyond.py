@@ -198,8 +198,8 @@ BEYOND = (
         Edit(
             "reconciliation.py",
             "set() if wholly else self._resting()",
-            "{name for name, order in self.book.unfinished.items() if order.state is "
-            "State.NOT_PLACED} if wholly else self._resting()",
+            "{name for name, order in self.book.unfinished.items() if order.state == "
+            '"NOT_PLACED"} if wholly else self._resting()',
         ),
     ),
     Mutant(

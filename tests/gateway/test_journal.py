@@ -1,4 +1,4 @@
-"""A journal that cannot be trusted or written gives a clear error, places nothing, loses nothing."""
+"""A journal that cannot be used gives a clear error, places nothing, loses nothing."""
 
 import os
 import resource

@@ -39,7 +39,8 @@ def test_a_violation_prints_its_steps_and_a_command_that_reproduces_it(fuzz, run
 
 def test_a_situation_that_is_never_reached_fails_a_suite_that_requires_reach(fuzz, tmp_path):
     (tmp_path / "conftest.py").write_text(
-        "from orderproof import pytest_plugin, pytest_summary\npytest_plugin.DEFAULT_RUNS.update(test_swarm=5)\n"
+        "from orderproof import pytest_plugin, pytest_summary\n"
+        "pytest_plugin.DEFAULT_RUNS.update(test_swarm=5)\n"
         "pytest_summary.REACH_NEEDS_RUNS = 5\n"
     )
     done = fuzz("-o", "fuzz_require_reach=true", "-k", "swarm")
