@@ -186,10 +186,10 @@ class Gate:
 
 def _may_rest(record: RequestRecord, now: float) -> bool:
     """Polls look at a disputed order only now and then, and give up on a missing one."""
-    first, last = record.first_told_wrong_at, record.last_told_wrong_at
-    if first is None or not record.distorted:
+    if record.first_told_wrong_at is None or not record.distorted:
         return False
-    return now < last + LATE_POLL_SECONDS + 0.001 or last > first + LATE_WATCH_SECONDS
+    is_soon = now < record.last_told_wrong_at + LATE_POLL_SECONDS + 0.001
+    return is_soon or record.was_contradicted_for_a_day
 
 
 def _exposure(record: RequestRecord, request: mockex.Terms) -> tuple[Decimal, Decimal]:

@@ -59,7 +59,9 @@ def _heal_a_bot(world: "World") -> None:
 
 def _heal_the_gateway(world: "World") -> None:
     for _ in _rounds(world):
-        if world.config.heals_by == "runner":
+        if _an_order_is_back_after_a_day(world):
+            world.process.call("reconcile")
+        elif world.config.heals_by == "runner":
             world.gateway.tend()
         else:
             world.process.call(world.config.heals_by)
@@ -90,6 +92,15 @@ def _heal_the_gateway(world: "World") -> None:
     world.stage.send_request(None, PROBE, terms)
     world.finish_step()
     world.emit(Probed(world.now, world.requests[PROBE]))
+
+
+def _an_order_is_back_after_a_day(world: "World") -> bool:
+    """Polls rightly give up on a missing order, so it takes a reconciliation to find it again."""
+    return any(
+        record.was_contradicted_for_a_day and not (record.stranded or record.orders[0].misreported)
+        for record in world.requests.values()
+        if record.orders
+    )
 
 
 def _reopens(world: "World") -> bool:

@@ -16,6 +16,7 @@ from orderproof.mockex.orders import EXACT
 from orderproof.models.belief import Belief
 
 ZERO = Decimal(0)
+DAY_SECONDS = 24 * 3600
 
 
 def rounding(*seconds: float) -> float:
@@ -132,6 +133,13 @@ class RequestRecord(Struct, eq=False):
         if self.stored is not None and self.stored.state == "NOT_PLACED":
             return False
         return self.shaken and not self.known_match and not (self.stored and self.stored.final)
+
+    @property
+    def was_contradicted_for_a_day(self) -> bool:
+        first = self.first_told_wrong_at
+        return (
+            self.distorted and first is not None and self.last_told_wrong_at > first + DAY_SECONDS
+        )
 
     @property
     def lacks_trades(self) -> bool:

@@ -102,3 +102,17 @@ def test_settling_an_accepted_orphan_says_nothing_of_the_blocked_request_with_it
         world.contradict("a")
         world.heal()
         assert world.order("a").state == "BLOCKED"
+
+
+def test_an_order_that_polls_have_given_up_on_is_found_by_a_reconciliation():
+    with World() as world:
+        world.submit("a")
+        world.wait(30)
+        world.contradict("a", seconds=100)
+        world.poll()
+        world.reconcile()
+        world.wait(86401)
+        world.contradict("a", seconds=100)
+        world.poll()
+        world.heal()
+        assert world.order("a").state == "OPEN"
