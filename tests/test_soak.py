@@ -6,6 +6,7 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
+import pytest
 from msgspec.structs import replace
 
 from orderproof.gateway import State
@@ -14,6 +15,7 @@ from orderproof.models import World
 SOAK = Path(__file__).parent.parent / "benchmarks" / "soak.py"
 
 
+@pytest.mark.slow
 def test_threads_faults_and_kills_leave_the_books_equal_to_the_exchanges():
     command = [sys.executable, SOAK, "--orders=400", "--kills=20", "--fault-rate=0.05"]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -8,6 +8,7 @@ from orderproof.models.steps import (
     Cancel,
     End,
     Fill,
+    Foreign,
     Halt,
     LiftCooldown,
     Poll,
@@ -31,6 +32,7 @@ Lead = tuple[Sequence[type[Step] | Step], str | None]
 
 _BEFORE_A_DECISION = (Submit, Submit, Submit, Repeat, Repeat, Trip, Reconcile)
 _WHILE_PAUSED = (Trip, Trip, Halt, Submit, Submit, Repeat, Cancel, Push, Wait)
+_WITHIN_A_LISTING = (Fill, End, Foreign, Foreign, Submit, Trip)
 _WHILE_IN_TRANSIT = (Wait, Wait, Wait, Cancel, Restart)
 _WHILE_THE_DISK_FAILS = (Cancel, Halt, Submit, Restart, Wait, Tend)
 _A_SETTLE_TIME, _TEN_MINUTES, _A_DAY = Wait(30), Wait(600), Wait(24 * 3600 + 1)
@@ -45,6 +47,8 @@ def urgent(world: World) -> Sequence[type[Step]]:
         action = paused[-1].context
         if action.step is not last:
             return (Unpause,)
+        if action.calls and action.calls[-1].operation.kind == "listing":
+            return _WITHIN_A_LISTING
         is_undecided = action.kind == "submit" and action.grounds is None
         if is_undecided:
             return _BEFORE_A_DECISION

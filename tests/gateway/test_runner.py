@@ -35,7 +35,7 @@ def test_it_opens_the_gateway_before_it_returns_and_then_books_fills(
         fill(server, 1)
         eventually(lambda: gateway.order("a").filled == 1)
         fill(server, 1)
-        eventually(lambda: len(gateway.order("a").trades) == 2)
+        eventually(lambda: len(gateway.order("a").trades) == 2 and gateway.order("a").final)
     assert [(order.state, order.filled) for order in changes] == [
         ("SUBMITTING", 0),
         ("OPEN", 0),

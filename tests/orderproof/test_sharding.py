@@ -11,6 +11,8 @@ import pytest
 
 from orderproof.shards import Shard
 
+pytestmark = pytest.mark.slow
+
 DEAF = """
 from orderproof.gateway import Gateway
 from orderproof.models import suite
