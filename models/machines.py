@@ -26,7 +26,7 @@ Trouble = tuple[str, Fault | Interrupt]  # with the script that it goes into
 _Value = TypeVar("_Value")
 _MOST_TROUBLES = 5
 _SHARES = (600, 400, 200)  # of a step's first, second and other kinds of call
-_FOLLOW_UPS = (*[None] * 6, *range(8))
+_FOLLOW_UPS = (*[None] * 8, *range(11))
 
 
 class OrderMachine(RuleBasedStateMachine):
@@ -81,8 +81,12 @@ class OrderMachine(RuleBasedStateMachine):
         if choice is None or not self.world.steps:
             return
         likely = leads.urgent(self.world) or leads.follow_ups(self.world)
-        if likely := tuple(each for each in likely if each in self.focus.weights):
+        if likely := [e for e in likely if isinstance(e, steps.Step) or e in self.focus.weights]:
             step_type = likely[choice % len(likely)]
+            if isinstance(step_type, steps.Step):
+                self.world.take(step_type)
+                self.world.raise_if_broken()
+                return
             fields = self.focus.fields.get(step_type, {})
             self.take(step_type, 0, (), **{name: values[0] for name, values in fields.items()})
 

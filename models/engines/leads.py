@@ -1,6 +1,7 @@
 """What is going on in a world, and the steps that would meet it. Bugs live in such chains."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from orderproof.models import domains
 from orderproof.models.steps import (
@@ -40,7 +41,7 @@ _JUST_TOO_SOON = Wait(599)  # for a stand-in
 _AFTER_A_WAIT = (Poll, Reconcile)
 
 
-def urgent(world: World) -> Sequence[type[Step]]:
+def urgent(world: World) -> Sequence[type[Step] | Step]:
     """For what will soon be over, and so must be met now."""
     last, paused = world.steps[-1], world.scheduler.callers
     if paused:
@@ -51,7 +52,7 @@ def urgent(world: World) -> Sequence[type[Step]]:
             return _WITHIN_A_LISTING
         is_undecided = action.kind == "submit" and action.grounds is None
         if is_undecided:
-            return _BEFORE_A_DECISION
+            return (*_BEFORE_A_DECISION, *[_rival(world, action.terms.side)] * 4)
         is_unheard = action.request and action.request.orders and not action.request.told_of
         return (Push, Push, Push, *_WHILE_PAUSED) if is_unheard else _WHILE_PAUSED
     failing = world.scheduler.failing_until
@@ -110,6 +111,13 @@ def lasting(world: World) -> list[Lead]:
 
 def follow_ups(world: World) -> Sequence[type[Step]]:
     return domains.FOLLOW_UPS.get(type(world.steps[-1]), ())
+
+
+def _rival(world: World, side: Literal["buy", "sell"]) -> Submit:
+    """It asks for all that the limits allow, so that they have no room for the paused one too."""
+    quantity = min(world.limits.max_position, world.limits.max_quantity)
+    name = domains.name_for(len(world.stage.submitted) + world.stage.orphans)
+    return Submit(name, side, str(quantity))
 
 
 def _was_placed_unjournaled(world: World) -> bool:
