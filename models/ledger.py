@@ -168,7 +168,8 @@ class Ledger:
                 self.rules_read[call.http.target] = action.at, self._clock.now
             elif call.operation.kind == "trades" and action.calm and action.informed:
                 lacking = [record for record in self.requests.values() if record.lacks_trades]
-                is_whole = call.outcome == "found" and call.answer and not call.answer.cursor
+                pages = [each for each in action.calls if each.operation.kind == "trades"]
+                is_whole = all(each.outcome == "found" for each in pages)
                 # One listing may have been read for any of several.
                 if len(lacking) == 1 and is_whole and not self.orphan_was_shown:
                     lacking[0].trades_known_at = action.at

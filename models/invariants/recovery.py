@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from orderproof.models.history import Action, Call, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach
 from orderproof.models.invariants.registry import holds
-from orderproof.models.knowledge import RequestRecord, Shown
+from orderproof.models.knowledge import DAY_SECONDS, RequestRecord, Shown
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -23,7 +23,9 @@ def clean_means_clean(world: World, returned: Returned) -> None:
     missed = [record for call in action.calls for record in call.missed]
     for record in action.due:
         was_read = record.client_id in shown or record in missed
-        assert was_read or record.told_ended or record.stranded, (
+        # While it waited for a lock, another caller may have taken the last look.
+        is_over = record.was_not_placed and record.last_miss_begun > record.first_at + DAY_SECONDS
+        assert was_read or record.told_ended or record.stranded or is_over, (
             f"a reconciliation was clean without a successful read of request {record.id!r}"
         )
     for trouble in world.gate.troubles():

@@ -6,6 +6,7 @@ from orderproof.models.faults import (
     fail,
     fills_unheard,
     lost_reply,
+    ok,
     part_fills,
     pause,
     rate_limited,
@@ -116,3 +117,29 @@ def test_an_order_that_polls_have_given_up_on_is_found_by_a_reconciliation():
         world.poll()
         world.heal()
         assert world.order("a").state == "OPEN"
+
+
+def test_a_reconciliation_that_waited_a_day_for_the_lock_need_not_look_again():
+    with World() as world:
+        world.submit("a", place=[dropped] * 4)
+        world.wait(30)
+        world.poll()
+        world.wait(30)
+        world.poll(interrupts=[pause("stat")])
+        world.halt(interrupts=[pause("folder")])
+        world.reconcile()
+        world.wait(86401)
+        world.heal()
+        assert world.order("a").final
+
+
+def test_trades_are_read_again_at_once_if_their_last_page_failed():
+    with World(Subject(venue="alpaca"), Config(page_size=1)) as world:
+        world.submit("a", kind="market")
+        world.submit("b", place=[fills_unheard])
+        world.restart(trades=[ok, lost_reply])
+        world.wait(600)
+        world.hide_trades("b")
+        world.poll(trades=[ok, lost_reply])
+        world.heal()
+        assert [trade.stand_in for trade in world.order("b").trades] == [True]
