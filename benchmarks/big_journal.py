@@ -1,7 +1,6 @@
 """What a million ended orders in the journal cost, against a hundred thousand."""
 
 import multiprocessing
-import resource
 import tempfile
 import time
 from collections import defaultdict
@@ -13,7 +12,7 @@ from statistics import median
 
 from msgspec.structs import replace
 from speed_of_submit import serving
-from yardstick import Row
+from yardstick import Row, peak_megabytes
 
 from orderproof.gateway import Gateway, Limits, Order, OrderRequest, State, Trade
 from orderproof.gateway.identity import Identity
@@ -70,7 +69,7 @@ def measure(folder: Path, url: str, round_number: int) -> dict[str, list[float]]
             assert timed("submit", gateway.submit, OrderRequest(request_id=name, **terms)).sends
             assert timed("poll", gateway.poll)
             gateway.cancel(name)
-    return samples | {"Peak memory": [resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]}
+    return samples | {"Peak memory": [peak_megabytes()]}
 
 
 def main() -> None:

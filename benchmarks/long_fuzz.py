@@ -2,11 +2,12 @@
 
 import argparse
 import gc
-import resource
 import secrets
 import sys
 import time
 from itertools import count
+
+from yardstick import peak_megabytes
 
 from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
@@ -14,10 +15,6 @@ from orderproof.models.engines.swarm import play_drawn_run
 from orderproof.models.failures import failures_of
 from orderproof.models.search import Result
 from orderproof.reports.failure import describe_filed, file_failure
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The rows of speed.py that are about searching."""
 
-import os
+import gc
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -10,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from yardstick import Row, step_seconds
+from yardstick import Row, peak_megabytes, step_seconds
 
+from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
 from orderproof.models.engines.swarm import play_drawn_run
 from orderproof.models.search import Plan, search
@@ -82,16 +84,19 @@ def mutants() -> Iterator[Row]:
     yield Row("Shrinking, median of the 65", shrinking / h, "H", 1500, detail=_us(shrinking, h))
 
 
-def _run(*arguments: str) -> tuple[float, float]:
-    """The wall seconds and the peak megabytes of `python -m ...`, in a folder with one suite."""
+def _wall_seconds(*arguments: str) -> float:
+    """Of `python -m ...`, in a folder with one suite."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "test_it.py").write_text(SUITE)
         began, command = time.perf_counter(), [sys.executable, "-m", *arguments]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        child = subprocess.Popen(command, cwd=folder, **quiet)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-    assert child.returncode == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        return time.perf_counter() - began
+
+
+def _peak_of_a_search(runs: int) -> float:
+    gc.set_threshold(*GC_THRESHOLDS)
+    assert not search(Subject(), Plan("swarm", 1, runs)).found
+    return peak_megabytes()
 
 
 def workers() -> Iterator[Row]:
@@ -99,7 +104,7 @@ def workers() -> Iterator[Row]:
         "--jobs": ("orderproof", "fuzz", "--seed=1", "--runs=6000", "--jobs"),
         "-n": ("pytest", "--fuzz-seed=1", "--fuzz-runs=9000", "-n"),
     }.items():
-        one, two = (_run(*command, count)[0] for count in "12")
+        one, two = (_wall_seconds(*command, count) for count in "12")
         detail = f"{one:.1f} s and {two:.1f} s, start-up included"
         yield Row(f"Two workers against one, {name}", one / two, at_least=1.8, detail=detail)
 
@@ -113,7 +118,7 @@ def length() -> Iterator[Row]:
         costs.append((time.process_time() - began) / tally.steps * 1e6)
     detail = f"{costs[1]:.0f} us at {10 * USUAL_STEPS} steps, {costs[0]:.0f} us at {USUAL_STEPS}"
     yield Row("A step, in runs ten times as long", costs[1] / costs[0], at_most=1.5, detail=detail)
-    fuzz = ("orderproof", "fuzz", "--seed=1", "--jobs=1")
-    short, long = (_run(*fuzz, f"--runs={runs}")[1] for runs in (600, 6000))
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        short, long = (pool.apply(_peak_of_a_search, (runs,)) for runs in (600, 6000))
     detail = f"{long:.0f} MB and {short:.0f} MB"
     yield Row("Memory, in a search ten times as long", long / short, at_most=1.5, detail=detail)

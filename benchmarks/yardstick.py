@@ -1,6 +1,7 @@
 """H: the CPU time of one step of an empty Hypothesis machine with ten one-integer rules."""
 
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,12 @@ class Row(NamedTuple):
                 f"{'met' if self.ratio >= self.at_least else 'MISSED'}: at least {self.at_least}"
             )
         return f"{self.name:<50}{self.ratio:>8.2f} {self.unit:<6}{verdict:<22}{self.detail}"
+
+
+def peak_megabytes() -> float:
+    """Of this process alone. `ru_maxrss` would begin at its parent's peak."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def step_seconds(examples: int = 300) -> float:
