@@ -16,6 +16,7 @@ from orderproof.gateway.ports import Ports
 from orderproof.gateway.transport import HttpTransport
 
 _BUSY_MILLISECONDS = 2000  # an operator who reads the journal can hold it for a moment
+_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 
 
 def system_ports(folder: Path, url: str) -> Ports:
@@ -95,8 +96,13 @@ class Folder:
         return os.listdir(self._path)
 
     def append(self, name: str, data: bytes) -> None:
-        with open(f"{self._path}/{name}", "ab") as file:  # joining paths costs more than the write
-            file.write(data)
+        # Joining paths, or making a file object, costs more than the write.
+        descriptor = os.open(f"{self._path}/{name}", _APPENDING, 0o666)
+        try:
+            while data:  # a disk that fills up takes a part, and refuses only the rest
+                data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
 
     def exists(self, name: str) -> bool:
         # Path.exists() would answer False where the truth is "cannot tell".
