@@ -263,6 +263,7 @@ RECOVERY = Focus(
     (*_UNCLEAR, "delayed", "unreachable", "rate_limited", "fills"),
     ("kill", "power_cut", "fail", "fail"),
     interrupt_rates=(0.2, 0.4),
+    config=CONFIG | {"on_orphan": ("alert", "adopt")},
 )
 CONCURRENCY = Focus(
     "concurrency",
@@ -314,7 +315,7 @@ OPERATIONS = Focus(
             "error_500",
             "lagging",
         ),
-        *("rate_limited", "banned", "rate_limited_absurd"),
+        *("rate_limited", "banned", "rate_limited_absurd", "misdated"),
     ),
     ("fail", "fail", "kill", "pause"),
     interrupt_rates=(0.1, 0.4),

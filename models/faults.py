@@ -40,7 +40,8 @@ class FaultKind(Struct, frozen=True):
     lasting: bool = False  # it meets every call of its kind for a minute
     drops_id: bool = False
     swaps_order: bool = False
-    exotic: bool = False  # a 4xx that does not mean "no", or a wait that is not meant
+    misdates: bool = False
+    exotic: bool = False  # a 4xx that does not mean "no", or a wait or a date that is not meant
     late: bool = False  # beyond the bounds above
 
     @property
@@ -167,6 +168,15 @@ no_id = _define("no_id", FaultKind("a 200 without an ID", drops_id=True))
 wrong_order = _define(
     "wrong_order",
     FaultKind("a 200 about another order", meets=(*_WRITES, "status"), swaps_order=True),
+)
+misdated = _define(
+    "misdated",
+    FaultKind(
+        "a proxy dates the reply {s} s after 1970",
+        seconds=(1, 4_000_000_000),
+        misdates=True,
+        exotic=True,
+    ),
 )
 
 # Refusals and rate limits

@@ -46,7 +46,8 @@ class FaultyVenue:
         response = self._dialect.render(operation, answer)
         spoiled = self._spoiled(operation, answer, response, kind)
         response = spoiled or response
-        response[1]["date"] = http_date(int(now))
+        is_misdated = kind.misdates and hint is None
+        response[1]["date"] = http_date(fault.seconds if is_misdated else int(now))
         if hint is None:
             return Served(answer, response, spoiled is not None)
         if answer.verdict == "unavailable":  # a venue's own headers speak only of its rate limit

@@ -178,6 +178,7 @@ class Tended(Event, eq=False):
     earlier_error: Exception | None  # in the round before
     troubled_since: float | None  # by the rounds before, without a break
     has_said_so: bool
+    has_stayed_shut: bool  # in every status since the runner last reconciled
     is_troubled: bool | None = None  # None if the round did not come to its end
     actions: list[Action] = field(default_factory=list)
     alerts: list[gateway.Alert] = field(default_factory=list)

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from orderproof import mockex
 from orderproof.fault_injection import VirtualClock
+from orderproof.models.faults import KINDS
 from orderproof.models.history import NOT_ACTED, Action, Call, Event
 from orderproof.models.knowledge import Hint, RequestRecord, Shown, rounding
 
@@ -132,8 +133,8 @@ class Ledger:
         action.unabsorbed = None
         self._allow_wait(call)
         if call.http is not None and call.outcome in ("found", "missing", "expired"):
-            is_prompt = self._clock.now - call.begun <= 1
-            self.knows_the_time = is_prompt or (self.knows_the_time and call.outcome != "expired")
+            shows_it = self._clock.now - call.begun <= 1 and not KINDS[call.fault.name].misdates
+            self.knows_the_time = shows_it or (self.knows_the_time and call.outcome != "expired")
         if call.wait_until is not None:
             self.committed(action)
             for hint in self.hints:

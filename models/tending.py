@@ -25,6 +25,7 @@ class Tender:
         self._error: Exception | None = None
         self._troubled_since: float | None = None
         self._has_said_so = False
+        self._has_stayed_shut = False
 
     def run_round(self, step: Tend | None) -> None:
         if self._round is not None:  # the runner is one thread, and it is paused
@@ -36,6 +37,7 @@ class Tender:
             self._error,
             self._troubled_since,
             self._has_said_so,
+            self._has_stayed_shut,
         )
         try:
             self._runner.run_round()
@@ -66,13 +68,15 @@ class Tender:
         self._has_said_so |= bool(tended.alerts)
 
     def status(self) -> Any:
-        return self._act("status")
+        status = self._act("status")
+        self._has_stayed_shut &= "not_reconciled" in status.closed_because
+        return status
 
     def poll(self) -> Any:
         return self._act("poll")
 
     def reconcile(self) -> Any:
-        self._reconciled_at = self._world.now
+        self._reconciled_at, self._has_stayed_shut = self._world.now, True
         return self._act("reconcile")
 
     def _act(self, method: str) -> Any:

@@ -12,6 +12,7 @@ from orderproof.models.steps import (
     Foreign,
     Halt,
     LiftCooldown,
+    LoseJournal,
     Poll,
     Push,
     Reconcile,
@@ -55,6 +56,8 @@ def urgent(world: World) -> Sequence[type[Step] | Step]:
             return (*_BEFORE_A_DECISION, *[_rival(world, action.terms.side)] * 4)
         is_unheard = action.request and action.request.orders and not action.request.told_of
         return (Push, Push, Push, *_WHILE_PAUSED) if is_unheard else _WHILE_PAUSED
+    if type(last) is LoseJournal:
+        return (Repeat,)
     failing = world.scheduler.failing_until
     if failing and max(failing.values()) > world.now:
         return (Cancel, Halt) if _was_placed_unjournaled(world) else _WHILE_THE_DISK_FAILS
@@ -100,10 +103,7 @@ def lasting(world: World) -> list[Lead]:
         name = world.ledger.names[next(iter(world.ledger.orphans))].removeprefix("orphan ")
         is_news = type(world.steps[-1]) in (Wait, Fill)
         leads.append(((Reconcile, Tend) if is_news else (Accept, Accept, Fill, _A_DAY), name))
-    for client_id in sorted(world.ledger.adopted):
-        name = world.ledger.names[client_id]
-        is_working = world.ledger.orders_of[name][0].working
-        leads.append(((Fill, End) if is_working else (Poll, Push), name.removeprefix("orphan ")))
+    leads += [_for_an_adopted_order(world, each) for each in sorted(world.ledger.adopted)]
     if world.wire.waits_end_at > world.now:
         leads.append(((LiftCooldown, Restart, Tend), None))
     return leads
@@ -111,6 +111,15 @@ def lasting(world: World) -> list[Lead]:
 
 def follow_ups(world: World) -> Sequence[type[Step]]:
     return domains.FOLLOW_UPS.get(type(world.steps[-1]), ())
+
+
+def _for_an_adopted_order(world: World, client_id: str) -> Lead:
+    """It ends, is read to its end and leaves memory, and then an old report of it comes."""
+    owner = world.ledger.names[client_id]
+    name = owner.removeprefix("orphan ")
+    if world.ledger.orders_of[owner][0].working:
+        return (Fill, End), name
+    return ((Push(name, age=1),) if type(world.steps[-1]) is Poll else (Poll, Poll, Push)), name
 
 
 def _rival(world: World, side: Literal["buy", "sell"]) -> Submit:

@@ -17,7 +17,7 @@ from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
 from orderproof.models.engines import leads
-from orderproof.models.faults import ANY_CALL, Fault, error_500, lagging, ok, refused
+from orderproof.models.faults import ANY_CALL, Fault, error_500, lagging, lost_reply, ok, refused
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import target
@@ -140,6 +140,10 @@ class _Swarm:
         """It is the fourth call, after an unclear send and two misses, and so is seldom met."""
         if effect == "fail":
             return {}
+        if effect == "pause" and self._chance() < 0.5:
+            # Before its last checks, and with an order at the venue that could be pushed meanwhile.
+            pause = Interrupt(effect, "stat", 3)
+            return {"place": (lost_reply,), "status": (lagging,), "interrupts": (pause,)}
         interrupt = Interrupt(effect, self.pick(_ON_THE_WIRE), 4)
         return {"place": (error_500,), "status": (), "interrupts": (interrupt,)}
 

@@ -1,5 +1,6 @@
 """What the world needs of the place where its subject runs."""
 
+import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import fields
@@ -70,7 +71,9 @@ def opening_arguments(world: "World") -> dict[str, Any]:
 
 @lru_cache(maxsize=1024)
 def _policy(*settings: Any) -> Policy:
-    return Policy(**dict(zip(_POLICY_SETTINGS, settings, strict=True)))
+    # As if read from a file, whose words equal the gateway's own without being the same objects.
+    as_read = json.loads(json.dumps(settings))
+    return Policy(**dict(zip(_POLICY_SETTINGS, as_read, strict=True)))
 
 
 @lru_cache(maxsize=64)

@@ -190,6 +190,17 @@ def no_needless_calls(world: World, call: Call) -> None:
             )
 
 
+@holds("no-needless-calls", on=Call, about=("cancel",))
+def an_accepted_cancel_is_not_sent_straight_again(world: World, call: Call) -> None:
+    record, action = call.request, call.action
+    if record is None or record.inherited or record.stranded or action.disturbed:
+        return
+    last = action.calls[-1] if action.calls else None
+    assert not (last and last.request is record and last.outcome == "accepted"), (
+        f"the cancel of request {record.id!r} was accepted, and sent again with no read between"
+    )
+
+
 @holds("no-needless-calls", on=Call, about=("status", "cancel"))
 def a_disputed_order_is_left_to_rest(world: World, call: Call) -> None:
     record, action = call.request, call.action

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from functools import reduce
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -159,9 +160,24 @@ def the_runner_polls_or_reconciles_as_is_due(world: World, tended: Tended) -> No
             _check_due(asked, asked.at - tended.last_reconciled_at, then == "reconcile")
 
 
+@holds("runner-keeps-up", on=Tended)
+def the_runner_backs_off_after_an_unclean_reconciliation(world: World, tended: Tended) -> None:
+    for action in tended.actions if tended.has_stayed_shut else ():
+        if action.kind == "status" and not (action.calm and _is_shut(action.result)):
+            return
+        if action.kind == "reconcile":
+            assert action.at > tended.last_reconciled_at, (
+                "the runner's reconciliation was unclean, and it made another without a wait"
+            )
+
+
+def _is_shut(status: gateway.Status) -> bool:
+    return "not_reconciled" in status.closed_because
+
+
 def _check_due(asked: Action, waited: float, reconciled: bool) -> None:
     status, margin = asked.result, rounding(asked.at, waited)
-    is_shut = "not_reconciled" in status.closed_because
+    is_shut = _is_shut(status)
     if "unresolved_orders" in status.closed_because or status.cooldown_seconds:
         assert not reconciled, "the runner reconciled when that could not be clean"
     elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + margin:
@@ -193,6 +209,26 @@ def what_cannot_be_read_can_be_settled_and_nothing_else(world: World, returned: 
             assert not world.gateway.peek("order", record.id).unreadable, (
                 f"request {record.id!r} was read, and is listed as unreadable"
             )
+
+
+@holds("resolutions-hold", on=Returned, about=("reconcile",))
+def an_ended_order_whose_trades_cannot_be_read_can_be_settled(
+    world: World, returned: Returned
+) -> None:
+    action = returned.action
+    failed = [
+        call.request
+        for call in action.calls
+        if call.operation.kind == "trades" and call.outcome == "unclear"
+    ]
+    for record in world.requests.values() if failed and action.calm else ():
+        # A read for no request in particular is the listing of every order's trades.
+        if (record in failed or None in failed) and not record.distorted and not record.inherited:
+            order = world.gateway.peek("order", record.id)
+            if order and not order.needs_reading and _traded(order) < order.filled:
+                assert order.unreadable, (
+                    f"request {record.id!r} has unreadable trades, and nobody could settle it"
+                )
 
 
 @holds("resolutions-hold", on=Healed)
@@ -252,7 +288,7 @@ def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved)
 def no_known_fill_goes_uncounted(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored
     if stored is not None and stored.resolution is not None:
-        traded = reduce(EXACT.add, (trade.quantity for trade in stored.trades), ZERO)
+        traded = _traded(stored)
         assert stored.filled == traded, (
             f"request {record.id!r} was settled with {stored.filled} filled, and trades of {traded}"
         )
@@ -260,3 +296,7 @@ def no_known_fill_goes_uncounted(world: World, believed: Believed) -> None:
             f"request {record.id!r} was settled with {stored.filled} filled, though the venue "
             f"had shown {record.known_disputed_filled}"
         )
+
+
+def _traded(order: gateway.Order) -> Decimal:
+    return reduce(EXACT.add, (trade.quantity for trade in order.trades), ZERO)

@@ -403,4 +403,10 @@ BEYOND = (
         "The trades behind a stand-in are sought at every poll",
         Edit("trades.py", "awaits_trades(order) or self", "True or self"),
     ),
+    Mutant(
+        "X92",
+        "fixed bug",
+        "A reply's date is believed, however far off",
+        Edit("client.py", " or abs(dated - self._clock.time()) > MAX_CLOCK_ERROR_SECONDS:", ":"),
+    ),
 )
