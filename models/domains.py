@@ -28,7 +28,7 @@ CONFIG: dict[str, Values] = {
     "starting_position": (0, 0, 0, 0, 3, -3),
     "callbacks_fail": (*[False] * 9, True),
     "max_sends": (4, 4, 1, 2, 3),
-    "deadline_seconds": (30, 30, 30, 3, 12, 120),
+    "deadline_seconds": (30, 30, 30, 30, 1, 3, 12, 120),
     "call_timeout_seconds": (10, 10, 2),
     "on_late_arrival": ("cancel", "cancel", "keep"),
     "on_orphan": ("alert", "alert", "adopt"),
@@ -79,11 +79,11 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
     steps.Settle: {
-        "total": ("true", "true", "unsaid", "overtaken", "too_low", "too_high"),
+        "total": ("true", "true", "unsaid", "overtaken", "too_low", "too_high", "too_soon"),
         "by": ("call", "file"),
     },
     steps.Accept: {"by": ("call", "file")},
-    steps.LiftCooldown: {"by": ("call", "file")},
+    steps.LiftCooldown: {"by": ("call", "file"), "outdated": (False, False, True)},
     steps.Misopen: {"how": get_args(steps.Misopening)},
 }
 
@@ -301,7 +301,7 @@ DISK = Focus(
 )
 OPERATIONS = Focus(
     "operations",
-    weigh(submit=3, tend=5, wait=3, contradict=3, settle=3, fill=3, orphan=2, accept=1, push=1)
+    weigh(submit=3, tend=5, wait=3, contradict=3, settle=3, fill=3, orphan=3, accept=1, push=1)
     | weigh(hide_trades=2, lift_cooldown=1, restart=1, reconcile=1, poll=1, trip=1, misopen=1),
     (
         *(

@@ -194,6 +194,7 @@ class Resolved(Event, eq=False):
     orphan: str | None = None
     action: Action | None = None
     status: gateway.Status | None = None  # afterwards
+    logged: bytes = b""  # meanwhile
 
 
 class Hung(Event, eq=False):

@@ -118,6 +118,7 @@ class RequestRecord(Struct, eq=False):
 
     resolved: bool = False  # a person may have settled it
     was_settled_wrongly: bool = False  # perhaps: with another total than the exchange's
+    is_settled_too_soon: bool = False  # by a person, who has yet to end it at the venue
     resolved_at: float = 0.0  # first
     heard: tuple[str, Decimal] | None = None  # the state and total that on_order last gave
     is_listened_to: bool = True  # or a restart has come since, which may have swallowed a change

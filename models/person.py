@@ -3,11 +3,14 @@
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from orderproof import gateway, mockex
 from orderproof.gateway import commands
 from orderproof.gateway.resolution import resolution_of
 from orderproof.models import steps
 from orderproof.models.history import Action, Resolved
+from orderproof.models.knowledge import RequestRecord
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -38,8 +41,22 @@ def settle(world: "World", step: steps.Settle) -> None:
     elif step.total == "too_high":
         mistaken = Resolved(world.now, "settle", record, False)
         _resolve(world, step, mistaken, order=record.id, filled=stuck.quantity * 1000 + 1000)
+    elif step.total == "too_soon" and stuck.venue_order_id and record.orders[0].working:
+        _settle_too_soon(world, record, stuck)
     else:
         settle_truly(world, stuck, step)
+
+
+def _settle_too_soon(world: "World", record: RequestRecord, stuck: gateway.Order) -> None:
+    order = record.orders[0]
+    world.ledger.person_settles(stuck.client_order_id, order.filled)
+    record.is_settled_too_soon = True
+    expected = Resolved(world.now, "settle", record, None)
+    _resolve(world, None, expected, order=record.id, filled=order.filled)
+    world.process.call("poll")
+    if order.working:
+        world.exchange.end(order, "canceled")
+    record.is_settled_too_soon = False
 
 
 def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None = None) -> None:
@@ -90,7 +107,12 @@ def lift_cooldown(world: "World", step: steps.LiftCooldown) -> None:
         return
     world.stage.pass_time(world.now + 1)  # nobody decides in the instant of the venue's hint
     seen = status(world)
-    if seen is not None and seen.cooldown_seconds:
+    hinted_at = [hint.told_at for hint in world.ledger.hints if hint.absorbed and hint.durable]
+    if seen is not None and step.outdated and hinted_at:
+        mistaken = Resolved(world.now, "lift_cooldown", None, False)
+        age = world.now - max(hinted_at) + 1
+        _resolve(world, replace(step, by="file"), mistaken, age_seconds=age, cooldown=True)
+    elif seen is not None and seen.cooldown_seconds:
         world.wire.lift_waits()
         world.ledger.hints.clear()
         _resolve(world, step, Resolved(world.now, "lift_cooldown", None, True), cooldown=True)
@@ -99,12 +121,18 @@ def lift_cooldown(world: "World", step: steps.LiftCooldown) -> None:
 
 
 def _resolve(
-    world: "World", step: steps.Resolving | None, expected: Resolved, **what: Any
+    world: "World",
+    step: steps.Resolving | None,
+    expected: Resolved,
+    age_seconds: float = 0,
+    **what: Any,
 ) -> Action | None:
     process = world.gateway
+    log_size = process.host.log_size()
     world.tally.faults[f"person_{expected.what}"] += 1
     if step is not None and step.by == "file":
-        resolution = resolution_of(str(len(world.steps)), world.clock.time(), REASON, **what)
+        at = world.clock.time() - age_seconds
+        resolution = resolution_of(str(len(world.steps)), at, REASON, **what)
         process.host.put_file(*commands.as_file(resolution))
         action = process.call("poll", step)
     else:
@@ -113,5 +141,6 @@ def _resolve(
     ran_alone = action is not None and action.alone and not (action.disturbed or action.failed_at)
     if action is not None and ran_alone and process.life is not None:
         expected.action, expected.status = action, process.peek("status")
+        expected.logged = process.host.read_log(log_size)
         world.emit(expected, keep=False)
     return action

@@ -231,11 +231,12 @@ class Resolving(Scripted, frozen=True, kw_only=True):
 class Settle(Resolving, frozen=True):
     """A person ends a request in doubt at the venue, and says so. Any other must be refused.
 
-    "overtaken" is the total that the status showed, which a last fill has since raised.
+    "overtaken" is the total that the status showed, which a last fill has since raised. With
+    "too_soon" the order still works, and the person ends it only after the next poll.
     """
 
     name: Name
-    total: Literal["true", "unsaid", "overtaken", "too_low", "too_high"] = "true"
+    total: Literal["true", "unsaid", "overtaken", "too_low", "too_high", "too_soon"] = "true"
 
 
 class Accept(Resolving, frozen=True):
@@ -245,7 +246,12 @@ class Accept(Resolving, frozen=True):
 
 
 class LiftCooldown(Resolving, frozen=True):
-    """The venue ends its wait early, and a person says so."""
+    """The venue ends its wait early, and a person says so.
+
+    An `outdated` word is a command file from before the venue's last hint, and must be refused.
+    """
+
+    outdated: bool = False
 
 
 class LoseJournal(Step, frozen=True):

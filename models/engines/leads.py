@@ -55,7 +55,7 @@ def urgent(world: World) -> Sequence[type[Step] | Step]:
         if is_undecided:
             return (*_BEFORE_A_DECISION, *[_rival(world, action.terms.side)] * 4)
         is_unheard = action.request and action.request.orders and not action.request.told_of
-        return (Push, Push, Push, *_WHILE_PAUSED) if is_unheard else _WHILE_PAUSED
+        return (*[Push] * 9, *_WHILE_PAUSED) if is_unheard else _WHILE_PAUSED
     if type(last) is LoseJournal:
         return (Repeat,)
     failing = world.scheduler.failing_until
@@ -100,9 +100,7 @@ def lasting(world: World) -> list[Lead]:
         if record.told_filled and not record.told_ended and record.orders:
             leads.append(((End, Replace) if record.orders[0].working else (Push,), record.id))
     if world.ledger.orphans:
-        name = world.ledger.names[next(iter(world.ledger.orphans))].removeprefix("orphan ")
-        is_news = type(world.steps[-1]) in (Wait, Fill)
-        leads.append(((Reconcile, Tend) if is_news else (Accept, Accept, Fill, _A_DAY), name))
+        leads.append(_for_an_orphan(world, next(iter(world.ledger.orphans))))
     leads += [_for_an_adopted_order(world, each) for each in sorted(world.ledger.adopted)]
     if world.wire.waits_end_at > world.now:
         leads.append(((LiftCooldown, Restart, Tend), None))
@@ -111,6 +109,16 @@ def lasting(world: World) -> list[Lead]:
 
 def follow_ups(world: World) -> Sequence[type[Step]]:
     return domains.FOLLOW_UPS.get(type(world.steps[-1]), ())
+
+
+def _for_an_orphan(world: World, client_id: str) -> Lead:
+    """It fills while it waits, and an old report of it comes before a person accepts it."""
+    name, last = world.ledger.names[client_id].removeprefix("orphan "), type(world.steps[-1])
+    if last in (Wait, Fill):
+        return (Reconcile, Tend), name
+    if world.ledger.known_orphan_fills.get(client_id):
+        return ((Accept,) if last is Push else (Accept, Push(name, age=1))), name
+    return (Accept, Fill(name, "1"), Fill(name, "1"), _A_DAY), name
 
 
 def _for_an_adopted_order(world: World, client_id: str) -> Lead:

@@ -32,6 +32,7 @@ _STEP_BOOSTS = (0, 1, 1, 1, 3)
 _LONGEST_SCRIPT = 6
 _MOST_INTERRUPTS = 3
 _ON_THE_WIRE: tuple[Boundary, ...] = ("send", "reply")
+_BEFORE_THE_DOUBT_AND_THE_RESEND = (Interrupt("pause", "reply", 1), Interrupt("pause", "stat", 3))
 
 
 def play_drawn_run(
@@ -132,20 +133,20 @@ class _Swarm:
                     fields["place"] = (self._script(self._faults["place"])[0], refused)
             if self._chance() < self._interrupt_rate:
                 fields["interrupts"] = self._interrupts_for(step_type, "place" in fields)
-                if step_type is steps.Submit and self._meets_resends and self._chance() < 0.1:
-                    fields |= self._interrupt_a_resend(fields["interrupts"][0].effect)
+                if step_type is steps.Submit and self._meets_resends:
+                    fields |= self._interrupt_a_doubt(fields["interrupts"][0].effect)
         return step_type(**fields, **aim)
 
-    def _interrupt_a_resend(self, effect: Effect) -> dict[str, Any]:
-        """It is the fourth call, after an unclear send and two misses, and so is seldom met."""
-        if effect == "fail":
-            return {}
-        if effect == "pause" and self._chance() < 0.5:
-            # Before its last checks, and with an order at the venue that could be pushed meanwhile.
-            pause = Interrupt(effect, "stat", 3)
+    def _interrupt_a_doubt(self, effect: Effect) -> dict[str, Any]:
+        """Now and then, a moment that is seldom met, since it takes an unclear send to reach."""
+        chance = self._chance()
+        if effect != "fail" and chance < 0.1:  # the resend, after two misses
+            interrupt = Interrupt(effect, self.pick(_ON_THE_WIRE), 4)
+            return {"place": (error_500,), "status": (), "interrupts": (interrupt,)}
+        if effect == "pause" and chance < 0.2:  # the venue has the order, and could push it
+            pause = self.pick(_BEFORE_THE_DOUBT_AND_THE_RESEND)
             return {"place": (lost_reply,), "status": (lagging,), "interrupts": (pause,)}
-        interrupt = Interrupt(effect, self.pick(_ON_THE_WIRE), 4)
-        return {"place": (error_500,), "status": (), "interrupts": (interrupt,)}
+        return {}
 
     def _script(self, names: list[str]) -> tuple[Fault, ...]:
         script = [ok] if self._chance() < 0.1 else []

@@ -154,6 +154,24 @@ def reports_are_booked(world: World, believed: Believed) -> None:
     )
 
 
+@holds("reports-are-booked", on=Believed, about=("news",))
+def a_dispute_shows_in_the_state(world: World, believed: Believed) -> None:
+    record, stored, belief = believed.request, believed.stored, believed.belief
+    if stored and stored.dispute and belief and not belief.terminal:
+        assert (stored.state, stored.reason) == ("UNKNOWN", stored.dispute), (
+            f"request {record.id!r} is disputed, and shown as {stored.state} ({stored.reason})"
+        )
+
+
+@holds("reports-are-booked", on=Believed, about=("news",))
+def what_never_acted_is_known_not_to_exist(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    if stored and stored.final and not (record.exposures or record.shaken or record.inherited):
+        assert not stored.may_exist, (
+            f"no send of request {record.id!r} acted, and it is booked as if it might exist"
+        )
+
+
 def beyond_reach(record: RequestRecord) -> bool:
     """Whether a lost journal or a venue's contradiction keeps the subject from the truth."""
     if record.inherited or record.stranded or any(order.misreported for order in record.orders):
@@ -183,6 +201,8 @@ def _check_dead(world: World, record: RequestRecord) -> None:
     assert belief is not None
     said = stored.state if stored else belief.state
     if record.inherited or (said == "NOT_PLACED" and _may_outlive_its_death(record)):
+        return
+    if record.is_settled_too_soon and stored and stored.resolution:  # a person's error
         return
     for order in record.orders:
         # An order that the venue took and then rejected has failed in all but name.

@@ -14,7 +14,7 @@ from orderproof.models.gate import LATE_POLL_SECONDS
 from orderproof.models.history import MAY_BE_RESENT, Action, Answered, Call, Returned
 from orderproof.models.invariants.registry import holds
 from orderproof.models.ledger import LATE_WATCH_SECONDS
-from orderproof.models.wire import LONGEST_BACKOFF_SECONDS
+from orderproof.models.wire import LONGEST_BACKOFF_SECONDS, SHORTEST_BACKOFF_SECONDS
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -81,9 +81,9 @@ def calls_are_paced(world: World, returned: Returned) -> None:
         elif kinds == ("place", "place") and first.outcome == "rate_limited":
             longest = max(world.ledger.may_wait_until - first.ended_at, LONGEST_BACKOFF_SECONDS)
             assert gap <= longest, f"a resend waited {gap:g} s, far longer than it was told to"
-    assert all(a < b or b == LONGEST_BACKOFF_SECONDS for a, b in pairwise(backoffs)), (
-        f"the waits between resends do not grow: {backoffs}"
-    )
+    for first_wait, next_wait in pairwise(backoffs):
+        least = min(first_wait + SHORTEST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS)
+        assert next_wait >= least, f"the waits between resends do not grow: {backoffs}"
     assert max(backoffs, default=0) <= LONGEST_BACKOFF_SECONDS, f"it backed off for {backoffs} s"
 
 

@@ -42,7 +42,7 @@ _THE_GATEWAY = {
     "no-surprise-exceptions": "Only documented errors reach the caller, and a journal error only "
     "after a disk fault",
     "log-is-complete": "Every send has its line in the log before it leaves, under a numbered "
-    "opening",
+    "opening; so has each resolution",
     "reports-are-booked": "What a delivered report showed is journaled, and nothing is UNKNOWN "
     "without cause",
     "keeps-trying": "It uses the sends, lookups and reads that it has, and paces them",

@@ -196,4 +196,16 @@ OPERATIONS = (
         "The status is open inside a cooldown",
         Edit("status.py", '["the venue has asked for a wait"] if cooldown_seconds else []', "[]"),
     ),
+    Mutant(
+        "X93",
+        "operations",
+        "A settled order that still works does not stop trading",
+        Edit("evidence.py", "if read_begun is not None or report.state in", "if report.state in"),
+    ),
+    Mutant(
+        "X94",
+        "operations",
+        "An old command lifts a newer wait",
+        Edit("resolving.py", "self.book.account.cooldown_asked_at >= resolution.at", "False"),
+    ),
 )
