@@ -153,6 +153,12 @@ def name_for(number: int) -> str:
     return letter if number < 26 else f"{letter}{number // 26}"
 
 
+def look_alike(name: str) -> str:
+    """IDs as bots make them: long, and apart only in their ends or in their letter case."""
+    stem = "signal_20270101T093000_momentum_strategy_rebalance_"
+    return f"{stem}a".upper() if name == "b" else stem + name
+
+
 def variants_of(fault_name: str) -> tuple[Fault, ...]:
     seconds = KINDS[fault_name].seconds
     return tuple(Fault(fault_name, each) for each in (*seconds[:1], *seconds) or (0,))

@@ -99,6 +99,8 @@ def lasting(world: World) -> list[Lead]:
             )
         if record.told_filled and not record.told_ended and record.orders:
             leads.append(((End, Replace) if record.orders[0].working else (Push,), record.id))
+        elif record.told_ended and record.orders and record.told_filled < record.orders[0].filled:
+            leads.append(((Push(record.id, age=1),), record.id))  # the fill that its end lacked
     if world.ledger.orphans:
         leads.append(_for_an_orphan(world, next(iter(world.ledger.orphans))))
     leads += [_for_an_adopted_order(world, each) for each in sorted(world.ledger.adopted)]

@@ -17,7 +17,16 @@ from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
 from orderproof.models.engines import leads
-from orderproof.models.faults import ANY_CALL, Fault, error_500, lagging, lost_reply, ok, refused
+from orderproof.models.faults import (
+    ANY_CALL,
+    Fault,
+    error_500,
+    lagging,
+    lost_reply,
+    ok,
+    refused,
+    timeout,
+)
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.targets import target
@@ -79,6 +88,7 @@ class _Swarm:
         # All that follows two misses is out of reach unless the reads trail as well.
         self._hides_unclear_sends = "lagging" in focus.faults and self._chance() < 0.2
         self._meets_resends = "error_500" in focus.faults and focus.name != "bot"
+        self._has_look_alikes = focus.name != "bot" and self._chance() < 0.1
         self._follow_up_rate = pick(_FOLLOW_UP_RATES)
         self._interrupt_rate = pick(focus.interrupt_rates) if self._interrupts else 0.0
 
@@ -123,12 +133,15 @@ class _Swarm:
 
     def _step(self, step_type: type[steps.Step], aim: dict[str, str]) -> steps.Step:
         fields = self._pick_each(self._focus.fields.get(step_type, {}))
+        if step_type is steps.Submit and self._has_look_alikes:
+            aim = {"name": domains.look_alike(aim["name"])}
         if step_type in domains.SCRIPTS:
             for call in domains.SCRIPTS[step_type]:
                 if self._faults[call] and self._chance() < self._fault_rates[call]:
                     fields[call] = self._script(self._faults[call])
             if "place" in fields and self._hides_unclear_sends:
-                fields["status"] = (lagging,)
+                # Or they time out, so that the settle time passes within the submit.
+                fields["status"] = (lagging,) if self._chance() < 0.8 else (timeout, timeout)
                 if self._chance() < 0.3:
                     fields["place"] = (self._script(self._faults["place"])[0], refused)
             if self._chance() < self._interrupt_rate:

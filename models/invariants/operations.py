@@ -44,6 +44,8 @@ def the_status_says_why_it_is_closed(world: World, returned: Returned) -> None:
         said = reason in status.closed_because
         assert said or not must, f"the status leaves out that it is closed as {reason}"
         assert may or not said, f"the status says that it is closed as {reason}, for no cause"
+    for reason in status.closed_because.keys() - must_and_may.keys():
+        raise AssertionError(f"the status says that it is closed as {reason}, for no cause")
     assert status.open == (not status.closed_because), "the status contradicts itself"
 
 

@@ -67,6 +67,16 @@ def an_ended_order_whose_trades_cannot_be_read_can_be_settled(
                 )
 
 
+@holds("resolutions-hold", on=Returned, about=("poll",))
+def one_failed_poll_leaves_nothing_to_a_person(world: World, returned: Returned) -> None:
+    action = returned.action
+    for record in action.due if action.calm and action.informed and not action.result else ():
+        if record.stored and not record.stored.unreadable:
+            assert not world.gateway.peek("order", record.id).unreadable, (
+                f"request {record.id!r} is listed as unreadable, and only a poll has failed"
+            )
+
+
 @holds("resolutions-hold", on=Returned, about=("poll", "reconcile"))
 def a_settled_order_is_judged_by_its_reads(world: World, returned: Returned) -> None:
     action = returned.action

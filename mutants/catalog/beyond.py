@@ -409,4 +409,16 @@ BEYOND = (
         "A reply's date is believed, however far off",
         Edit("client.py", " or abs(dated - self._clock.time()) > MAX_CLOCK_ERROR_SECONDS:", ":"),
     ),
+    Mutant(
+        "X95",
+        "added rule",
+        "Request IDs that differ in letter case share a client order ID",
+        Edit("identity.py", "{request_id}", "{request_id.lower()}"),
+    ),
+    Mutant(
+        "X96",
+        "added rule",
+        "Only the start of a request ID makes its client order ID",
+        Edit("identity.py", "{request_id}", "{request_id[:48]}"),
+    ),
 )
