@@ -21,6 +21,7 @@ from cosmic_ray.mutating import mutate_code
 from orderproof.models.workers import run_all, usable_cores
 from orderproof.mutants import Budget, Edit, Mutant, try_mutant
 from orderproof.mutants.mutant import original
+from orderproof.mutants.trial import UNIMPORTABLE
 
 # The rest is plumbing, settings and storage format, which example-based tests cover.
 ORDER_LOGIC = (
@@ -110,7 +111,7 @@ def main() -> None:
     results: list[dict[str, object]] = []
     sample = takewhile(lambda site: len(results) < options.sample, population)
     for result in run_all(partial(judge, budget), sample, options.jobs):
-        if result["status"] == "error":  # it does not compile or import, so any check would do
+        if str(result["message"]).startswith(UNIMPORTABLE):  # so any check at all would do
             excluded["drawn, but cannot be imported"] += 1
             continue
         results.append(result)

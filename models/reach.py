@@ -116,7 +116,9 @@ SITUATIONS = {
     ),
     "resend was refused after an unclear send": Situation(
         Answered,
-        lambda world, event: event.call.outcome == "refused" and event.call.request.exposures,
+        lambda world, event: (
+            event.call.outcome == "refused" and event.call.request and event.call.request.exposures
+        ),
         "place",
     ),
     "fill beat a cancel": Situation(
@@ -246,6 +248,7 @@ SITUATIONS = {
         Tended,
         lambda world, event: (
             event.is_troubled is False
+            and event.actions[0].kind == "status"
             and "not_reconciled" in event.actions[0].result.closed_because
         ),
     ),

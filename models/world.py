@@ -211,8 +211,11 @@ class World:
             except Exception as error:
                 self.cannot_judge(f"the invariant {name} raised {error!r}", error)
         for name, happened in situations:
-            if happened(self, event):
-                self.tally.situations[name] += 1
+            try:
+                if happened(self, event):
+                    self.tally.situations[name] += 1
+            except Exception as error:
+                self.cannot_judge(f"counting the situation {name!r} raised {error!r}", error)
 
     @contextmanager
     def unchecked(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ Illustrator = Callable[[Any, Any], str]
 
 # By turns, whatever the mutant. Only the reference venue can show a resend after an unclear send.
 _VENUES = ("reference", "alpaca", "reference", "binance", "fyers")
+UNIMPORTABLE = "it cannot be imported"
 _GRACE_SECONDS = 120  # for shrinking
 _CLUMSY_EDIT = re.compile(r"raised (NameError|UnboundLocalError|AttributeError|\w*ImportError)")
 
@@ -81,10 +82,12 @@ def try_mutant(mutant: Mutant, budget: Budget, illustrate: Illustrator | None = 
 
 def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Verdict:
     began = time.process_time()
-    # Imported only now, so that they get the mutated gateway.
-    from orderproof.models import Subject, traces
-    from orderproof.models.failures import shrunk
-    from orderproof.models.search import Plan, first_failure
+    try:  # imported only now, so that they get the mutated gateway
+        from orderproof.models import Subject, traces
+        from orderproof.models.failures import shrunk
+        from orderproof.models.search import Plan, first_failure
+    except Exception as error:
+        return Verdict(mutant_id, "error", message=f"{UNIMPORTABLE}: {error!r}")
 
     plan = Plan(budget.engine, budget.seed, budget.runs)
     subject, failure, runs = first_failure(

@@ -2,6 +2,7 @@ import pytest
 
 from orderproof.models import CannotJudge, Subject, Violation, World, invariant
 from orderproof.models.faults import stale
+from orderproof.models.reach import SITUATIONS
 from orderproof.models.search import Plan, search
 
 
@@ -32,6 +33,15 @@ def yields(world):
 def test_one_that_cannot_judge_is_an_error_and_never_a_pass(function):
     with World(Subject(invariants=(invariant(function),))) as world, pytest.raises(CannotJudge):
         world.submit("a")
+
+
+def test_a_crash_of_the_harness_is_not_blamed_on_the_subject(monkeypatch):
+    name = "resend met a duplicate"  # it is looked for inside the subject's call
+    monkeypatch.setitem(SITUATIONS, name, SITUATIONS[name]._replace(happened=lambda *_: 1 / 0))
+    with World(Subject(invariants=(invariant(lambda world: True),))) as world:
+        with pytest.raises(CannotJudge, match=name):
+            world.submit("a")
+        assert not world.breaches
 
 
 def test_a_function_without_the_decorator_is_refused():
