@@ -80,6 +80,15 @@ class Evidence:
         if not watch.sending or self.book.current(order).acknowledged:
             self.judge_absence(order)
 
+    def miss_orphan(self, sought: Orphan, read_at: float) -> None:
+        name = sought.client_order_id
+        known, settled = self.book.account.orphans.get(name), self.book.find_by_client_id(name)
+        if not self.venue.read_covers(sought.seen_at, read_at):  # there, orders last one day
+            self.book.set_orphan(name, None)
+        elif known and settled and settled.may_exist:
+            # It may have been shown under a wrong symbol, where no lookup would ever find it.
+            self.book.set_orphan(name, replace(known, symbol=settled.symbol))
+
     def out_of_reach(self, order: Order) -> None:
         """The venue's reads no longer cover the day of the send, so its silence proves nothing."""
         order = self.book.current(order)

@@ -116,9 +116,7 @@ class Reader:
             read_at = answer.dated or self.client.venue_time()
             for order in absent:
                 if isinstance(order, Orphan):
-                    # Where reads cover one day, orders last one day.
-                    if not self.venue.read_covers(order.seen_at, read_at):
-                        self.book.set_orphan(order.client_order_id, None)
+                    self.evidence.miss_orphan(order, read_at)
                 elif self.venue.read_covers(order.sent_at, read_at):
                     self.evidence.miss(order, answer.begun)
                 else:

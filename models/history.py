@@ -109,6 +109,12 @@ class Call(Event, eq=False):
     ended_at: float = 0.0
     ended_index: int = 0
 
+    def asks_for_trades_of(self, record: RequestRecord) -> bool:
+        if self.operation.kind != "trades":
+            return False
+        # One for every order's trades names none, and a misreported ID is nobody's.
+        return self.request is record or self.operation.order_id is None or record.distorted
+
 
 class Answered(Event, eq=False):
     call: Call

@@ -261,7 +261,8 @@ class Ledger:
     def _note_trades(self, call: Call) -> None:
         if call.operation.kind == "trades":
             for record in self.requests.values() if call.request is None else [call.request]:
-                record.trades_told_at = self._clock.now
+                if call.asks_for_trades_of(record):
+                    record.trades_told_at = self._clock.now
 
     def _allow_wait(self, call: Call) -> None:
         if call.longest_wait_seconds:

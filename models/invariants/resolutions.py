@@ -52,14 +52,10 @@ def an_ended_order_whose_trades_cannot_be_read_can_be_settled(
     world: World, returned: Returned
 ) -> None:
     action = returned.action
-    failed = [
-        call.request
-        for call in action.calls
-        if call.operation.kind == "trades" and call.outcome == "unclear"
-    ]
+    failed = [call for call in action.calls if call.outcome == "unclear"]
     for record in world.requests.values() if failed and action.calm else ():
-        # A read for no request in particular is the listing of every order's trades.
-        if (record in failed or None in failed) and not record.distorted and not record.inherited:
+        has_failed = any(call.asks_for_trades_of(record) for call in failed)
+        if has_failed and not record.distorted and not record.inherited:
             order = world.gateway.peek("order", record.id)
             if order and not order.needs_reading and _traded(order) < order.filled:
                 assert order.unreadable, (

@@ -69,10 +69,7 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
         if record.resolved:  # perhaps by this very poll
             continue
         waited_seconds = action.at - record.filled_seen_at - rounding(action.at)
-        asked = any(
-            call.operation.kind == "trades" and (call.request in (None, record) or record.distorted)
-            for call in action.calls
-        )
+        asked = any(call.asks_for_trades_of(record) for call in action.calls)
         stood_in = _total(stored.trades) >= stored.filled
         may_rest = stood_in and (
             action.at < record.trades_told_at + LATE_POLL_SECONDS + 0.001

@@ -43,7 +43,8 @@ def no_surprise_exceptions(world: World, returned: Returned) -> None:
             (each.id, terms)
             for each in world.requests.values()
             if each.replaces is action.request
-            for terms in each.offered
+            # The order of an attempt from before a lost journal may have been adopted.
+            for terms in (*each.offered, *(order.terms for order in each.orders if each.inherited))
         ]
         # A repeat is no conflict, unless it raced its twin to a different remainder.
         rivals = len(attempts if action.disturbed else set(attempts)) > 1

@@ -383,7 +383,7 @@ BEYOND = (
         "X62",
         "fixed bug",
         "FYERS: yesterday's orphan closes the gateway for ever",
-        Edit("reading.py", "if not self.venue.read_covers(order.seen_at, read_at):", "if False:"),
+        Edit("evidence.py", "if not self.venue.read_covers(sought.seen_at, read_at):", "if False:"),
     ),
     Mutant(
         "X85",

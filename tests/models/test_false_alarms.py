@@ -143,3 +143,24 @@ def test_trades_are_read_again_at_once_if_their_last_page_failed():
         world.poll(trades=[ok, lost_reply])
         world.heal()
         assert [trade.stand_in for trade in world.order("b").trades] == [True]
+
+
+def test_the_failed_read_of_an_orphans_trades_says_nothing_of_another_orders():
+    with World(config=Config(on_orphan="adopt")) as world:
+        world.orphan("a")
+        world.submit("b", place=[fills_unheard])
+        world.fill("a")
+        world.hide_trades("b")
+        world.reconcile(trades=[ok, lost_reply])
+        assert not world.order("b").unreadable
+
+
+def test_a_replacement_may_conflict_with_its_twin_from_before_a_lost_journal():
+    with World(config=Config(on_orphan="adopt")) as world:
+        world.submit("a")
+        world.replace("a")
+        world.lose_journal()
+        world.repeat("a", change="side")
+        world.settle("a")
+        world.replace("a")
+        assert world.order("a-1").side == "buy"
