@@ -186,7 +186,7 @@ class Gate:
 
 def _may_rest(record: RequestRecord, now: float) -> bool:
     """Polls look at a disputed order only now and then, and give up on a missing one."""
-    if record.first_told_wrong_at is None or not record.distorted:
+    if record.first_told_wrong_at is None or not (record.distorted or record.inherited):
         return False
     is_soon = now < record.last_told_wrong_at + LATE_POLL_SECONDS + 0.001
     return is_soon or record.was_contradicted_for_a_day

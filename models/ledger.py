@@ -312,10 +312,11 @@ class Ledger:
             return
         self.stirred[record.id] = record
         record.told_of = True
-        if not _matches(record, report) and not record.inherited:
+        if not _matches(record, report):
             self._told_wrong(record)
-            record.stranded |= record.day_has_ended  # no read can clear the contradiction
-            return
+            if not record.inherited:
+                record.stranded |= record.day_has_ended  # no read can clear the contradiction
+                return
         record.told_match, record.is_contradicted = True, False
         if report.filled > record.told_filled:
             record.trades_known_at = None

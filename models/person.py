@@ -77,9 +77,15 @@ def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None
         record.was_settled_wrongly |= filled != total
         if not (record.stored and record.stored.request_id == stuck.request_id):
             record = None  # it is an adopted order, beside a request that was never sent
-    expected = Resolved(world.now, "settle", record, filled == total or None)
+    by_file = step is not None and step.by == "file"
+    comes_second = by_file and record is not None and record.wrong_word_may_wait
+    expected = Resolved(world.now, "settle", record, (filled == total and not comes_second) or None)
     is_over = filled is not None and filled > stuck.quantity
-    _resolve(world, step, expected, order=stuck.request_id, filled=filled, overfilled=is_over)
+    action = _resolve(
+        world, step, expected, order=stuck.request_id, filled=filled, overfilled=is_over
+    )
+    if record is not None and by_file and filled != total:
+        record.wrong_word_may_wait |= action is None or not action.calm
 
 
 def accept(world: "World", order: mockex.Order | None, step: steps.Accept) -> None:

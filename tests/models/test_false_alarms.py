@@ -2,6 +2,7 @@
 
 from orderproof.models import Config, Subject, World
 from orderproof.models.faults import (
+    backlog,
     dropped,
     fail,
     fills_unheard,
@@ -164,3 +165,28 @@ def test_a_replacement_may_conflict_with_its_twin_from_before_a_lost_journal():
         world.settle("a")
         world.replace("a")
         assert world.order("a-1").side == "buy"
+
+
+def test_a_dispute_that_a_lost_journal_caused_is_polled_slowly_too():
+    with World(config=Config(deadline_seconds=3)) as world:
+        world.submit("a", place=[backlog(120)])
+        world.lose_journal()
+        world.repeat("a", change="symbol")
+        world.wait(45)
+        world.poll()
+        world.wait(15)
+        world.heal()
+        assert world.order("a").resolution is not None
+
+
+def test_of_two_waiting_commands_the_first_counts_even_if_it_is_wrong():
+    with World() as world:
+        world.submit("a")
+        world.fill("a")
+        world.wait(30)
+        world.contradict("a")
+        world.poll()
+        world.poll()
+        world.settle("a", total="unsaid", interrupts=[fail("stat")], by="file")
+        world.settle("a", by="file")
+        assert world.order("a").filled == 0
