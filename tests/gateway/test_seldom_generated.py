@@ -1,0 +1,74 @@
+"""Rules that matter to money, in corners that generated runs seldom reach."""
+
+from decimal import Decimal
+
+import pytest
+from msgspec.structs import replace
+
+from orderproof.gateway import CannotResolve, RequestConflict
+from orderproof.models import Subject, World
+from orderproof.models.faults import lost_reply, part_fills, vanishes_unheard
+
+
+@pytest.fixture
+def world():
+    with World() as world:
+        yield world
+
+
+def resolve(world, **what):
+    return world.process.call("resolve", reason="checked", order="a", **what).error
+
+
+def test_no_total_is_taken_below_the_trades_that_ran_ahead_of_it(world):
+    world.submit("a", place=[part_fills])
+    world.fill("a")
+    world.reconcile(listing=[lost_reply], status=[lost_reply])
+    assert isinstance(resolve(world, filled=Decimal(1)), CannotResolve)
+    assert resolve(world, filled=Decimal(2)) is None
+
+
+def test_a_persons_total_counts_for_an_order_that_the_venue_never_showed():
+    with World(Subject(venue="alpaca")) as world:
+        world.submit("a", place=[vanishes_unheard])
+        world.fill("a")
+        world.settle("a")
+        assert (world.order("a").state, world.order("a").filled) == ("CANCELED", 1)
+
+
+@pytest.mark.parametrize("shown", [99, 101])
+def test_a_stop_price_differs_in_either_direction(world, shown):
+    world.submit("a", kind="stop")
+    order = world.order("a")
+    assert order.difference(replace(order, stop_price=Decimal(shown))) == "stop_price"
+
+
+def test_a_poll_that_cannot_read_an_orphan_says_so(world):
+    world.orphan("a")
+    world.reconcile()
+    world.poll()
+    world.poll(status=[lost_reply])
+    polls = [each for each in world.history if getattr(each, "kind", "") == "poll"]
+    assert [poll.result for poll in polls] == [True, False]
+
+
+def test_a_replacement_under_the_id_of_another_request_cancels_nothing(gateway, buy):
+    gateway.submit(buy("a"))
+    gateway.submit(buy("b"))
+    with pytest.raises(RequestConflict, match="already another request"):
+        gateway.replace("a", "b", "100")
+    assert gateway.order("a").state == "OPEN"
+
+
+def test_a_total_that_a_person_gave_too_high_raises_an_alert(opened, server, buy):
+    alerts = []
+    with opened(on_alert=alerts.append) as gateway:
+        gateway.reconcile()
+        gateway.submit(buy("a"))
+        [order] = server.exchange.orders
+        order.shown_terms = replace(order.terms, price=Decimal(101))
+        gateway.poll()
+        server.exchange.end(order, "canceled")
+        gateway.resolve(reason="a slip", order="a", filled=1)
+        gateway.poll()
+    assert [alert.kind for alert in alerts] == ["mismatch", "resolution_contradicted"]
