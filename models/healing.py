@@ -19,6 +19,8 @@ PROBE = "fresh request"  # no step can use this name
 
 
 def heal(world: "World") -> None:
+    if world.hangs:  # a hang ends the run, and what it left undone is no second failure
+        return
     world.emit(Healing(world.now))
     _stop_faults(world)
     (_heal_a_bot if world.subject.is_bot else _heal_the_gateway)(world)

@@ -31,6 +31,6 @@ def play(
             if until in world.breaches or world.hangs:
                 break
             world.take(step)
-        if until not in world.breaches and not world.hangs:
+        if until not in world.breaches:
             healing.heal(world)
     return world

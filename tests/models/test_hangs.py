@@ -7,8 +7,11 @@ import pytest
 from orderproof.fault_injection import watchdog
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, Violation, World
+from orderproof.models.engines.swarm import play_drawn_run
 from orderproof.models.faults import dropped, fills, pause
 from orderproof.models.history import Returned
+from orderproof.models.running import Run, play
+from orderproof.models.steps import Poll
 
 
 class Spins(Gateway):
@@ -47,6 +50,15 @@ def test_an_endless_loop_is_a_violation(code, monkeypatch):
         world.submit("a")
         with pytest.raises(Violation, match=r"(?s)bounded-retries.*world\.poll\(\)"):
             world.poll()
+
+
+def test_what_a_hang_left_undone_is_no_second_failure():
+    worlds = [play_drawn_run(Subject(SleepsForEver), 1, number) for number in range(30)]
+    hung_early = [world for world in worlds if Poll in map(type, world.steps) and world.hangs]
+    assert hung_early
+    for world in hung_early:
+        again = play(world.subject, Run(world.config, world.steps))
+        assert world.breaches == again.breaches
 
 
 class LocksInTwoOrders(Gateway):
