@@ -183,9 +183,10 @@ class Explorer:
                 )
                 return next(stand_ins, None)
         state = _State(path, spent, past, names, paused_for)
+        if not alike:  # healing has no faults, so neither the cost nor the past can change it
+            self._offer(state, None)
         alike.append(state)
         self._found.states += 1
-        self._offer(state, None)
         self._offer_moves(world, state)
         return state
 

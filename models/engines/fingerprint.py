@@ -7,9 +7,10 @@ the unfinished ones, since all have the same terms.
 """
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import ExitStack
 from decimal import Decimal
+from functools import lru_cache
 from operator import attrgetter
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -38,7 +39,7 @@ from orderproof.models.world import World
 _CONSTANT = (gateway.Ports, gateway.Limits, gateway.Policy, Venue, Identity, Rules, ExitStack)
 _NEVER_ACTED_ON = (Log, Pacer, FunctionType, MethodType, type)
 _HARNESS = ("orderproof.models.hosts", "orderproof.fault_injection")
-_PLAIN = {str, int, bool, type(None), Decimal, gateway.State, bytes}
+_PLAIN = (int, type(None), Decimal, gateway.State, bytes)
 _NAMES_AND_NOTES = (
     "request_id",
     "client_order_id",
@@ -55,8 +56,8 @@ _NAMES_AND_NOTES = (
 _order_fields = attrgetter(
     *(each for each in gateway.Order.__struct_fields__ if each not in _NAMES_AND_NOTES)
 )
-_decode_order = msgspec.json.Decoder(gateway.Order).decode
-_left_out: dict[type, bool] = {}
+_decode_order = lru_cache(maxsize=4096)(msgspec.json.Decoder(gateway.Order).decode)
+_decode_account = msgspec.json.Decoder(Account).decode
 
 
 class Fingerprint(NamedTuple):
@@ -138,59 +139,55 @@ class _Walk:
         }
 
     def value(self, value: Any) -> Hashable:
-        kind = type(value)
-        if kind is str:
-            return self._places.get(value, value)
-        if kind in _PLAIN:
-            return value  # type: ignore[no-any-return]
-        if kind not in _left_out:
-            ours = kind.__module__.startswith(_HARNESS)
-            _left_out[kind] = ours or issubclass(kind, _CONSTANT + _NEVER_ACTED_ON)
-        if _left_out[kind]:
-            return None
-        if kind is gateway.Order:
-            return self._order(value)
-        if kind is float:
-            return self._age(value)
-        if isinstance(value, dict):
-            return tuple([(self.value(key), self.value(member)) for key, member in value.items()])
-        if isinstance(value, list | tuple | deque):
-            return tuple(map(self.value, value))
-        if isinstance(value, set | frozenset):
-            return frozenset(map(self.value, value))
-        if kind is Account:
-            wait = max(value.cooldown_until - self._wall, 0)
-            return (
-                self.value(value.orphans),
-                wait,
-                frozenset(value.positions.items()),
-                not value.problems,
-            )
-        return self._object(value)
+        read = _readers[type(value)]
+        return read and read(self, value)
+
+    def _name(self, value: str) -> Hashable:
+        return self._places.get(value, value)
+
+    def _plain(self, value: Hashable) -> Hashable:
+        return value
+
+    def _mapping(self, value: dict[Any, Any]) -> Hashable:
+        return tuple([(self.value(key), self.value(member)) for key, member in value.items()])
+
+    def _sequence(self, value: Iterable[Any]) -> Hashable:
+        return tuple(map(self.value, value))
+
+    def _set(self, value: Iterable[Any]) -> Hashable:
+        return frozenset(map(self.value, value))
+
+    def _struct(self, value: msgspec.Struct) -> Hashable:
+        return self._sequence(msgspec.structs.astuple(value))
+
+    def _account(self, account: Account) -> Hashable:
+        wait = max(account.cooldown_until - self._wall, 0)
+        positions = frozenset(account.positions.items())
+        return self._mapping(account.orphans), wait, positions, not account.problems
+
+    def _cooldown(self, cooldown: Cooldown) -> Hashable:
+        return max(cooldown.until - self._monotonic, 0)
+
+    def _book(self, book: Book) -> Hashable:
+        return self._members(book, vars(book) | {"watches": self._watches(book)})
+
+    def _reconciler(self, reconciler: Reconciler) -> Hashable:
+        unchanging = {"rules_read_at": None}  # as the rules are
+        return self._members(reconciler, vars(reconciler) | unchanging)
 
     def _object(self, value: Any) -> Hashable:
-        kind = type(value)
-        if kind is apsw.Connection:
-            return self._journal(value)
-        if kind is Cooldown:
-            return max(value.until - self._monotonic, 0)
-        if isinstance(value, msgspec.Struct):
-            return self.value(msgspec.structs.astuple(value))
-        self._seen.add(id(value))
-        if hasattr(value, "__dict__"):
-            members = vars(value)
-        elif hasattr(value, "__slots__"):
-            members = {name: getattr(value, name, None) for name in value.__slots__}
-        else:
-            return repr(value)
-        if kind is Book:
-            members = members | {"watches": self._watches(value)}
-        elif kind is Reconciler:
-            members = members | {"rules_read_at": None}  # the rules never change
+        if (members := getattr(value, "__dict__", None)) is not None:
+            return self._members(value, members)
+        if hasattr(value, "__slots__"):
+            return self._members(value, {key: getattr(value, key, None) for key in value.__slots__})
+        return repr(value)
+
+    def _members(self, owner: object, members: dict[str, Any]) -> Hashable:
         seen = self._seen
+        seen.add(id(owner))
         return tuple(
             [
-                None if _left_out.get(type(each)) or id(each) in seen else self.value(each)
+                None if id(each) in seen else (read := _readers[type(each)]) and read(self, each)
                 for each in members.values()
             ]
         )
@@ -225,7 +222,7 @@ class _Walk:
         accounts: list[Any] = connection.execute("SELECT body FROM account").fetchall()
         return (
             frozenset([self._order(_decode_order(body)) for (body,) in orders]),
-            tuple([self.value(msgspec.json.decode(body, type=Account)) for (body,) in accounts]),
+            tuple([self._account(_decode_account(body)) for (body,) in accounts]),
             connection.in_transaction,
         )
 
@@ -234,3 +231,35 @@ class _Walk:
         if order.final and not order.dispute:
             return place, order.state if order.may_exist else None, order.filled, lacks_trades
         return place, order.venue_order_id is None, lacks_trades, _order_fields(order)
+
+
+_Reader = Callable[[_Walk, Any], Hashable]
+
+
+class _Readers(dict[type, _Reader | None]):
+    def __missing__(self, kind: type) -> _Reader | None:
+        return self.setdefault(kind, _reader_for(kind))
+
+
+_readers = _Readers()
+
+
+def _reader_for(kind: type) -> _Reader | None:
+    if kind.__module__.startswith(_HARNESS) or issubclass(kind, _CONSTANT + _NEVER_ACTED_ON):
+        return None
+    readers: dict[Any, _Reader] = {
+        _PLAIN: _Walk._plain,
+        str: _Walk._name,
+        float: _Walk._age,
+        dict: _Walk._mapping,
+        (list, tuple, deque): _Walk._sequence,
+        (set, frozenset): _Walk._set,
+        gateway.Order: _Walk._order,
+        Account: _Walk._account,
+        msgspec.Struct: _Walk._struct,
+        apsw.Connection: _Walk._journal,
+        Cooldown: _Walk._cooldown,
+        Book: _Walk._book,
+        Reconciler: _Walk._reconciler,
+    }
+    return next((read for kinds, read in readers.items() if issubclass(kind, kinds)), _Walk._object)
