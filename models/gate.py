@@ -2,11 +2,12 @@
 
 from decimal import Decimal
 
-from orderproof import gateway, mockex
+from orderproof import mockex
 from orderproof.mockex.orders import EXACT
 from orderproof.models.history import Action, Event
 from orderproof.models.knowledge import ZERO, Grounds, RequestRecord, rounding
 from orderproof.models.ledger import LATE_WATCH_SECONDS, Ledger
+from orderproof.models.limits import AskedLimits
 
 LATE_POLL_SECONDS = 30
 
@@ -99,7 +100,7 @@ class Gate:
         return found
 
     def grounds(
-        self, action: Action, terms: mockex.Terms, limits: gateway.Limits, switch_file: bool
+        self, action: Action, terms: mockex.Terms, limits: AskedLimits, switch_file: bool
     ) -> Grounds:
         ledger, now = self._ledger, action.decided_at
         record = action.replacement or action.request
@@ -108,7 +109,7 @@ class Gate:
         doubt = None
         contradiction = next((shown.what for shown in ledger.orphans.values()), None)
         may_be_unresolved = ledger.orphan_was_shown
-        start = limits.starting_positions.get(terms.symbol, ZERO)
+        start = limits.starting_position(terms.symbol)
         start = start if terms.side == "buy" else start.copy_negate()
         adopted = self._adopted_exposure()
         least, most = EXACT.subtract(start, adopted), EXACT.add(start, adopted)

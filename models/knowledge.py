@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from orderproof import gateway, mockex
 from orderproof.mockex.orders import EXACT
 from orderproof.models.belief import Belief
+from orderproof.models.limits import AskedLimits
 
 ZERO = Decimal(0)
 DAY_SECONDS = 24 * 3600
@@ -176,7 +177,7 @@ class Grounds(Struct, frozen=True):
     doubt: str | None
     contradiction: str | None
     may_be_unresolved: bool
-    limits: gateway.Limits
+    limits: AskedLimits
     least_in_a_minute: int  # orders admitted
     most_in_a_minute: int
     # The position that the orders before it could reach, in its own direction.

@@ -16,13 +16,16 @@ _FOLDERS: dict[str, SpareFolder] = {
     "other_namespace": "copy",
     "other_starting_position": "copy",
 }
-_BAD_LIMITS: dict[str, dict[str, Any]] = {
-    "partial_limits": {"max_position": None},
-    "float_limit": {"max_notional": 0.5},
-    "float_starting_position": {"starting_positions": {"S": 0.5}},
-    "no_orders_a_minute": {"max_orders_per_minute": 0},
-    "no_symbols": {"symbols": []},
-    "text_as_symbols": {"symbols": "DEMO"},
+_GOOD_LIMITS = {"symbols": ["S"], "max_quantity": 1, "max_notional": 1, "max_position": 1}
+_BAD_LIMITS: dict[str, list[dict[str, Any]]] = {
+    "partial_limits": [{name: None} for name in _GOOD_LIMITS],
+    "float_limit": [{"max_notional": 0.5}, {"max_quantity": 2.0}, {"max_position": "-1"}],
+    "float_starting_position": [
+        {"starting_positions": each} for each in ({"S": 0.5}, {"T": 1}, [("S", 1)])
+    ],
+    "no_orders_a_minute": [{"max_orders_per_minute": each} for each in (0, -1, 2.5, True)],
+    "no_symbols": [{"symbols": each} for each in ([], [7], ["S", None], 7)],
+    "text_as_symbols": [{"symbols": "DEMO"}],
 }
 _ABSENT = "nothing"
 _BAD_AMOUNTS = (
@@ -75,33 +78,43 @@ def misopen(world: "World", step: steps.Misopen) -> None:
     ):
         return  # until the journal has traded, the start may be corrected
     world.tally.faults[step.how] += 1
-    arguments: dict[str, Any] = opening_arguments(world) | {"on_alert": lambda alert: None}
     second = step.how == "second_writer"
-    error = None
-    try:
-        with world.gateway.host.spare_ports(_FOLDERS.get(step.how, "empty")) as ports:
-            if step.how == "no_limits":
-                del arguments["limits"]
-            elif step.how in _BAD_LIMITS:
-                whole: dict[str, Any] = {
-                    "symbols": ["S"],
-                    "max_quantity": 1,
-                    "max_notional": 1,
-                    "max_position": 1,
-                }
-                arguments["limits"] = gateway.Limits(**whole | _BAD_LIMITS[step.how])
-            elif step.how == "other_namespace":
-                arguments["namespace"] = "another"
-            elif step.how == "other_starting_position":
-                start: dict[str, Any] = {
-                    "starting_positions": {main: world.config.starting_position + 1}
-                }
-                arguments["limits"] = gateway.Limits(**vars(world.limits) | start)
-            elif step.how == "bad_prefix":
-                arguments["prefix"] = "ga"
-            world.subject.gateway.open("state", ports=ports, **arguments).close()
-    except Exception as raised:
-        error = raised
+    what = "a second gateway" if second else f"a gateway opened with {step.how.replace('_', ' ')}"
     expected = gateway.FolderInUse if second else gateway.ConfigurationError
-    what = f"a gateway opened with {step.how.replace('_', ' ')}"
-    world.emit(Misused(world.now, "a second gateway" if second else what, expected, None, error))
+    for changes in _changes(world, step.how):
+        error = None
+        try:
+            _open_with(world, _FOLDERS.get(step.how, "empty"), changes)
+        except Exception as raised:
+            error = raised
+        detail = f", {changes}," if changes else ""
+        world.emit(Misused(world.now, what + detail, expected, None, error))
+
+
+def _changes(world: "World", how: steps.Misopening) -> list[dict[str, Any]]:
+    """Each is one wrong opening, by how it differs from the run's own."""
+    if how in _BAD_LIMITS:
+        return [{"limits": changes} for changes in _BAD_LIMITS[how]]
+    others: dict[str, list[dict[str, Any]]] = {
+        "second_writer": [{}],
+        "no_limits": [{"limits": None}],
+        "other_namespace": [{"namespace": "another"}],
+        "bad_prefix": [{"prefix": "ga"}],
+        "other_starting_position": [{"start": world.limits.start + by} for by in (1, -1)],
+    }
+    return others[how]
+
+
+def _open_with(world: "World", folder: SpareFolder, changes: dict[str, Any]) -> None:
+    arguments: dict[str, Any] = opening_arguments(world) | {"on_alert": lambda alert: None}
+    if "start" in changes:
+        start = {"starting_positions": {world.stage.symbol("main"): changes["start"]}}
+        arguments["limits"] = gateway.Limits(**vars(arguments["limits"]) | start)
+    elif changes.get("limits"):
+        arguments["limits"] = gateway.Limits(**_GOOD_LIMITS | changes["limits"])
+    elif "limits" in changes:
+        del arguments["limits"]
+    else:
+        arguments |= changes
+    with world.gateway.host.spare_ports(folder) as ports:
+        world.subject.gateway.open("state", ports=ports, **arguments).close()

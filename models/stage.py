@@ -2,16 +2,16 @@
 
 import hashlib
 from decimal import Decimal
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from orderproof import gateway, mockex
+from orderproof import mockex
 from orderproof.mockex.orders import EXACT
 from orderproof.models import faults, market, misuse, person, steps
 from orderproof.models.history import Call, Pushed
 from orderproof.models.knowledge import RequestRecord
+from orderproof.models.limits import AskedLimits
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -51,14 +51,13 @@ class Stage:
     def symbol(self, role: steps.SymbolRole) -> str:
         return market.symbol_for(self._world.dialect, role)
 
-    def limits(self, max_position: str) -> gateway.Limits:
+    def limits(self, max_position: str) -> AskedLimits:
         config = self._world.config
-        symbols = tuple(self.symbol(role) for role in _ALLOWED)
-        return _limits(
-            symbols,
-            config.max_quantity,
-            config.max_notional,
-            max_position,
+        return AskedLimits(
+            tuple(self.symbol(role) for role in _ALLOWED),
+            Decimal(config.max_quantity),
+            Decimal(config.max_notional),
+            Decimal(max_position),
             config.max_orders_per_minute,
             config.starting_position,
         )
@@ -350,22 +349,3 @@ class Stage:
         record: RequestRecord | None = world.ledger.record_for(order.client_id)
         world.emit(Pushed(now, report, record))
         world.ledger.delivered(delivery)
-
-
-@lru_cache(maxsize=4096)
-def _limits(
-    symbols: tuple[str, ...],
-    quantity: str,
-    notional: str,
-    position: str,
-    pace: int | None,
-    start: int,
-) -> gateway.Limits:
-    return gateway.Limits(
-        symbols=symbols,
-        max_quantity=quantity,
-        max_notional=notional,
-        max_position=position,
-        max_orders_per_minute=pace,
-        starting_positions={symbols[0]: start} if start else None,
-    )

@@ -12,6 +12,7 @@ from orderproof.fault_injection import Life
 from orderproof.gateway import Policy, Ports
 from orderproof.gateway.venues import Alpaca, Binance, Fyers, Reference, Venue
 from orderproof.mockex import KEY, SECRET
+from orderproof.models.limits import for_the_gateway
 from orderproof.models.steps import Step
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def opening_arguments(world: "World") -> dict[str, Any]:
     subject, config = world.subject, world.config
     return {
         "venue": _venue(subject.venue, subject.settle_seconds, config.page_size, config.paced),
-        "limits": world.limits,
+        "limits": for_the_gateway(world.limits),
         "policy": _policy(*_policy_settings(config)),
     }
 
