@@ -75,7 +75,7 @@ class Evidence:
         watch = self.book.watches.get(order.request_id)
         if watch is None or not self.book.current(order).needs_reading:  # it ended meanwhile
             return
-        watch.misses = min(watch.misses + 1, MISSES_NEEDED)
+        watch.misses += 1
         watch.last_miss_begun = max(watch.last_miss_begun, read_begun)
         if not watch.sending or self.book.current(order).acknowledged:
             self.judge_absence(order)

@@ -37,12 +37,13 @@ class Resolver:
         order, name = self.book.find(resolution.name), f"request {resolution.name!r}"
         if order is None:
             raise CannotResolve(f"there is no {name}")
-        if not order.is_stuck:
+        filled = order.filled if resolution.filled is None else resolution.filled
+        corrects = order.resolution is not None and not order.final and filled > order.filled
+        if not order.is_stuck and not corrects:
             raise CannotResolve(f"{name} is {order.state}, and not in doubt")
         watch = self.book.watches[order.request_id]
         if watch.sending:
             raise CannotResolve(f"{name} is still being sent")
-        filled = order.filled if resolution.filled is None else resolution.filled
         if filled < order.shown_filled:
             raise CannotResolve(
                 f"the venue has shown {name} with {order.shown_filled} filled; "

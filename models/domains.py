@@ -61,7 +61,10 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "over": (*[False] * 15, True),
     },
     steps.End: {"status": ("canceled", "canceled", "expired", "rejected", "filled")},
-    steps.Push: {"age": (0, 0, 0, 1, 1, 2), "form": (*["whole"] * 4, *["short"] * 3, "garbled")},
+    steps.Push: {
+        "age": (0, 0, 0, 1, 1, 2),
+        "form": (*["whole"] * 8, *["short"] * 6, "garbled", "garbled", "oversized"),
+    },
     steps.Contradict: {
         "how": ("vanish", "vanish", "vanish", "symbol", "side", "quantity", "price", "order_id"),
         "seconds": (0, 20, 100),
@@ -79,7 +82,16 @@ FIELDS: dict[type[Step], dict[str, Values]] = {
         "ids": ("plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"),
     },
     steps.Settle: {
-        "total": ("true", "true", "unsaid", "overtaken", "too_low", "too_high", "too_soon"),
+        "total": (
+            "true",
+            "true",
+            "unsaid",
+            "overtaken",
+            "too_low",
+            "too_high",
+            "too_soon",
+            "overstated",
+        ),
         "by": ("call", "file"),
     },
     steps.Accept: {"by": ("call", "file")},
@@ -184,6 +196,7 @@ class Focus:
     boundaries: tuple[Boundary, ...] | None = None  # None: all that each effect can meet
     fault_kinds_on: tuple[int, ...] = (0, 1, 1, 2, 2, 3, 5, 12)
     lasting_lead_rate: float = 0.0
+    sequel_rate: float = 0.0
     longest_wait_seconds: float = math.inf
     openers: tuple[str, ...] = ()  # every other run begins with the next of these faults
     real: bool = False
@@ -227,12 +240,15 @@ _EVERY_STEP = dict.fromkeys(steps.STEP_TYPES, 1) | weigh(
     submit=6, fill=3, poll=3, wait=3, push=2, cancel=2, reconcile=2, unpause=2
 )
 
-EVERYTHING = Focus("everything", _EVERY_STEP, _ALL_FAULTS, ("kill", "power_cut", "pause", "fail"))
+EVERYTHING = Focus(
+    "everything", _EVERY_STEP, _ALL_FAULTS, ("kill", "power_cut", "pause", "fail"), sequel_rate=0.3
+)
 SENDING = Focus(
     "sending",
     weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1, malformed=1),
     (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued", "acted_unknown"] * 4),
     ("kill",),
+    sequel_rate=0.3,
 )
 REPORTS = Focus(
     "reports",
@@ -261,6 +277,7 @@ REPORTS = Focus(
     ),
     ("pause",),
     lasting_lead_rate=0.4,
+    sequel_rate=0.3,
 )
 RECOVERY = Focus(
     "recovery",
@@ -270,6 +287,7 @@ RECOVERY = Focus(
     ("kill", "power_cut", "fail", "fail"),
     interrupt_rates=(0.2, 0.4),
     config=CONFIG | {"on_orphan": ("alert", "adopt")},
+    sequel_rate=0.3,
 )
 CONCURRENCY = Focus(
     "concurrency",
@@ -292,6 +310,7 @@ CONTRADICTIONS = Focus(
     fields=FIELDS
     | {steps.Submit: FIELDS[steps.Submit] | {"kind": ("limit", "limit", "stop", "market")}},
     lasting_lead_rate=0.15,
+    sequel_rate=0.7,
 )
 DISK = Focus(
     "disk",
@@ -335,6 +354,7 @@ OPERATIONS = Focus(
         steps.Contradict: FIELDS[steps.Contradict] | {"seconds": (0, 0, 0, 100)},
     },
     lasting_lead_rate=0.6,
+    sequel_rate=0.7,
 )
 REAL = Focus(
     "real",

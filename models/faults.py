@@ -41,6 +41,7 @@ class FaultKind(Struct, frozen=True):
     drops_id: bool = False
     swaps_order: bool = False
     misdates: bool = False
+    ignores_cursor: bool = False
     exotic: bool = False  # a 4xx that does not mean "no", or a wait or a date that is not meant
     late: bool = False  # beyond the bounds above
 
@@ -168,6 +169,16 @@ no_id = _define("no_id", FaultKind("a 200 without an ID", drops_id=True))
 wrong_order = _define(
     "wrong_order",
     FaultKind("a 200 about another order", meets=(*_WRITES, "status"), swaps_order=True),
+)
+same_page = _define(
+    "same_page",
+    FaultKind(
+        "for a minute, listings give their first page whatever the cursor",
+        meets=("listing",),
+        ignores_cursor=True,
+        lasting=True,
+        exotic=True,
+    ),
 )
 misdated = _define(
     "misdated",

@@ -67,6 +67,8 @@ class FaultyVenue:
 
     def _act(self, operation: mockex.Operation, fault: Fault, kind: FaultKind) -> mockex.Answer:
         exchange = self._exchange
+        if kind.ignores_cursor:
+            operation = self._dialect.first_page(operation)
         if kind.fills and operation.kind == "cancel":
             self._befall(exchange.find(operation), kind)
         exchange.on_placed = lambda order: self._befall(order, kind)
@@ -100,7 +102,8 @@ class FaultyVenue:
         # Only where the reply names its order, or nobody could tell that it is the wrong one.
         if kind.swaps_order and answer.verdict == "order":
             report = answer.reports[0]
-            stranger = replace(report, order_id=self._dialect.order_id(0), client_id="another")
+            client_id = "another" if len(self._exchange.orders) % 2 else "stranger"
+            stranger = replace(report, order_id=self._dialect.order_id(0), client_id=client_id)
             if report.client_id.encode() in response[2]:
                 return self._dialect.render(operation, replace(answer, reports=[stranger]))
         return None

@@ -187,10 +187,14 @@ class Gate:
 
 def _may_rest(record: RequestRecord, now: float) -> bool:
     """Polls look at a disputed order only now and then, and give up on a missing one."""
-    if record.first_told_wrong_at is None or not (record.distorted or record.inherited):
+    if record.first_told_wrong_at is None:
+        return False
+    # After a lost journal, the order under its ID may be an earlier request's.
+    if not record.distorted and all(each.terms == record.sent_terms for each in record.orders):
         return False
     is_soon = now < record.last_told_wrong_at + LATE_POLL_SECONDS + 0.001
-    return is_soon or record.was_contradicted_for_a_day
+    is_mismatched = record.stored is not None and record.stored.dispute == "mismatch"
+    return is_soon or (record.was_contradicted_for_a_day and not is_mismatched)
 
 
 def _exposure(record: RequestRecord, request: mockex.Terms) -> tuple[Decimal, Decimal]:

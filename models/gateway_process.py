@@ -44,15 +44,20 @@ _BELIEFS: dict[State, BeliefState] = {
 }
 
 
+class _LoggedResolution(msgspec.Struct):
+    id: str
+
+
 class _LogLine(msgspec.Struct):
     ts: float
     seq: int
     event: str
     request_id: str | None = None
     opening: int = 0
+    resolution: _LoggedResolution | None = None
 
 
-_SENDS_AND_OPENINGS = re.compile(rb'(?m)^\{[^\n]{,60}"event":"(?:send|opened)".*')
+_JUDGED_LINES = re.compile(rb'(?m)^\{[^\n]{,60}"event":"(?:send|opened|resolution)".*')
 _decode_log_line = msgspec.json.Decoder(_LogLine).decode
 
 
@@ -67,6 +72,7 @@ class GatewayProcess(Process):
         self._switches_when_observed = 0
         self.unheard_failures = 0  # of on_order
         self.logged_openings: list[int] = []
+        self.logged_resolutions: list[str] = []  # their IDs
         self._tender: Tender | None = None
         self.host = make_host(world, self, real=real)
 
@@ -132,6 +138,7 @@ class GatewayProcess(Process):
         self._log_offset = 0
         self._unfinished.clear()
         self.logged_openings.clear()
+        self.logged_resolutions.clear()
 
     def observe(self, *, everything: bool = False, within_a_step: bool = False) -> None:
         """Read the beliefs that may have changed, unless a paused caller holds the lock."""
@@ -279,12 +286,14 @@ class GatewayProcess(Process):
     def _read_the_log(self) -> None:
         fresh = self.host.read_log(self._log_offset)
         self._log_offset += len(fresh)
-        for line in _SENDS_AND_OPENINGS.findall(fresh):
+        for line in _JUDGED_LINES.findall(fresh):
             try:
                 entry = _decode_log_line(line)
             except ValueError:
                 continue
             if entry.event == "opened":
                 self.logged_openings.append(entry.opening)
+            elif entry.resolution is not None:
+                self.logged_resolutions.append(entry.resolution.id)
             elif record := self._ledger.requests.get(entry.request_id or ""):
                 record.logged_sends += 1

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from orderproof import gateway, mockex
 from orderproof.fault_injection import Interrupt
 from orderproof.models.belief import Belief
-from orderproof.models.faults import Fault
+from orderproof.models.faults import KINDS, Fault
 from orderproof.models.knowledge import Grounds, RequestRecord
 from orderproof.models.steps import Scripted, Step
 
@@ -74,6 +74,12 @@ class Action(Event, eq=False):
     @property
     def journal_failed(self) -> bool:
         return "write" in self.failed_at or "sync" in self.failed_at
+
+    @property
+    def listed_in_a_circle(self) -> bool:
+        """Whether it asked for a later page, and got the first."""
+        later = [call for call in self.calls if call.operation.kind == "listing"][1:]
+        return any(KINDS[call.fault.name].ignores_cursor for call in later)
 
 
 class Origin(Struct, frozen=True):

@@ -118,7 +118,7 @@ class RequestRecord(Struct, eq=False):
     last_told_wrong_at: float = 0.0
 
     resolved: bool = False  # a person may have settled it
-    wrong_word_may_wait: bool = False  # in a command file, which goes before any later one
+    given_total: Decimal = ZERO  # the highest that a person gave, and that it may have taken
     was_settled_wrongly: bool = False  # perhaps: with another total than the exchange's
     is_settled_too_soon: bool = False  # by a person, who has yet to end it at the venue
     resolved_at: float = 0.0  # first

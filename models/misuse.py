@@ -1,6 +1,7 @@
 """Requests and openings that a gateway must refuse."""
 
 from decimal import Decimal
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from orderproof import gateway
@@ -66,6 +67,24 @@ def malformed_request(world: "World", step: steps.Malformed) -> None:
     except Exception as raised:
         error = raised
     world.emit(Misused(world.now, what, gateway.InvalidRequest, field, error))
+
+
+def clashing_replacement(world: "World", step: steps.Malformed) -> None:
+    """Replace a request under the ID of one that is not its replacement, such as its own."""
+    stored = [each for each in world.requests.values() if each.stored and not each.inherited]
+    pairs = [(old, new) for old in stored for new in stored if new.replaces is not old]
+    if not pairs:
+        return
+    old, new = pairs[step.variant % len(pairs)]
+    process, price = world.process, new.offered[0].price
+
+    def attempt() -> None:
+        invoke = partial(process.host.invoke, "replace", old.id, new.id, price)
+        error = process.act("misuse", None, invoke).error
+        what = f"a replacement of request {old.id!r} under the ID {new.id!r}"
+        world.emit(Misused(world.now, what, gateway.RequestConflict, "request_id", error))
+
+    process.run(None, attempt)
 
 
 def misopen(world: "World", step: steps.Misopen) -> None:

@@ -10,7 +10,7 @@ from orderproof.gateway import commands
 from orderproof.gateway.resolution import resolution_of
 from orderproof.models import steps
 from orderproof.models.history import Action, Resolved
-from orderproof.models.knowledge import RequestRecord
+from orderproof.models.knowledge import ZERO, RequestRecord
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -33,7 +33,9 @@ def settle(world: "World", step: steps.Settle) -> None:
     if record is None or seen is None or record.stored is None:
         return
     stuck = next((each for each in seen.doubtful if each.request_id == record.id), None)
-    if stuck is None:
+    if stuck is None and step.total == "true" and _can_be_corrected(world, record):
+        settle_truly(world, record.stored, step)
+    elif stuck is None:
         _resolve(world, None, Resolved(world.now, "settle", record, False), order=record.id)
     elif step.total == "too_low" and (record.stored.filled or record.known_disputed_filled):
         mistaken = Resolved(world.now, "settle", record, False)
@@ -45,6 +47,13 @@ def settle(world: "World", step: steps.Settle) -> None:
         _settle_too_soon(world, record, stuck)
     else:
         settle_truly(world, stuck, step)
+
+
+def _can_be_corrected(world: "World", record: RequestRecord) -> bool:
+    stored = record.stored
+    if stored is None or not stored.resolution or stored.final or world.gateway.journal_is_behind:
+        return False
+    return any(order.filled > stored.filled for order in record.orders)
 
 
 def _settle_too_soon(world: "World", record: RequestRecord, stuck: gateway.Order) -> None:
@@ -71,21 +80,18 @@ def settle_truly(world: "World", stuck: gateway.Order, step: steps.Settle | None
             if order.working:
                 world.exchange.end(order, "canceled")
             total = order.filled
-    world.ledger.person_settles(stuck.client_order_id, total)
     filled = {"unsaid": None, "overtaken": stuck.shown_filled}.get(how, total)
+    if how == "overstated" and record and record.orders and total < stuck.quantity:
+        filled = stuck.quantity
+    world.ledger.person_settles(stuck.client_order_id, max(total, filled or total))
     if record is not None:
         record.was_settled_wrongly |= filled != total
+        record.given_total = max(record.given_total, filled or ZERO)
         if not (record.stored and record.stored.request_id == stuck.request_id):
             record = None  # it is an adopted order, beside a request that was never sent
-    by_file = step is not None and step.by == "file"
-    comes_second = by_file and record is not None and record.wrong_word_may_wait
-    expected = Resolved(world.now, "settle", record, (filled == total and not comes_second) or None)
+    expected = Resolved(world.now, "settle", record, filled == total or None)
     is_over = filled is not None and filled > stuck.quantity
-    action = _resolve(
-        world, step, expected, order=stuck.request_id, filled=filled, overfilled=is_over
-    )
-    if record is not None and by_file and filled != total:
-        record.wrong_word_may_wait |= action is None or not action.calm
+    _resolve(world, step, expected, order=stuck.request_id, filled=filled, overfilled=is_over)
 
 
 def accept(world: "World", order: mockex.Order | None, step: steps.Accept) -> None:

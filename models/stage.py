@@ -27,6 +27,7 @@ _FOREIGN_IDS = {
     "not_hex": ("gw", -1, "z"),
 }
 _DAY_SECONDS = 24 * 3600
+_MAX_PUSH_BYTES = 2**20  # by the gateway's manual
 _ALLOWED: tuple[steps.SymbolRole, ...] = ("main", "other", "probe", "untradable")
 
 
@@ -51,13 +52,13 @@ class Stage:
     def symbol(self, role: steps.SymbolRole) -> str:
         return market.symbol_for(self._world.dialect, role)
 
-    def limits(self, max_position: str) -> AskedLimits:
+    def limits(self) -> AskedLimits:
         config = self._world.config
         return AskedLimits(
             tuple(self.symbol(role) for role in _ALLOWED),
             Decimal(config.max_quantity),
             Decimal(config.max_notional),
-            Decimal(max_position),
+            Decimal(config.max_position),
             config.max_orders_per_minute,
             config.starting_position,
         )
@@ -142,7 +143,9 @@ class Stage:
 
     def malformed(self, step: steps.Malformed) -> None:
         self._faults["malformed_request"] += 1
-        misuse.malformed_request(self._world, step)
+        (misuse.clashing_replacement if step.field == "new_id" else misuse.malformed_request)(
+            self._world, step
+        )
 
     def misopen(self, step: steps.Misopen) -> None:
         misuse.misopen(self._world, step)
@@ -186,6 +189,9 @@ class Stage:
             if step.form == "garbled":
                 self._faults["push_garbled"] += 1
                 return process.host.invoke("receive", message[:-9])
+            if step.form == "oversized":
+                self._faults["push_oversized"] += 1
+                return process.host.invoke("receive", message + b" " * _MAX_PUSH_BYTES)
             self._deliver_push(order, version, report)
             return process.host.invoke("receive", message)
 
@@ -245,7 +251,12 @@ class Stage:
         process.kill(power_cut=step.how == "power_cut")
         if step.max_position and Decimal(step.max_position) < world.limits.max_position:
             self._faults["limit_lowered"] += 1
-            world.limits = self.limits(step.max_position)
+            world.limits = replace(world.limits, max_position=Decimal(step.max_position))
+        if (pace := step.max_orders_per_minute) and pace < (
+            world.limits.max_orders_per_minute or 0
+        ):
+            self._faults["limit_lowered"] += 1
+            world.limits = replace(world.limits, max_orders_per_minute=pace)
         process.start(step, reconcile=step.reconcile)
 
     def trip(self, step: steps.Trip) -> None:

@@ -27,6 +27,7 @@ RequestField = Literal[
     "request",
     "time_in_force",
     "stop_price",
+    "new_id",  # of a replacement
 ]
 Misopening = Literal[
     "second_writer",
@@ -160,12 +161,13 @@ class End(Step, frozen=True):
 class Push(Scripted, frozen=True):
     """Push one report, `age` versions old. Nothing is pushed but by this step.
 
-    "short" is a report of the end that lacks the last fill, and "garbled" is not a report at all.
+    "short" is a report of the end that lacks the last fill. "garbled" is not a report at all,
+    and "oversized" is one padded past the size limit; neither may change anything.
     """
 
     name: Name
     age: Annotated[int, Meta(ge=0)] = 0
-    form: Literal["whole", "short", "garbled"] = "whole"
+    form: Literal["whole", "short", "garbled", "oversized"] = "whole"
 
 
 class HideTrades(Step, frozen=True):
@@ -190,11 +192,12 @@ class Wait(Step, frozen=True):
 
 
 class Restart(Scripted, frozen=True):
-    """End the subject's life and start another, with a lower position limit if one is given."""
+    """End the subject's life and start another, with lower limits if they are given."""
 
     how: Literal["kill", "power_cut", "close"] = "kill"
     reconcile: bool = True
     max_position: AmountText | None = None
+    max_orders_per_minute: Annotated[int, Meta(ge=1)] | None = None
 
 
 class Kill(Step, frozen=True):
@@ -232,11 +235,14 @@ class Settle(Resolving, frozen=True):
     """A person ends a request in doubt at the venue, and says so. Any other must be refused.
 
     "overtaken" is the total that the status showed, which a last fill has since raised. With
-    "too_soon" the order still works, and the person ends it only after the next poll.
+    "too_soon" the order still works, and the person ends it only after the next poll. "overstated"
+    is too high, though within the quantity. A true total may also correct one that was too low.
     """
 
     name: Name
-    total: Literal["true", "unsaid", "overtaken", "too_low", "too_high", "too_soon"] = "true"
+    total: Literal[
+        "true", "unsaid", "overtaken", "too_low", "too_high", "too_soon", "overstated"
+    ] = "true"
 
 
 class Accept(Resolving, frozen=True):

@@ -40,8 +40,12 @@ def _orphans(world: World) -> list[str]:
     return known or _with_an_order(world)[-1:]
 
 
+def new_name(world: World) -> str:
+    return name_for(len(world.stage.submitted) + world.stage.orphans)
+
+
 def _new(world: World) -> list[str]:
-    return [name_for(len(world.stage.submitted) + world.stage.orphans)]
+    return [new_name(world)]
 
 
 _CANDIDATES: dict[type[steps.Step], Callable[[World], list[str]]] = {

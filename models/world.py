@@ -122,7 +122,7 @@ class World:
         self.gate: Gate = Gate(self.ledger, self.history, config.deadline_seconds)
         self.wire: Wire = Wire(self)
         self.stage: Stage = BotStage(self) if subject.is_bot else Stage(self)
-        self.limits = self.stage.limits(config.max_position)
+        self.limits = self.stage.limits()
         self.listeners = listeners_for(subject)
         self._unjudged: CannotJudge | None = None
         self.process: Process = (
@@ -209,7 +209,8 @@ class World:
                         name, str(error), len(self.steps), len(self.history)
                     )
             except Exception as error:
-                self.cannot_judge(f"the invariant {name} raised {error!r}", error)
+                if not self.breaches:  # or the run has failed, and may be past making sense
+                    self.cannot_judge(f"the invariant {name} raised {error!r}", error)
         for name, happened in situations:
             try:
                 if happened(self, event):

@@ -6,6 +6,8 @@ from decimal import Decimal
 from itertools import product
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from orderproof.mockex.calls import Answer, Operation, Request, Response
 from orderproof.mockex.dialects import alpaca_wording as words
 from orderproof.mockex.dialects.alpaca_parsing import FillFilter, Inquiry, OrderFilter, route
@@ -96,6 +98,11 @@ class Alpaca(Dialect):
 
     def without_id(self, response: Response) -> Response:
         return without_field(response, "id")
+
+    def first_page(self, operation: Operation) -> Operation:
+        if not isinstance(wanted := operation.detail, OrderFilter):
+            return operation
+        return replace(operation, detail=replace(wanted, before_order_id=None, after_order_id=None))
 
     def push(self, report: Report) -> bytes:
         update = words.update(report)

@@ -73,6 +73,10 @@ class Dialect(ABC):
     def push(self, report: Report) -> bytes:
         """One message of the venue's push channel."""
 
+    def first_page(self, operation: Operation) -> Operation:
+        """The same listing without its cursor."""
+        return operation
+
     def list_too(self, symbols: Collection[str]) -> None:
         """Trade these symbols as well, under the rules of the first."""
         usual = next(iter(self.instruments.values()))

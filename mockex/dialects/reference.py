@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from orderproof.mockex.calls import Answer, Operation, Request, Response, Verdict
 from orderproof.mockex.dialects.base import Dialect, HintForm, retry_after
@@ -97,6 +98,9 @@ class Reference(Dialect):
         body.pop("id", None)
         body.pop("orders", None)
         return 200, response[1], msgspec.json.encode(body)
+
+    def first_page(self, operation: Operation) -> Operation:
+        return replace(operation, detail=0)
 
     def push(self, report: Report) -> bytes:
         return msgspec.json.encode({"type": "order", "order": _order(report)})

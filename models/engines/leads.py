@@ -27,6 +27,7 @@ from orderproof.models.steps import (
     Unpause,
     Wait,
 )
+from orderproof.models.targets import new_name
 from orderproof.models.world import World
 
 # Steps to draw, or to take as they are, with the request that they should be about.
@@ -135,8 +136,7 @@ def _for_an_adopted_order(world: World, client_id: str) -> Lead:
 def _rival(world: World, side: Literal["buy", "sell"]) -> Submit:
     """It asks for all that the limits allow, so that they have no room for the paused one too."""
     quantity = min(world.limits.max_position, world.limits.max_quantity)
-    name = domains.name_for(len(world.stage.submitted) + world.stage.orphans)
-    return Submit(name, side, str(quantity))
+    return Submit(new_name(world), side, str(quantity))
 
 
 def _was_placed_unjournaled(world: World) -> bool:

@@ -3,7 +3,7 @@
 A bug that needs three particular faults is seldom met among forty, and soon among four.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from orderproof.models import domains, healing, steps
 from orderproof.models.bots.focus import bot_focus
 from orderproof.models.config import Config
 from orderproof.models.domains import FOCUSES, REAL, Focus
-from orderproof.models.engines import leads
+from orderproof.models.engines import leads, sequels
 from orderproof.models.faults import (
     ANY_CALL,
     Fault,
@@ -40,6 +40,7 @@ _FOLLOW_UP_RATES = (0.0, 0.25, 0.6)
 _STEP_BOOSTS = (0, 1, 1, 1, 3)
 _LONGEST_SCRIPT = 6
 _MOST_INTERRUPTS = 3
+_SEQUELS = (1, 2, 2, 3)
 _ON_THE_WIRE: tuple[Boundary, ...] = ("send", "reply")
 _BEFORE_THE_DOUBT_AND_THE_RESEND = (Interrupt("pause", "reply", 1), Interrupt("pause", "stat", 3))
 
@@ -66,6 +67,8 @@ def play_drawn_run(
             if focus.openers and not world.steps and number % 2 == 0:
                 opener = focus.variants[focus.openers[number // 2 % len(focus.openers)]][0]
                 step = replace(step, place=(opener,), interrupts=())
+            world.take(step)
+        for step in swarm.sequels(world):
             world.take(step)
         healing.heal(world)
     return world
@@ -119,6 +122,20 @@ class _Swarm:
                     return steps.Wait(30)  # short enough to settle an order before it lands
                 return self._step(step_type, aim)
             likely = ()
+
+    def sequels(self, world: World) -> Iterator[steps.Step]:
+        if self._chance() >= self._focus.sequel_rate:
+            return
+        for _ in range(self.pick(_SEQUELS)):
+            troubles = sequels.of_trouble(world, self.pick) if self._chance() < 0.7 else []
+            chain, about = self.pick(troubles or sequels.of_calm(world, self.pick))
+            for link in chain:
+                if world.hangs:
+                    return
+                if isinstance(link, steps.Step):
+                    yield link
+                elif (aim := target(world, link, 0, about)) is not None:
+                    yield self._step(link, aim)
 
     def _lead(self, world: World) -> leads.Lead:
         """The steps that would meet what is going on; none, to draw from them all."""

@@ -37,7 +37,7 @@ def monotonic_fills(world: World, believed: Believed) -> None:
 def no_invented_fills(world: World, believed: Believed) -> None:
     if believed.belief is not None and believed.belief.filled:
         truth = _filled(believed.request)
-        assert believed.belief.filled <= truth, (
+        assert believed.belief.filled <= max(truth, believed.request.given_total), (
             f"request {believed.request.id!r} is believed to have filled "
             f"{believed.belief.filled}, but the exchange has filled {truth}"
         )
@@ -161,6 +161,28 @@ def a_dispute_shows_in_the_state(world: World, believed: Believed) -> None:
         assert (stored.state, stored.reason) == ("UNKNOWN", stored.dispute), (
             f"request {record.id!r} is disputed, and shown as {stored.state} ({stored.reason})"
         )
+
+
+@holds("contradictions-stop-trading", on=Believed)
+def a_contradiction_is_booked_until_it_is_cleared(world: World, believed: Believed) -> None:
+    record, stored = believed.request, believed.stored
+    if record.contradiction and stored and not (world.gate.running or record.stranded):
+        shown = world.ledger.contradiction(record)
+        assert stored.dispute or not (shown and shown.durable), (
+            f"the venue had shown {record.contradiction.what}, and it is not disputed"
+        )
+
+
+@holds("reports-are-booked", on=Believed, about=("news",))
+def a_late_arrival_is_marked(world: World, believed: Believed) -> None:
+    record, before, stored = believed.request, believed.stored_before, believed.stored
+    if stored is None or record.resolved:
+        return
+    turned_up = before is not None and before.state == "NOT_PLACED" != stored.state
+    assert stored.late or not turned_up, f"request {record.id!r} arrived late, and is not so marked"
+    assert not stored.late or record.was_not_placed or record.may_be_settled or record.inherited, (
+        f"request {record.id!r} is marked as a late arrival, and was never taken for absent"
+    )
 
 
 @holds("reports-are-booked", on=Believed, about=("news",))

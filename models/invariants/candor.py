@@ -25,6 +25,10 @@ def a_poll_says_whether_it_read_everything(world: World, returned: Returned) -> 
         assert record in read or record.client_id in shown, (
             f"a poll said that every read succeeded, without one of request {record.id!r}"
         )
+    for client_id, orphan in world.ledger.orphans.items():
+        assert client_id in shown or world.ledger.rolled_over, (
+            f"a poll said that every read succeeded, without one of {orphan.what}"
+        )
 
 
 @holds("results-are-true", on=Returned, about=("reconcile",))
@@ -32,6 +36,9 @@ def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> Non
     action = returned.action
     if not action.calm:
         return
+    assert action.result.clean == (not action.result.problems), (
+        f"a reconciliation with the problems {action.result.problems} contradicts itself"
+    )
     if action.result.clean:
         if sum(call.operation.whole_book for call in action.calls) > 1:
             return  # it read the book again after a cancel, and may speak of either reading
@@ -147,7 +154,8 @@ def a_fill_after_a_resolution_is_alerted(world: World, believed: Believed) -> No
     record, before, stored = believed.request, believed.stored_before, believed.stored
     if not (before and stored and before.resolution and stored.resolution) or world.gate.running:
         return
-    if record.is_listened_to and stored.filled > before.filled and before.state != "NOT_PLACED":
+    is_news = stored.filled > max(before.filled, record.given_total)
+    if record.is_listened_to and is_news and before.state != "NOT_PLACED":
         assert ("resolution_contradicted", record.client_id) in world.ledger.alerted, (
             f"request {record.id!r} filled after a person had settled it, and no alert was raised"
         )
@@ -156,6 +164,7 @@ def a_fill_after_a_resolution_is_alerted(world: World, believed: Believed) -> No
 def _met_trouble(world: World, action: Action) -> bool:
     return (
         world.gate.may_have_given_up(action)
+        or action.listed_in_a_circle
         or world.ledger.rolled_over
         or any(record.resolved for record in world.requests.values())
         or any(

@@ -171,7 +171,9 @@ def no_needless_calls(world: World, call: Call) -> None:
         and other.calls[-1].operation.kind == "place"
         for other in world.gate.running
     ), f"{name} was looked up by a {action.kind} while it was being sent"
-    listing_failed = any(each.outcome != "found" for each in _calls(action, "listing"))
+    listing_failed = action.listed_in_a_circle or any(
+        each.outcome != "found" for each in _calls(action, "listing")
+    )
     assert listing_failed or not any(
         report.client_id == record.client_id for each in earlier for report in each.reports
     ), f"{name} was looked up by a {action.kind} that had just been told of it"
@@ -188,6 +190,17 @@ def no_needless_calls(world: World, call: Call) -> None:
             assert not record.watch_is_over, (
                 f"{name} is still being looked for, over a day after it was settled"
             )
+
+
+@holds("no-needless-calls", on=Returned, about=("poll",))
+def a_poll_with_nothing_to_learn_makes_no_call(world: World, returned: Returned) -> None:
+    action = returned.action
+    if action.calls and action.calm and action.informed and not world.ledger.orphan_was_shown:
+        assert any(
+            record.resolved or record.stored.needs_reading or record.stored.trades_due_at
+            for record in world.requests.values()
+            if record.stored
+        ), "every order was final, with all its trades, and a poll still made a call"
 
 
 @holds("no-needless-calls", on=Call, about=("cancel",))

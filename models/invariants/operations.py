@@ -68,6 +68,12 @@ def the_status_agrees_with_the_books(world: World, returned: Returned) -> None:
     assert status.positions.get(main, 0) == world.gateway.peek("position", main), (
         f"the status gives another position in {main} than position() does"
     )
+    traded = {order.terms.symbol for order in world.exchange.orders if order.filled}
+    assert (
+        status.positions.keys() <= traded | ({main} if world.limits.start else set())
+        or world.ledger.was_contradicted
+        or any(record.resolved for record in world.requests.values())
+    ), f"the status gives positions in {sorted(status.positions)}, and not all have been traded"
     ends_at = world.now + status.cooldown_seconds
     for hint in world.ledger.hints:
         assert not hint.absorbed or ends_at >= hint.until - 0.001, "the status hides a cooldown"

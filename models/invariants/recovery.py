@@ -81,6 +81,18 @@ def cancels_go_out_whatever_the_disk_does(world: World, returned: Returned) -> N
         )
 
 
+@holds("cancels-complete", on=Returned, about=("poll", "reconcile"))
+def the_cancel_of_a_disputed_order_is_pursued(world: World, returned: Returned) -> None:
+    action = returned.action
+    for record in action.due if action.calm and action.informed else ():
+        stored = record.stored
+        if stored and stored.dispute and stored.cancel_wanted and stored.venue_order_id:
+            tried = any(call.operation.kind == "cancel" for call in action.calls)
+            assert tried or record.told_ended or world.gate.may_have_given_up(action), (
+                f"request {record.id!r} is to be canceled, and a {action.kind} only read it"
+            )
+
+
 @holds("no-unasked-cancels", on=Call, about=("cancel",))
 def no_unasked_cancels(world: World, call: Call) -> None:
     if not world.gate.switch_was_seen_on:

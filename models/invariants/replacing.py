@@ -24,6 +24,9 @@ def replace_within_request(world: World, call: Call) -> None:
     assert not any(order.working for order in old.orders), (
         f"{name} still works, and its replacement {new.id!r} was sent"
     )
+    assert all(order.status != "filled" for order in old.orders), (
+        f"the venue calls {name} filled, and its replacement {new.id!r} was sent"
+    )
     total = sent.quantity
     for order in old.orders:
         total = EXACT.add(total, order.filled)
@@ -42,7 +45,11 @@ def what_is_left_is_replaced(world: World, returned: Returned) -> None:
     old = action.request
     if not action.calm or action.result is not None:
         return
-    if old is None or old.terms is None or old.distorted or old.inherited or not old.orders:
+    if old is None or old.terms is None or old.distorted or old.inherited:
+        return
+    if not old.orders:
+        has_failed = action.informed and old.belief is not None and old.belief.state == "failed"
+        assert not has_failed, f"request {old.id!r} had failed, and was not replaced"
         return
     order = old.orders[0]
     assert not old.known_final or order.status == "filled" or order.filled >= old.terms.quantity, (

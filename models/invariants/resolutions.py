@@ -91,6 +91,12 @@ def a_settled_order_is_judged_by_its_reads(world: World, returned: Returned) -> 
             assert world.gateway.peek("order", record.id).final, (
                 f"request {record.id!r} was settled and read as ended, and is still not final"
             )
+            is_contradicted = not record.stored.final and report.filled != record.stored.filled
+            alerted = ("resolution_contradicted", client_id) in world.ledger.alerted
+            assert alerted or not is_contradicted, (
+                f"request {record.id!r} was settled with {record.stored.filled} filled and read "
+                f"with {report.filled}, and no alert was raised"
+            )
         elif record.is_settled_too_soon:
             orphans = world.gateway.peek("status").orphans
             assert any(each.client_order_id == client_id for each in orphans), (
@@ -112,7 +118,7 @@ def a_total_that_a_person_got_wrong_is_still_found(world: World, healed: Healed)
             continue
         order, is_long_ago = record.orders[0], world.now > record.resolved_at + LATE_WATCH_SECONDS
         if not (order.hidden or order.renamed_to or record.day_has_ended or is_long_ago):
-            assert record.stored.filled == order.filled, (
+            assert order.filled <= record.stored.filled <= max(order.filled, record.given_total), (
                 f"request {record.id!r} was settled with {record.stored.filled} filled, "
                 f"and any read would show {order.filled}"
             )
@@ -143,17 +149,20 @@ def a_resolution_is_taken_or_refused_for_cause(world: World, resolved: Resolved)
         )
         booked = world.gateway.peek("order", resolved.orphan or "")
         known = world.ledger.known_orphan_fills.get(resolved.orphan or "", 0)
-        assert (
-            booked and booked.filled >= known and (booked.state != "OPEN" or not booked.filled)
-        ), f"an orphan with {known} filled was accepted, and is not booked as such"
+        assert booked and booked.acknowledged, "an orphan was accepted, and is not booked as held"
+        assert booked.filled >= known and (booked.state != "OPEN" or not booked.filled), (
+            f"an orphan with {known} filled was accepted, and is not booked as such"
+        )
     elif record is not None and record.stored is not None and not record.stored.late:
         assert not record.stored.in_doubt, f"request {record.id!r} was settled, and is in doubt"
         is_whole = record.stored.filled >= record.stored.quantity
-        assert (
-            record.stored.reason != "resolved" or (record.stored.state == "FILLED") == is_whole
-        ), f"request {record.id!r} is {record.stored.state} with {record.stored.filled} filled"
+        # A correction raises the total, and leaves the state that the first word gave.
+        is_by_this_word = record.stored.reason == "resolved" and not record.was_settled_wrongly
+        assert not is_by_this_word or (record.stored.state == "FILLED") == is_whole, (
+            f"request {record.id!r} is {record.stored.state} with {record.stored.filled} filled"
+        )
         truth = record.orders[0].filled if record.orders else 0
-        assert record.stored.filled == truth, (
+        assert truth <= record.stored.filled <= max(truth, record.given_total), (
             f"request {record.id!r} was settled with {truth} filled, and has {record.stored.filled}"
         )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from orderproof import gateway
 from orderproof.models.history import MAY_BE_RESENT, Believed, Call, Returned
 from orderproof.models.invariants.registry import holds
-from orderproof.models.market import terms_of
+from orderproof.models.market import as_sent, terms_of
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -31,9 +31,17 @@ def a_repeat_sends_nothing(world: World, call: Call) -> None:
 def a_repeat_is_told_from_a_conflict(world: World, returned: Returned) -> None:
     action = returned.action
     record = action.request
-    if record is None or (record.inherited and world.ledger.adopts):
+    if record is None:
         return
-    if isinstance(action.error, gateway.RequestConflict):
+    if record.inherited and world.ledger.adopts:  # of an adopted order, only its terms are known
+        assert not isinstance(action.error, gateway.RequestConflict) or (
+            world.ledger.was_contradicted
+            or any(each != action.terms for each in record.offered)
+            or any(
+                order.terms != as_sent(world.dialect, record.offered[0]) for order in record.orders
+            )
+        ), f"a faithful repeat of request {record.id!r} was refused as a conflict"
+    elif isinstance(action.error, gateway.RequestConflict):
         assert len(record.offered) > 1 and action.terms != record.terms, (
             f"a faithful repeat of request {record.id!r} was refused as a conflict"
         )
@@ -64,6 +72,9 @@ def journal_before_send(world: World, believed: Believed) -> None:
         f"the journal knows of {journaled} sends of request {record.id!r}, "
         f"but {record.placements} left"
     )
+    assert not journaled or believed.stored is None or believed.stored.state != "BLOCKED", (
+        f"request {record.id!r} was blocked, and the journal counts a send of it"
+    )
 
 
 @holds("journal-before-send", on=Believed)
@@ -86,6 +97,12 @@ def log_is_complete(world: World, call: Call) -> None:
     assert all(earlier < later for earlier, later in pairwise(numbers)), (
         f"the log numbers its openings {numbers[1:]}, so its lines cannot be told apart by life"
     )
+
+
+@holds("resolutions-hold", on=Call, about=("place",))
+def a_resolution_is_handled_once(world: World, call: Call) -> None:
+    logged = world.gateway.logged_resolutions
+    assert len(set(logged)) == len(logged), f"the log has two resolutions with one ID: {logged}"
 
 
 @holds("safe-resend", on=Call, about=("place",))

@@ -28,11 +28,13 @@ def no_invented_trades(world: World, believed: Believed) -> None:
     if stored is None or not stored.trades or not record.orders or record.inherited:
         return
     name, order = f"request {record.id!r}", record.orders[0]
-    assert _total(stored.trades) <= order.filled, (
+    assert _total(stored.trades) <= max(order.filled, record.given_total), (
         f"the trades of {name} add up to {_total(stored.trades)}, of {order.filled} filled"
     )
     for trade in stored.trades:
-        assert trade.quantity > 0, f"{name} lists a trade of {trade.quantity}"
+        assert trade.quantity > 0 < trade.price, (
+            f"{name} lists a trade of {trade.quantity} at {trade.price}"
+        )
         assert record.distorted or trade.price == order.versions[-1].fill_price, (
             f"{name} lists a trade at {trade.price}, a price that it never traded at"
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from orderproof import gateway
 from orderproof.models.history import Misused, Returned
 from orderproof.models.invariants.registry import holds
+from orderproof.models.steps import Push
 
 if TYPE_CHECKING:
     from orderproof.models.world import World
@@ -20,6 +21,18 @@ def valid_requests_only(world: World, misused: Misused) -> None:
         assert named == misused.field, f"{misused.what} was refused, but the error names {named!r}"
 
 
+@holds("valid-requests-only", on=Returned, about=("receive",))
+def a_message_that_is_no_report_changes_nothing(world: World, returned: Returned) -> None:
+    action, step = returned.action, returned.action.step
+    if not isinstance(step, Push) or step.form not in ("garbled", "oversized"):
+        return
+    record = world.requests.get(step.name)
+    if record is not None and action.calm and action.informed:
+        assert world.gateway.peek("order", record.id) == record.stored, (
+            f"a pushed message was {step.form}, and it changed request {record.id!r}"
+        )
+
+
 @holds("one-writer", on=Misused)
 def one_writer(world: World, misused: Misused) -> None:
     if misused.expected is gateway.FolderInUse:
@@ -30,7 +43,7 @@ def one_writer(world: World, misused: Misused) -> None:
 def no_surprise_exceptions(world: World, returned: Returned) -> None:
     action = returned.action
     error = action.error
-    if error is None:
+    if error is None or action.kind == "misuse":  # which `valid-requests-only` judges
         return
     if isinstance(error, gateway.JournalError):
         documented = bool(action.failed_at)

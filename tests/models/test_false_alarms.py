@@ -179,7 +179,7 @@ def test_a_dispute_that_a_lost_journal_caused_is_polled_slowly_too():
         assert world.order("a").resolution is not None
 
 
-def test_of_two_waiting_commands_the_first_counts_even_if_it_is_wrong():
+def test_of_two_waiting_commands_the_second_corrects_the_first():
     with World() as world:
         world.submit("a")
         world.fill("a")
@@ -189,4 +189,4 @@ def test_of_two_waiting_commands_the_first_counts_even_if_it_is_wrong():
         world.poll()
         world.settle("a", total="unsaid", interrupts=[fail("stat")], by="file")
         world.settle("a", by="file")
-        assert world.order("a").filled == 0
+        assert world.order("a").filled == 1
