@@ -246,7 +246,10 @@ EVERYTHING = Focus(
 SENDING = Focus(
     "sending",
     weigh(submit=5, poll=2, wait=2, repeat=1, cancel=1, kill=1, malformed=1),
-    (*_ALL_FAULTS, *["stale", "lagging", "refused", "dropped", "queued", "acted_unknown"] * 4),
+    (
+        *_ALL_FAULTS,
+        *["stale", "lagging", "refused", "dropped", "queued", "acted_unknown", "portal"] * 4,
+    ),
     ("kill",),
     sequel_rate=0.3,
 )
@@ -300,6 +303,7 @@ CONCURRENCY = Focus(
     config=CONFIG | {"max_position": ("2", "3", "3", "4", "5", "100")},
     fields=FIELDS | {steps.Submit: FIELDS[steps.Submit] | {"side": ("buy", "buy", "buy", "sell")}},
     boundaries=(*_LOCKS, "send", "send", "reply", "reply", "append", "stat", "sleep"),
+    sequel_rate=0.2,
 )
 CONTRADICTIONS = Focus(
     "contradictions",

@@ -75,11 +75,13 @@ class Action(Event, eq=False):
     def journal_failed(self) -> bool:
         return "write" in self.failed_at or "sync" in self.failed_at
 
+    def calls_to(self, kind: str) -> list["Call"]:
+        return [call for call in self.calls if call.operation.kind == kind]
+
     @property
     def listed_in_a_circle(self) -> bool:
         """Whether it asked for a later page, and got the first."""
-        later = [call for call in self.calls if call.operation.kind == "listing"][1:]
-        return any(KINDS[call.fault.name].ignores_cursor for call in later)
+        return any(KINDS[call.fault.name].ignores_cursor for call in self.calls_to("listing")[1:])
 
 
 class Origin(Struct, frozen=True):

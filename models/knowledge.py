@@ -93,6 +93,7 @@ class RequestRecord(Struct, eq=False):
     log_cut_it_short: bool = False
     unclear_since: float = 0.0
     misses: int = 0
+    misses_since_a_match: int = 0  # at most
     last_miss_begun: float = -1.0  # as it left
     last_miss_handed_over: float = -1.0  # which a pause makes earlier
     may_be_settled: bool = False

@@ -291,6 +291,7 @@ class Ledger:
         self._told_wrong(record)
         self.stirred[record.id] = record
         record.misses += 1
+        record.misses_since_a_match += 1
         watch_ends_at = record.settled_by + LATE_WATCH_SECONDS
         record.watch_is_over |= record.was_not_placed and call.action.at > watch_ends_at
         record.last_miss_handed_over = max(record.last_miss_handed_over, call.begun)
@@ -363,6 +364,8 @@ class Ledger:
             self._contradict(record, Shown(what, call.ended_at, call.action, durable))
             return
         record.known_misses, record.is_contradicted = 0, False
+        if call.http is not None and call.action.alone and not call.action.disturbed:
+            record.misses_since_a_match = 0
         record.last_match_index = len(self._history)
         record.withdrawn_index = record.withdrawn_index or len(self._history)
         if durable:

@@ -13,7 +13,7 @@ from orderproof.mockex import DIALECTS
 from orderproof.models import domains, steps
 from orderproof.models.config import Config
 from orderproof.models.domains import Focus
-from orderproof.models.engines import leads
+from orderproof.models.engines import leads, sequels
 from orderproof.models.faults import Fault
 from orderproof.models.subject import Subject
 from orderproof.models.tally import Tally
@@ -56,6 +56,8 @@ class OrderMachine(RuleBasedStateMachine):
             for copy in range((weight + 1) // 2):
                 name = steps.verb(step_type) + (f"_{copy + 1}" if copy else "")
                 setattr(cls, name, rule(**_arguments(step_type, focus))(_taker(step_type, name)))
+        if focus.sequel_rate:
+            cls.sequel = rule(data=st.data())(_sequel)
 
     def __init__(self) -> None:
         super().__init__()
@@ -106,6 +108,21 @@ def _begin(
     machine.world = World(machine.subject, config, real=machine.focus.real, tally=machine.tally)
     machine.take(steps.Submit, **first_submit)
     machine.follow_up(then)
+
+
+def _sequel(machine: OrderMachine, data: st.DataObject) -> None:
+    def pick(values: Sequence[_Value]) -> _Value:
+        return values[data.draw(st.integers(0, len(values) - 1))]
+
+    chain, about = sequels.draw(machine.world, pick)
+    for link in chain:
+        if isinstance(link, steps.Step):
+            machine.world.take(link)
+        elif (aim := target(machine.world, link, 0, about)) is not None:
+            fields = machine.focus.fields.get(link, {})
+            drawn: Arguments = {name: pick(values) for name, values in fields.items()}
+            machine.world.take(link(**drawn, **aim))
+        machine.world.raise_if_broken()
 
 
 def _taker(step_type: type[steps.Step], name: str) -> Callable[..., None]:

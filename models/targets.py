@@ -40,8 +40,8 @@ def _orphans(world: World) -> list[str]:
     return known or _with_an_order(world)[-1:]
 
 
-def new_name(world: World) -> str:
-    return name_for(len(world.stage.submitted) + world.stage.orphans)
+def new_name(world: World, later: int = 0) -> str:
+    return name_for(len(world.stage.submitted) + world.stage.orphans + later)
 
 
 def _new(world: World) -> list[str]:

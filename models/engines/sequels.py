@@ -17,6 +17,7 @@ from orderproof.models.steps import (
     End,
     Fill,
     Foreign,
+    Halt,
     HideTrades,
     LoseJournal,
     Misopen,
@@ -24,6 +25,7 @@ from orderproof.models.steps import (
     Poll,
     Push,
     Reconcile,
+    Release,
     Repeat,
     Replace,
     Restart,
@@ -31,6 +33,7 @@ from orderproof.models.steps import (
     Step,
     Submit,
     Tend,
+    Trip,
     Unpause,
     Wait,
 )
@@ -49,13 +52,25 @@ _MISLEADING_READS = (
     *(faults.wrong_order, faults.same_page),
 )
 _LASTING_TROUBLES = (faults.banned, faults.outage(300), faults.endpoint_down)
+_SEES_TROUBLE_THROUGH = (True, True, False)
+_PAUSES_OF_A_SUBMIT = (
+    *(faults.pause("lock", nth) for nth in (2, 3, 4)),
+    *(faults.pause(at) for at in ("append", "send", "reply")),
+    faults.pause("stat", 2),
+)
 
 
-def of_trouble(world: World, pick: Pick) -> list[Sequel]:
+def draw(world: World, pick: Pick) -> Sequel:
+    troubles = _of_trouble(world, pick) if pick(_SEES_TROUBLE_THROUGH) else []
+    sequel: Sequel = pick(troubles or _of_calm(world, pick))
+    return sequel
+
+
+def _of_trouble(world: World, pick: Pick) -> list[Sequel]:
     """For what is amiss now."""
     found: list[Sequel] = []
     for record in world.requests.values():
-        found += [(chain, record.id) for chain in _of_a_troubled_request(world, record)]
+        found += [(chain, record.id) for chain in _of_a_troubled_request(world, record, pick)]
     for client_id in (*world.ledger.orphans, *sorted(world.ledger.adopted)):
         name = world.ledger.names[client_id].removeprefix("orphan ")
         ends_and_is_told_of_again = (Fill(name, "20"), _POLL, Push(name, age=1), _POLL)
@@ -66,23 +81,25 @@ def of_trouble(world: World, pick: Pick) -> list[Sequel]:
     return found
 
 
-def of_calm(world: World, pick: Pick) -> list[Sequel]:
+def _of_calm(world: World, pick: Pick) -> list[Sequel]:
     """For getting into trouble."""
-    found: list[Sequel] = [(chain, None) for chain in _of_the_gateway(world, pick)]
+    chains = *_of_a_new_request(world, pick), *_of_the_account(world, pick), *_of_the_runner(pick)
+    found: list[Sequel] = [(chain, None) for chain in chains]
     working = [each for each in world.requests.values() if each.orders and each.orders[0].working]
     if working:
         record = pick(working)
-        found += [(chain, record.id) for chain in _of_a_working_order(record, pick)]
+        found += [(chain, record.id) for chain in _of_a_working_order(world, record, pick)]
     return found
 
 
-def _of_a_troubled_request(world: World, record: RequestRecord) -> Iterator[Chain]:
+def _of_a_troubled_request(world: World, record: RequestRecord, pick: Pick) -> Iterator[Chain]:
     stored, name = record.stored, record.id
     if stored is None:
         return
     if stored.is_stuck:
         yield Settle, _POLL, Settle
-        yield Fill, Settle, Settle, _POLL
+        yield Fill, Settle, _POLL
+        yield Fill, Settle(name, pick(("unsaid", "overtaken"))), Settle(name), _POLL
         yield Fill(name, over=True), Settle
         yield Settle(name, by="file"), Restart, _POLL
     if stored.dispute:
@@ -99,34 +116,62 @@ def _of_a_troubled_request(world: World, record: RequestRecord) -> Iterator[Chai
         yield (Replace,)
 
 
-def _of_a_working_order(record: RequestRecord, pick: Pick) -> Iterator[Chain]:
+def _of_a_working_order(world: World, record: RequestRecord, pick: Pick) -> Iterator[Chain]:
     name, unread = record.id, (faults.error_500,)
     for contradiction in (Contradict, Contradict, Contradict(name, "price", pick((0, 20)))):
         yield contradiction, _POLL, _A_SETTLE_TIME, _POLL
+    misreported = Contradict(name, pick(("symbol", "symbol", "side")), 100), _A_SETTLE_TIME, _POLL
+    looks_back = Reconcile(listing=(faults.stale,), status=(faults.stale,))
+    for ending in (Settle(name), pick((Settle(name, "too_soon"), End))):
+        yield *misreported, ending, _POLL, looks_back
     yield HideTrades, Fill, _POLL, Misopen("other_starting_position")
     yield Fill(name, "0.5"), Push(name), Fill, Reconcile(listing=unread, status=unread), Settle
     yield Fill(name, "1"), End(name, pick(("filled", "canceled"))), Replace, Replace(name, number=2)
-    yield LoseJournal, Repeat, Fill(name, "20"), _POLL, Repeat
+    if world.stage.may_lose_journal:
+        lost = LoseJournal, Repeat, Fill(name, "20"), _POLL, Repeat
+        yield from [lost] * (3 if world.ledger.adopts else 1)
     yield _misled(Poll, pick), _POLL
 
 
-def _of_the_gateway(world: World, pick: Pick) -> Iterator[Chain]:
-    name, trouble = new_name(world), (pick(_LASTING_TROUBLES),)
+def _of_the_account(world: World, pick: Pick) -> Iterator[Chain]:
     yield Orphan, _RECONCILE
     yield Foreign(3), _misled(Reconcile, pick), _RECONCILE
+    fills = Submit(new_name(world), quantity="3", place=(faults.fills,))
+    then = Submit(new_name(world, later=1), pick(("sell", "buy")), pick(("1", "3")))
+    yield fills, Restart(max_position="1"), then
+    if world.limits.max_orders_per_minute:
+        yield from [(Wait(60), Submit, Wait(pick((59, 60))), Submit)] * 2
+        yield from [(Submit, Submit, Restart(max_orders_per_minute=1), Submit)] * 2
+
+
+def _of_the_runner(pick: Pick) -> Iterator[Chain]:
+    trouble = (pick(_LASTING_TROUBLES),)
     troubled = Tend(listing=trouble, status=trouble)
     begins = pick(((Wait(300), troubled), (Wait(300), _TEND, Wait(60), troubled)))
     yield _TEND, *begins, Wait(59), troubled, Wait(1), troubled, _TEND
     disk_fails = (faults.fail(pick(("write", "sync")), seconds=60),)
     yield Fill, Tend(interrupts=disk_fails), _TEND, Wait(60), _TEND
+
+
+def _of_a_new_request(world: World, pick: Pick) -> Iterator[Chain]:
+    name = new_name(world)
     turned_away = (pick((faults.rate_limited, faults.unreachable)),) * pick((1, 3))
-    stops = (faults.pause(pick(("reply", "sleep"))),)
-    meanwhile = pick((_RECONCILE, _RECONCILE, Wait(120), Cancel(name)))
-    yield Submit(name, place=turned_away, interrupts=stops), meanwhile, Unpause, _RECONCILE
     yield (Submit(name, place=turned_away * 2),)
-    if world.limits.max_orders_per_minute:
-        yield from [(Wait(60), Submit, Wait(pick((59, 60))), Submit)] * 2
-        yield from [(Submit, Submit, Restart(max_orders_per_minute=1), Submit)] * 2
+    stops = (faults.pause(pick(("reply", "sleep"))),)
+    for meanwhile in (pick((_RECONCILE, _RECONCILE, Wait(120), Cancel(name))), Trip()):
+        yield Submit(name, place=turned_away, interrupts=stops), meanwhile, Unpause, Release
+    unheard: dict[str, Any] = {"place": (faults.lost_reply,), "status": (faults.stale,) * 2}
+    before_its_resend = (faults.pause("stat", 3),)
+    yield Submit(name, **unheard, interrupts=before_its_resend), pick((Push, Cancel)), Unpause
+    cancels = pick(((), (faults.error_500,) * 2))
+    found = pick((Reconcile, Reconcile, Poll))(cancel=cancels)
+    yield Submit(name, place=(faults.backlog,)), _A_SETTLE_TIME, _POLL, _POLL, Wait(120), found
+    for rival in (pick((Trip, Halt, Cancel, Push)), Repeat):
+        yield Submit(name, interrupts=(pick(_PAUSES_OF_A_SUBMIT),)), rival, Unpause, Release
+    # The limit has room for either, and not for both.
+    first = Submit(name, symbol="other", interrupts=(faults.pause("lock", pick((2, 3, 4))),))
+    second = Submit(new_name(world, later=1), symbol="other")
+    yield Restart(max_position="3"), first, second, Unpause
 
 
 def _misled(read: type[Poll | Reconcile], pick: Pick) -> Step:

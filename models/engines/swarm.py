@@ -127,8 +127,7 @@ class _Swarm:
         if self._chance() >= self._focus.sequel_rate:
             return
         for _ in range(self.pick(_SEQUELS)):
-            troubles = sequels.of_trouble(world, self.pick) if self._chance() < 0.7 else []
-            chain, about = self.pick(troubles or sequels.of_calm(world, self.pick))
+            chain, about = sequels.draw(world, self.pick)
             for link in chain:
                 if world.hangs:
                     return

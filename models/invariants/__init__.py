@@ -2,6 +2,7 @@
 
 from orderproof.models.invariants import (
     admission,
+    alerts,
     beliefs,
     bots,
     candor,
@@ -12,6 +13,7 @@ from orderproof.models.invariants import (
     replacing,
     resolutions,
     sending,
+    thrift,
     trades,
     usage,
 )
@@ -24,6 +26,7 @@ __all__ = [
     "MEANINGS_BY_SUBJECT",
     "Invariant",
     "admission",
+    "alerts",
     "beliefs",
     "bots",
     "candor",
@@ -35,6 +38,7 @@ __all__ = [
     "replacing",
     "resolutions",
     "sending",
+    "thrift",
     "trades",
     "usage",
 ]

@@ -77,6 +77,16 @@ def journal_before_send(world: World, believed: Believed) -> None:
     )
 
 
+@holds("journal-before-send", on=Returned, about=("submit",))
+def no_send_is_begun_once_the_order_is_found(world: World, returned: Returned) -> None:
+    action, record = returned.action, returned.action.request
+    if record is not None and action.calm and action.admitted and record.told_match:
+        assert action.result.sends == record.placements, (
+            f"request {record.id!r} was found after {record.placements} sends, "
+            f"and the journal counts {action.result.sends}"
+        )
+
+
 @holds("journal-before-send", on=Believed)
 def a_restart_could_find_the_order(world: World, believed: Believed) -> None:
     record, stored = believed.request, believed.stored

@@ -208,4 +208,22 @@ OPERATIONS = (
         "An old command lifts a newer wait",
         Edit("resolving.py", "self.book.account.cooldown_asked_at >= resolution.at", "False"),
     ),
+    Mutant(
+        "X97",
+        "operations",
+        "A settled order that was shown under a wrong symbol is sought there for ever",
+        Edit("evidence.py", "elif known and settled and settled.may_exist:", "elif False:"),
+    ),
+    Mutant(
+        "X98",
+        "operations",
+        "A person cannot raise a total that they gave too low",
+        Edit("resolving.py", "if not order.is_stuck and not corrects:", "if not order.is_stuck:"),
+    ),
+    Mutant(
+        "X99",
+        "operations",
+        "A command whose file outlives a power cut is handled again",
+        Edit("commands.py", "if not self.book.has_recorded(resolution):", "if True:"),
+    ),
 )
