@@ -192,7 +192,8 @@ def _may_rest(record: RequestRecord, now: float) -> bool:
     # After a lost journal, the order under its ID may be an earlier request's.
     if not record.distorted and all(each.terms == record.sent_terms for each in record.orders):
         return False
-    is_soon = now < record.last_told_wrong_at + LATE_POLL_SECONDS + 0.001
+    last = record.last_told_wrong_at
+    is_soon = now < last + LATE_POLL_SECONDS + rounding(now, last)
     is_mismatched = record.stored is not None and record.stored.dispute == "mismatch"
     return is_soon or (record.was_contradicted_for_a_day and not is_mismatched)
 

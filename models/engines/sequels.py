@@ -99,7 +99,8 @@ def _of_a_troubled_request(world: World, record: RequestRecord, pick: Pick) -> I
     if stored.is_stuck:
         yield Settle, _POLL, Settle
         yield Fill, Settle, _POLL
-        yield Fill, Settle(name, pick(("unsaid", "overtaken"))), Settle(name), _POLL
+        too_low = Settle(name, pick(("unsaid", "overtaken")))
+        yield Fill(name, over=pick((False, True))), too_low, Settle(name), pick((_POLL, Replace))
         yield Fill(name, over=True), Settle
         yield Settle(name, by="file"), Restart, _POLL
     if stored.dispute:
@@ -136,6 +137,9 @@ def _of_a_working_order(world: World, record: RequestRecord, pick: Pick) -> Iter
 def _of_the_account(world: World, pick: Pick) -> Iterator[Chain]:
     yield Orphan, _RECONCILE
     yield Foreign(3), _misled(Reconcile, pick), _RECONCILE
+    yield Wait(3600), _RECONCILE, Wait(3599), _RECONCILE, Wait(1), _RECONCILE
+    if world.config.venue_clock_seconds:  # which a new life cannot learn from these replies
+        yield (Restart(listing=(faults.misdated,) * 2, status=(faults.misdated,) * 2),)
     fills = Submit(new_name(world), quantity="3", place=(faults.fills,))
     then = Submit(new_name(world, later=1), pick(("sell", "buy")), pick(("1", "3")))
     yield fills, Restart(max_position="1"), then
@@ -147,7 +151,7 @@ def _of_the_account(world: World, pick: Pick) -> Iterator[Chain]:
 def _of_the_runner(pick: Pick) -> Iterator[Chain]:
     trouble = (pick(_LASTING_TROUBLES),)
     troubled = Tend(listing=trouble, status=trouble)
-    begins = pick(((Wait(300), troubled), (Wait(300), _TEND, Wait(60), troubled)))
+    begins = pick(((Wait(300), troubled), (Wait(299), _TEND, Wait(1), _TEND, Wait(60), troubled)))
     yield _TEND, *begins, Wait(59), troubled, Wait(1), troubled, _TEND
     disk_fails = (faults.fail(pick(("write", "sync")), seconds=60),)
     yield Fill, Tend(interrupts=disk_fails), _TEND, Wait(60), _TEND

@@ -73,10 +73,10 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
         waited_seconds = action.at - record.filled_seen_at - rounding(action.at)
         asked = any(call.asks_for_trades_of(record) for call in action.calls)
         stood_in = _total(stored.trades) >= stored.filled
+        last = record.trades_told_at
         may_rest = stood_in and (
-            action.at < record.trades_told_at + LATE_POLL_SECONDS + 0.001
-            or record.trades_told_at
-            > record.first_fill_told_at + STAND_IN_SECONDS + LATE_WATCH_SECONDS
+            action.at < last + LATE_POLL_SECONDS + rounding(action.at, last)
+            or last > record.first_fill_told_at + STAND_IN_SECONDS + LATE_WATCH_SECONDS
         )
         assert asked or may_rest or world.gate.may_have_given_up(action), (
             f"{action.kind} did not read the trades of request {record.id!r}"

@@ -134,7 +134,7 @@ OPERATIONS = (
         "X80",
         "operations",
         "An order that is not in doubt can be settled",
-        Edit("resolving.py", "if not order.is_stuck:", "if not order.needs_reading:"),
+        Edit("resolving.py", "if not order.is_stuck and", "if not order.needs_reading and"),
     ),
     Mutant(
         "X81",
