@@ -11,7 +11,7 @@ _EVERY_SUBJECT = {
 }
 _WITH_BELIEFS = {
     "monotonic-fills": "The believed total never falls",
-    "no-invented-fills": "The believed total never exceeds the exchange's",
+    "no-invented-fills": "The believed total never exceeds the exchange's, or a person's word",
     "terminal-stays-terminal": "A terminal state never changes",
     "dead-means-dead": "An order believed failed does not exist and cannot land; one believed "
     "canceled or filled is not working",
@@ -38,7 +38,8 @@ _THE_GATEWAY = {
     "orders are canceled",
     "clean-means-clean": "A clean reconciliation made every read that it needed, and none showed "
     "anything unresolved",
-    "valid-requests-only": "Malformed requests and settings are refused with the documented error",
+    "valid-requests-only": "Malformed requests and settings are refused with the documented error, "
+    "and a pushed message that is garbled or too large changes nothing",
     "no-surprise-exceptions": "Only documented errors reach the caller, and a journal error only "
     "after a disk fault",
     "log-is-complete": "Every send has its line in the log before it leaves, under a numbered "
@@ -58,8 +59,8 @@ _THE_GATEWAY = {
     "alert; so does trouble that lasts a minute",
     "runner-keeps-up": "Each round polls or reconciles, and reconciles when that is due and can be "
     "clean",
-    "resolutions-hold": "A person's right resolution takes effect, a wrong one is refused, and no "
-    "known fill goes uncounted",
+    "resolutions-hold": "A person's right resolution takes effect once, a wrong one is refused, "
+    "and no known fill goes uncounted",
 }
 
 MEANINGS_BY_SUBJECT = {

@@ -1,9 +1,10 @@
 import pytest
 
 from orderproof.gateway import Gateway
-from orderproof.models import Subject, invariant
+from orderproof.models import Subject, healing, invariant
 from orderproof.models.engines import explore
 from orderproof.models.engines.explore import Explorer
+from orderproof.models.engines.fingerprint import fingerprint
 from orderproof.models.engines.moves import Cost
 
 
@@ -25,6 +26,18 @@ def test_pruning_loses_no_state_that_unpruned_search_reaches(orders, bounds, dep
     whole = Explorer(Subject(), orders, bounds, keep_fingerprints=True, unpruned_depth=depth).run()
     assert whole.states > 3 * len(whole.fingerprints)
     assert whole.fingerprints <= pruned.fingerprints
+
+
+def test_every_state_is_healed_once(monkeypatch):
+    healed, heal = [], healing.heal
+
+    def note_and_heal(world):
+        healed.append(fingerprint(world).state)
+        heal(world)
+
+    monkeypatch.setattr(healing, "heal", note_and_heal)
+    found = Explorer(Subject(), 1, Cost(faults=1, kills=1), keep_fingerprints=True).run()
+    assert set(healed) == found.fingerprints and len(healed) == len(found.fingerprints)
 
 
 class BreaksOnItsThirdPoll(Gateway):

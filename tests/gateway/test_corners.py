@@ -1,4 +1,4 @@
-"""Rules that matter to money, in corners that generated runs seldom reach."""
+"""Rules that matter to money, in corners that take several steps to reach."""
 
 from decimal import Decimal
 
@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from orderproof.gateway import CannotResolve, RequestConflict
-from orderproof.models import Subject, World
-from orderproof.models.faults import lost_reply, part_fills, vanishes_unheard
+from orderproof.models import Config, Subject, World
+from orderproof.models.faults import lost_reply, part_fills, same_page, vanishes_unheard
 
 
 @pytest.fixture
@@ -34,6 +34,39 @@ def test_a_persons_total_counts_for_an_order_that_the_venue_never_showed():
         world.fill("a")
         world.settle("a")
         assert (world.order("a").state, world.order("a").filled) == ("CANCELED", 1)
+
+
+def test_a_person_can_raise_a_total_that_no_read_shows_and_cannot_lower_it(world):
+    world.submit("a", quantity="3")
+    world.fill("a", "2")
+    world.contradict("a")
+    world.wait(30)
+    world.poll()
+    world.poll()
+    world.settle("a", total="unsaid")
+    assert world.order("a").filled == 0
+    world.settle("a")
+    assert world.order("a").filled == world.gateway.peek("position", "DEMO-USD") == 2
+    for total in (1, 2, 4):  # the last is over the quantity
+        assert isinstance(resolve(world, filled=Decimal(total)), CannotResolve)
+
+
+def test_a_total_that_a_read_has_made_final_cannot_be_raised(world):
+    world.submit("a")
+    world.contradict("a", how="price")
+    world.poll()
+    world.settle("a")
+    world.poll()
+    assert isinstance(resolve(world, filled=Decimal(1)), CannotResolve)
+
+
+@pytest.mark.parametrize("venue", ["reference", "alpaca"])
+def test_a_listing_that_goes_in_a_circle_is_a_failed_read(venue):
+    with World(Subject(venue=venue), Config(page_size=1)) as world:
+        world.foreign(3)
+        world.reconcile(listing=[same_page])
+        last = [each for each in world.history if getattr(each, "kind", "") == "reconcile"][-1]
+        assert len(last.calls_to("listing")) == 2 and not last.result.clean
 
 
 @pytest.mark.parametrize("shown", [99, 101])
