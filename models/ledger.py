@@ -263,6 +263,8 @@ class Ledger:
             for record in self.requests.values() if call.request is None else [call.request]:
                 if call.asks_for_trades_of(record):
                     record.trades_told_at = self._clock.now
+                    if record.lacks_trades:
+                        self.stirred[record.id] = record
 
     def _allow_wait(self, call: Call) -> None:
         if call.longest_wait_seconds:

@@ -190,3 +190,14 @@ def test_of_two_waiting_commands_the_second_corrects_the_first():
         world.settle("a", total="unsaid", interrupts=[fail("stat")], by="file")
         world.settle("a", by="file")
         assert world.order("a").filled == 1
+
+
+def test_a_poll_need_not_read_the_trades_that_another_has_just_read():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", place=[fills_unheard])
+        world.resume(interrupts=[pause("folder"), pause("lock")])
+        world.unpause()
+        world.poll()
+        world.tend()
+        world.heal()
+        assert len(world.order("a").trades) == 1
