@@ -77,6 +77,7 @@ def _of_trouble(world: World, pick: Pick) -> list[Sequel]:
         found += [
             ((_misled(Poll, pick), _POLL), name),
             ((Accept, *ends_and_is_told_of_again), name),
+            ((Fill(name), _POLL, Push(name, age=1), Accept(name)), name),
         ]
     return found
 
@@ -106,6 +107,7 @@ def _of_a_troubled_request(world: World, record: RequestRecord, pick: Pick) -> I
     if stored.dispute:
         yield Cancel(name, cancel=(faults.error_500,)), _A_SETTLE_TIME, _POLL, _POLL
         yield Settle(name, "too_soon"), Accept, _RECONCILE
+        yield Restart(), _A_SETTLE_TIME, _POLL, *_OUTLAST_A_WATCH
         if until := record.orders and world.stage.misreported_until.get(record.orders[0].id):
             last_second = Wait(max(math.ceil(until - world.now) - 1, 0))
             yield last_second, _RECONCILE, Wait(1), _RECONCILE, Wait(29), _RECONCILE
@@ -126,7 +128,14 @@ def _of_a_working_order(world: World, record: RequestRecord, pick: Pick) -> Iter
     for ending in (Settle(name), pick((Settle(name, "too_soon"), End))):
         yield *misreported, ending, _POLL, looks_back
     yield HideTrades, Fill, _POLL, Misopen("other_starting_position")
-    yield Fill(name, "0.5"), Push(name), Fill, Reconcile(listing=unread, status=unread), Settle
+    # A fill that only trades or a disputed report have shown must outlast a person's word.
+    word = pick((Settle, Settle(name, "unsaid")))
+    yield Fill(name, "0.5"), Push(name), Fill, Reconcile(listing=unread, status=unread), word
+    shown_in_dispute = Fill(name), Contradict(name, "price", 20), _POLL, Wait(20)
+    yield *shown_in_dispute, Push(name, age=1), word
+    yield *shown_in_dispute, Settle(name, "too_soon"), Accept(name), _RECONCILE
+    later = Submit(new_name(world), quantity="1", place=(faults.fills,))
+    yield Fill(name), Wait(7200), later, HideTrades(later.name), _POLL
     yield Fill(name, "1"), End(name, pick(("filled", "canceled"))), Replace, Replace(name, number=2)
     if world.stage.may_lose_journal:
         lost = LoseJournal, Repeat, Fill(name, "20"), _POLL, Repeat
@@ -145,7 +154,8 @@ def _of_the_account(world: World, pick: Pick) -> Iterator[Chain]:
     yield fills, Restart(max_position="1"), then
     if world.limits.max_orders_per_minute:
         yield from [(Wait(60), Submit, Wait(pick((59, 60))), Submit)] * 2
-        yield from [(Submit, Submit, Restart(max_orders_per_minute=1), Submit)] * 2
+        small = [Submit(new_name(world, later=each), quantity="0.5") for each in range(3)]
+        yield from [(Wait(60), *small[:2], Restart(max_orders_per_minute=1), small[2])] * 2
 
 
 def _of_the_runner(pick: Pick) -> Iterator[Chain]:
