@@ -91,7 +91,9 @@ def a_settled_order_is_judged_by_its_reads(world: World, returned: Returned) -> 
             assert world.gateway.peek("order", record.id).final, (
                 f"request {record.id!r} was settled and read as ended, and is still not final"
             )
-            is_contradicted = not record.stored.final and report.filled != record.stored.filled
+            # A command file may have raised the total in this very poll, before the read.
+            totals = record.stored.filled, max(record.stored.filled, record.given_total)
+            is_contradicted = not record.stored.final and report.filled not in totals
             alerted = ("resolution_contradicted", client_id) in world.ledger.alerted
             assert alerted or not is_contradicted, (
                 f"request {record.id!r} was settled with {record.stored.filled} filled and read "

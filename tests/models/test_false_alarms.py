@@ -201,3 +201,13 @@ def test_a_poll_need_not_read_the_trades_that_another_has_just_read():
         world.tend()
         world.heal()
         assert len(world.order("a").trades) == 1
+
+
+def test_a_read_does_not_contradict_a_total_that_the_same_poll_has_corrected():
+    with World() as world:
+        world.submit("a")
+        world.contradict("a", how="side")
+        world.reconcile()
+        world.settle("a", total="overtaken")
+        world.settle("a", by="file")
+        assert (world.order("a").filled, world.order("a").final) == (2, True)
