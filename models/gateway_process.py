@@ -189,6 +189,7 @@ class GatewayProcess(Process):
         record, grounds = replace.replacement, replace.grounds
         assert record is not None and replace.terms is not None
         replace.disturbed = True  # it has not returned, so nothing can be said of its result
+        replace.goes_on = True
         self._conclude(replace)
         terms = msgspec.structs.replace(replace.terms, quantity=quantity)
         record.offered.append(terms)
@@ -199,7 +200,7 @@ class GatewayProcess(Process):
             replace.checkpoint_at,
         )
         submit.failed_at, submit.disturbed = replace.failed_at, True
-        submit.switch_reads = replace.switch_reads
+        submit.switch_reads, submit.began_as = replace.switch_reads, replace
         return submit
 
     def _take_outcome(self, action: Action) -> None:

@@ -45,13 +45,16 @@ def clean_means_clean(world: World, returned: Returned) -> None:
 
 @holds("contradictions-stop-trading", on=Returned)
 def contradictions_are_alerted(world: World, returned: Returned) -> None:
-    ledger = world.ledger
+    ledger, action = world.ledger, returned.action
+    if action.goes_on:  # alerts are handed over when the whole call returns
+        return
+    parts = action, action.began_as or action
     for client_id, shown in ledger.orphans.items():
-        assert shown.receiver is not returned.action or ("orphan", client_id) in ledger.alerted, (
+        assert shown.receiver not in parts or ("orphan", client_id) in ledger.alerted, (
             f"no alert was raised for {shown.what}"
         )
     for record in ledger.requests.values():
-        if record.contradiction and record.contradiction.receiver is returned.action:
+        if record.contradiction and record.contradiction.receiver in parts:
             alerts = {("mismatch", record.client_id), ("missing", record.client_id)}
             assert alerts & ledger.alerted, f"no alert was raised for {record.contradiction.what}"
 

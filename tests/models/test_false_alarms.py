@@ -211,3 +211,13 @@ def test_a_read_does_not_contradict_a_total_that_the_same_poll_has_corrected():
         world.settle("a", total="overtaken")
         world.settle("a", by="file")
         assert (world.order("a").filled, world.order("a").final) == (2, True)
+
+
+def test_a_replace_hands_over_its_alerts_after_it_has_placed_the_new_order():
+    with World(Subject(venue="binance")) as world:
+        world.submit("a")
+        world.wait(30)
+        world.contradict("a", seconds=20)
+        world.replace("a", cancel=[dropped, dropped, dropped])
+        assert ("missing", world.order("a").client_order_id) in world.ledger.alerted
+        assert world.order("a-1") is not None
