@@ -21,8 +21,8 @@ def with_total(order: Order, filled: Decimal, average_price: Decimal | None, now
     grown = replace(order, state=state, filled=filled, average_price=average_price)
     if _total(trade for trade in order.trades if not trade.stand_in) >= filled:
         return grown  # the trades were read first
-    if awaits_trades(order):
-        return grown
+    if awaits_trades(order):  # its stand-in comes no later, and the new trades get their day
+        return replace(grown, trades_due_at=max(order.trades_due_at or now, now))
     return replace(grown, trades_due_at=now + STAND_IN_SECONDS)
 
 
