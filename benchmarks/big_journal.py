@@ -15,9 +15,9 @@ from speed_of_submit import serving
 from yardstick import Row, peak_megabytes
 
 from orderproof.gateway import Gateway, Limits, Order, OrderRequest, State, Trade
-from orderproof.gateway.identity import Identity
-from orderproof.gateway.journal import Journal
-from orderproof.gateway.system import Folder
+from orderproof.gateway.store.folder import Folder
+from orderproof.gateway.store.journal import Journal
+from orderproof.gateway.values.identity import Identity
 from orderproof.gateway.venues import Reference
 
 SIZES = {"small": 100_000, "large": 1_000_000}

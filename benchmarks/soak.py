@@ -23,9 +23,9 @@ from msgspec.structs import replace
 
 from orderproof import mockex
 from orderproof.gateway import Gateway, Limits, Order, OrderRequest
+from orderproof.gateway.calls.transport import HttpTransport
 from orderproof.gateway.ports import HttpReply, HttpRequest
 from orderproof.gateway.system import system_ports
-from orderproof.gateway.transport import HttpTransport
 from orderproof.gateway.venues import Alpaca
 from orderproof.mockex.server import RealClock, url_of
 from orderproof.serving.schedule import Schedule

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from orderproof.gateway.states import ENDED, TRANSITIONS, WORKING, State
+from orderproof.gateway.values.states import ENDED, TRANSITIONS, WORKING, State
 from orderproof.models.invariants import MEANINGS_BY_SUBJECT
 
 _GROUPS = {"Working": WORKING, "Ended": ENDED}

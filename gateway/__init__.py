@@ -1,7 +1,12 @@
 """An order gateway: one outcome per request, through timeouts, rate limits and crashes."""
 
-from orderproof.gateway.callbacks import Alert
-from orderproof.gateway.errors import (
+from orderproof.gateway.gateway import Gateway
+from orderproof.gateway.operations.operator import Operator
+from orderproof.gateway.operations.status import Status
+from orderproof.gateway.orders.reconciliation import Reconciliation
+from orderproof.gateway.ports import Ports
+from orderproof.gateway.store.callbacks import Alert
+from orderproof.gateway.values.errors import (
     CannotResolve,
     ConfigurationError,
     FolderInUse,
@@ -12,17 +17,12 @@ from orderproof.gateway.errors import (
     RequestConflict,
     UnknownRequest,
 )
-from orderproof.gateway.gateway import Gateway
-from orderproof.gateway.instruments import Instrument
-from orderproof.gateway.limits import Limits
-from orderproof.gateway.operating import Operator
-from orderproof.gateway.order import Order, Orphan, Trade
-from orderproof.gateway.policy import Policy
-from orderproof.gateway.ports import Ports
-from orderproof.gateway.reconciliation import Reconciliation
-from orderproof.gateway.request import OrderRequest
-from orderproof.gateway.states import State
-from orderproof.gateway.status import Status
+from orderproof.gateway.values.instruments import Instrument
+from orderproof.gateway.values.limits import Limits
+from orderproof.gateway.values.order import Order, Orphan, Trade
+from orderproof.gateway.values.policy import Policy
+from orderproof.gateway.values.request import OrderRequest
+from orderproof.gateway.values.states import State
 
 __all__ = [
     "Alert",

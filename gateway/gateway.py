@@ -7,28 +7,29 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
-from orderproof.gateway.amounts import Amount
-from orderproof.gateway.assembly import Parts, open_journal
-from orderproof.gateway.background import Background
-from orderproof.gateway.callbacks import Alert, Callbacks
-from orderproof.gateway.errors import (
+from orderproof.gateway.assembly import Parts
+from orderproof.gateway.operations.background import Background
+from orderproof.gateway.operations.runner import Runner
+from orderproof.gateway.operations.status import Status, status_of
+from orderproof.gateway.orders.reconciliation import Reconciliation
+from orderproof.gateway.ports import Ports
+from orderproof.gateway.store.callbacks import Alert, Callbacks
+from orderproof.gateway.store.opening import open_journal
+from orderproof.gateway.system import system_ports
+from orderproof.gateway.values.amounts import Amount
+from orderproof.gateway.values.errors import (
     ConfigurationError,
     FolderInUse,
     InvalidRequest,
     JournalError,
     UnknownRequest,
 )
-from orderproof.gateway.identity import Identity
-from orderproof.gateway.limits import Limits
-from orderproof.gateway.order import Order
-from orderproof.gateway.policy import Policy
-from orderproof.gateway.ports import Ports
-from orderproof.gateway.reconciliation import Reconciliation
-from orderproof.gateway.request import OrderRequest
-from orderproof.gateway.resolution import resolution_of
-from orderproof.gateway.runner import Runner
-from orderproof.gateway.status import Status, status_of
-from orderproof.gateway.system import system_ports
+from orderproof.gateway.values.identity import Identity
+from orderproof.gateway.values.limits import Limits
+from orderproof.gateway.values.order import Order
+from orderproof.gateway.values.policy import Policy
+from orderproof.gateway.values.request import OrderRequest
+from orderproof.gateway.values.resolution import resolution_of
 from orderproof.gateway.venues.base import Venue
 
 _DEFAULT_POLICY = Policy()

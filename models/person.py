@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from orderproof import gateway, mockex
-from orderproof.gateway import commands
-from orderproof.gateway.resolution import resolution_of
+from orderproof.gateway.operations import commands
+from orderproof.gateway.values.resolution import resolution_of
 from orderproof.models import steps
 from orderproof.models.history import Action, Resolved
 from orderproof.models.knowledge import ZERO, RequestRecord

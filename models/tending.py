@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from orderproof import gateway
 from orderproof.fault_injection import Life
-from orderproof.gateway.runner import Runner
+from orderproof.gateway.operations.runner import Runner
 from orderproof.models.history import Tended
 from orderproof.models.steps import Tend
 

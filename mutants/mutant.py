@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import find_spec
-from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
-_PACKAGE = "orderproof.gateway"
+from orderproof.mutants.definitions import PACKAGE, gateway_folder, original, places, spans
+
 # All that holds a reference to the gateway's classes.
 _IMPORTED_AFRESH = ("gateway", "models", "reports")
 
@@ -21,8 +20,8 @@ class StaleMutant(Exception):
 
 
 class Edit(NamedTuple):
-    file: str  # within the gateway's package
-    old: str
+    name: str  # of the function, method or constant that it changes: "Admission.admit"
+    old: str  # stands once inside it
     new: str
 
 
@@ -40,13 +39,18 @@ class Mutant:
     def sources(self) -> dict[str, str]:
         """The edited files' text, by name."""
         edited: dict[str, str] = {}
-        for file, old, new in self.edits:
+        for name, old, new in self.edits:
+            if len(found := places(name)) != 1:
+                raise StaleMutant(f"the gateway defines {name} {len(found)} times, not once")
+            [(file, local_name)] = found
             source = edited.get(file) or original(file)
-            if (times := source.count(old)) != 1:
+            span = spans(source)[local_name]
+            if (times := source[span].count(old)) != 1:
                 raise StaleMutant(
-                    f"its edit of {file} applies {times} times, not once: {old.strip()[:60]!r}"
+                    f"its edit of {name} applies {times} times, not once: {old.strip()[:60]!r}"
                 )
-            edited[file] = source.replace(old, new)
+            changed = source[span].replace(old, new)
+            edited[file] = source[: span.start] + changed + source[span.stop :]
         return edited
 
     def diff(self) -> str:
@@ -60,19 +64,6 @@ class Mutant:
                 f"gateway/{file} ({self.id})",
             )
         )
-
-
-def gateway_folder() -> Path:
-    spec = find_spec(_PACKAGE)
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent
-
-
-def original(file: str) -> str:
-    path = gateway_folder() / file
-    if not path.is_file():
-        raise StaleMutant(f"the gateway has no file {file}")
-    return path.read_text(encoding="utf-8")
 
 
 def install(sources: Mapping[str, str]) -> None:
@@ -93,7 +84,7 @@ class _Finder(MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name.startswith(_PACKAGE) else None
+        spec = PathFinder.find_spec(name, path) if name.startswith(PACKAGE) else None
         if spec is not None and spec.origin and spec.origin in self._sources:
             spec.loader = _Loader(name, spec.origin, self._sources[spec.origin])
         return spec

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from orderproof import mockex
 from orderproof.fault_injection import VirtualClock
 from orderproof.gateway import InvalidRequest, OrderRequest
-from orderproof.gateway.request import FIELDS
-from orderproof.gateway.retry_after import retry_after_seconds
+from orderproof.gateway.values.request import FIELDS
+from orderproof.gateway.venues.retry_after import retry_after_seconds
 from orderproof.models import Config, Subject, traces
 from orderproof.models.engines.swarm import play_drawn_run
 from orderproof.models.failures import Failure

@@ -15,13 +15,12 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from orderproof.gateway.amounts import ZERO, parse_amount, parse_total
-from orderproof.gateway.errors import ConfigurationError
-from orderproof.gateway.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Rules
-from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.retry_after import header_number, seconds_until
-from orderproof.gateway.states import State
+from orderproof.gateway.values.amounts import ZERO, parse_amount, parse_total
+from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Rules
+from orderproof.gateway.values.order import Order, Orphan, Report, Trade
+from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
     Answer,
@@ -33,6 +32,7 @@ from orderproof.gateway.venues.base import (
     optional_amount,
     unreadable_order,
 )
+from orderproof.gateway.venues.retry_after import header_number, seconds_until
 
 MAX_PAGE_SIZE = 500
 _MAX_FILLS_PER_PAGE = 100

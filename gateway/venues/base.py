@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from orderproof.gateway.amounts import ZERO, parse_total
-from orderproof.gateway.errors import ConfigurationError
-from orderproof.gateway.instruments import Rules
-from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.retry_after import retry_after_seconds
-from orderproof.gateway.states import State
+from orderproof.gateway.values.amounts import ZERO, parse_total
+from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.instruments import Rules
+from orderproof.gateway.values.order import Order, Orphan, Report, Trade
+from orderproof.gateway.values.states import State
+from orderproof.gateway.venues.retry_after import retry_after_seconds
 
 DEFAULT_SETTLE_SECONDS = 30.0
 MAX_SETTLE_SECONDS = 24 * 3600

@@ -15,11 +15,11 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from orderproof.gateway.amounts import parse_total
-from orderproof.gateway.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Rules
-from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.states import State
+from orderproof.gateway.values.amounts import parse_total
+from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Rules
+from orderproof.gateway.values.order import Order, Orphan, Report, Trade
+from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
     Answer,

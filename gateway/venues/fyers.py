@@ -13,13 +13,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orderproof.gateway.amounts import EXACT, ZERO, parse_total
-from orderproof.gateway.errors import ConfigurationError
-from orderproof.gateway.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Instrument, Rules
-from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.retry_after import header_number
-from orderproof.gateway.states import State
+from orderproof.gateway.values.amounts import EXACT, ZERO, parse_total
+from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Instrument, Rules
+from orderproof.gateway.values.order import Order, Orphan, Report, Trade
+from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
     Answer,
@@ -31,6 +30,7 @@ from orderproof.gateway.venues.base import (
     optional_amount,
     unreadable_order,
 )
+from orderproof.gateway.venues.retry_after import header_number
 
 _IST_SECONDS = 19_800
 _DAY_SECONDS = 86_400

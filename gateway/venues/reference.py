@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode
 import msgspec
 from msgspec import Struct
 
-from orderproof.gateway.amounts import parse_amount, parse_total
-from orderproof.gateway.instruments import Rules
-from orderproof.gateway.order import Order, Orphan, Report, Trade
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.states import State
+from orderproof.gateway.values.amounts import parse_amount, parse_total
+from orderproof.gateway.values.instruments import Rules
+from orderproof.gateway.values.order import Order, Orphan, Report, Trade
+from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import Answer, Id, Outcome, Repeats, Venue, optional_amount
 
 # A status counts only with its code, since a proxy can answer 404 or 409 too. Any other is unclear.

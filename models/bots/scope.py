@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from orderproof.gateway.amounts import parse_amount
+from orderproof.gateway.values.amounts import parse_amount
 from orderproof.models.bots.adapter import Adapter, has
 from orderproof.models.errors import CannotJudge
 

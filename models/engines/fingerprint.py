@@ -20,16 +20,16 @@ import msgspec
 
 from orderproof import gateway
 from orderproof.fault_injection.clock import MONOTONIC_START, WALL_START
-from orderproof.gateway.account import Account
-from orderproof.gateway.book import Book
-from orderproof.gateway.cooldown import Cooldown
-from orderproof.gateway.identity import Identity
-from orderproof.gateway.instruments import Rules
-from orderproof.gateway.log import Log
-from orderproof.gateway.pacing import Pacer
-from orderproof.gateway.reconciliation import Reconciler
+from orderproof.gateway.calls.cooldown import Cooldown
+from orderproof.gateway.calls.pacing import Pacer
+from orderproof.gateway.orders.reconciliation import Reconciler
+from orderproof.gateway.store.book import Book
+from orderproof.gateway.store.log import Log
+from orderproof.gateway.store.watch import SLOW_POLL_SECONDS
+from orderproof.gateway.values.account import Account
+from orderproof.gateway.values.identity import Identity
+from orderproof.gateway.values.instruments import Rules
 from orderproof.gateway.venues import Venue
-from orderproof.gateway.watch import SLOW_POLL_SECONDS
 from orderproof.models.faults import MAX_LAG_SECONDS
 from orderproof.models.hosts.base import LOG_FILE
 from orderproof.models.hosts.simulated import SimulatedHost

@@ -13,15 +13,15 @@ import msgspec
 
 from orderproof import gateway
 from orderproof.fault_injection.file import File
-from orderproof.gateway.canceling import Canceler
-from orderproof.gateway.evidence import Evidence
-from orderproof.gateway.identity import Identity
-from orderproof.gateway.instruments import Rules
-from orderproof.gateway.journal import FILE_NAME as JOURNAL
-from orderproof.gateway.reading import Reader
-from orderproof.gateway.replacing import Replacer
-from orderproof.gateway.sending import Sender
-from orderproof.gateway.trades import TradeFinder
+from orderproof.gateway.orders.canceling import Canceler
+from orderproof.gateway.orders.evidence import Evidence
+from orderproof.gateway.orders.reading import Reader
+from orderproof.gateway.orders.replacing import Replacer
+from orderproof.gateway.orders.sending import Sender
+from orderproof.gateway.orders.trades import TradeFinder
+from orderproof.gateway.store.journal import FILE_NAME as JOURNAL
+from orderproof.gateway.values.identity import Identity
+from orderproof.gateway.values.instruments import Rules
 from orderproof.gateway.venues import Venue
 from orderproof.models.belief import Belief
 from orderproof.models.history import Event

@@ -11,9 +11,9 @@ import apsw
 
 from orderproof.fault_injection import VirtualClock
 from orderproof.gateway import Gateway, Ports
+from orderproof.gateway.calls.transport import HttpTransport
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.system import Folder
-from orderproof.gateway.transport import HttpTransport
+from orderproof.gateway.store.folder import Folder
 from orderproof.models.hosts.base import SWITCH_FILE
 from orderproof.models.hosts.callbacks import callbacks
 from orderproof.models.hosts.channel import Channel

@@ -9,7 +9,7 @@ ADMISSION = (
         "named",
         "The float 0.5 passes as an amount because binary holds it exactly",
         Edit(
-            "amounts.py",
+            "parse_total",
             "    elif isinstance(value, bool) or",
             "    elif isinstance(value, float) and Decimal(value) == Decimal(str(value)):\n"
             "        pass\n"
@@ -20,39 +20,49 @@ ADMISSION = (
         "M02",
         "rule",
         "A zero, negative or non-finite amount is accepted",
-        Edit("amounts.py", "    if not amount:\n", "    if amount is None:\n"),
+        Edit("parse_amount", "    if not amount:\n", "    if amount is None:\n"),
     ),
     Mutant(
         "M03",
         "rule",
         "An unknown field in a request is ignored",
-        Edit("request.py", "for key in data:", "for key in ():"),
+        Edit("OrderRequest.from_mapping", "for key in data:", "for key in ():"),
     ),
     Mutant(
         "M04",
         "reversed",
         "Data that is not a mapping raises TypeError",
-        Edit("request.py", 'raise InvalidRequest("request", f"must', 'raise TypeError(f"must'),
+        Edit(
+            "OrderRequest.from_mapping",
+            'raise InvalidRequest("request", f"must',
+            'raise TypeError(f"must',
+        ),
     ),
     Mutant(
         "M05",
         "rule",
         "One amount written two ways counts as two requests",
-        Edit("admission.py", '"quantity": order.quantity,', '"quantity": str(order.quantity),'),
+        Edit("_as_asked", '"quantity": order.quantity,', '"quantity": str(order.quantity),'),
     ),
     Mutant(
         "M06",
         "rule",
         "The client order ID is generated, not derived",
-        Edit("identity.py", "import re\n", "import re\nimport uuid\n"),
-        Edit("identity.py", "self.prefix + digest[", "self.prefix + uuid.uuid4().hex["),
+        Edit(
+            "Identity.client_order_id",
+            "        digest = ",
+            "        import uuid\n\n        digest = ",
+        ),
+        Edit(
+            "Identity.client_order_id", "self.prefix + digest[", "self.prefix + uuid.uuid4().hex["
+        ),
     ),
     Mutant(
         "M07",
         "rule",
         "A resend carries a new client order ID",
         Edit(
-            "sending.py",
+            "Sender._send_and_resend",
             "self.venue.place(order)",
             "self.venue.place(replace(order, client_order_id=order.client_order_id + '0' "
             "* (order.sends - 1)))",
@@ -63,7 +73,7 @@ ADMISSION = (
         "rule",
         "A repeated request is sent again",
         Edit(
-            "admission.py",
+            "Admission.admit",
             "            if self._is_repeat(order):\n                return None",
             "            if self._is_repeat(order):\n"
             "                return self.book.unfinished.get(order.request_id)",
@@ -74,14 +84,14 @@ ADMISSION = (
         "M09",
         "rule",
         "The same request ID with other content replays the first",
-        Edit("admission.py", "if is_known and value != now[name]:", "if False:"),
+        Edit("Admission._is_repeat", "if is_known and value != now[name]:", "if False:"),
     ),
     Mutant(
         "M10",
         "rule",
         "A refusal is not stored, so its repeat is judged afresh",
         Edit(
-            "admission.py",
+            "Admission._is_repeat",
             "if stored is None:",
             "if stored is None or stored.state is State.BLOCKED:",
         ),
@@ -93,12 +103,12 @@ ADMISSION = (
         "rule",
         "The repeat check runs outside the lock",
         Edit(
-            "admission.py",
+            "Admission.admit",
             "            if self._is_repeat(order):\n                return None\n",
             "",
         ),
         Edit(
-            "admission.py",
+            "Admission.admit",
             "        with self.lock:\n",
             "        if self._is_repeat(order):\n"
             "            return None\n"
@@ -109,62 +119,62 @@ ADMISSION = (
         "M12",
         "rule",
         "Admission ignores the kill switch",
-        Edit("admission.py", "if self.switch.is_on():", "if False:"),
+        Edit("Admission._refusal", "if self.switch.is_on():", "if False:"),
     ),
     Mutant(
         "M13",
         "rule",
         "The gateway starts open",
-        Edit("book.py", "self.note_problems(NOT_YET_RECONCILED)", "self.note_problems(())"),
+        Edit("Book.__init__", "self.note_problems(NOT_YET_RECONCILED)", "self.note_problems(())"),
     ),
     Mutant(
         "M14",
         "rule",
         "An unknown order does not close the gateway",
-        Edit("admission.py", "any(order.in_doubt for", "any(order.dispute for"),
+        Edit("Admission._refusal", "any(order.in_doubt for", "any(order.dispute for"),
     ),
     Mutant(
         "M15",
         "reversed",
         "A send cut short by a local error does not close it",
-        Edit("sending.py", '                self._doubt(order, "interrupted")\n', ""),
+        Edit("Sender.send", '                self._doubt(order, "interrupted")\n', ""),
     ),
     Mutant(
         "M16",
         "rule",
         "An unclean reconciliation opens it",
-        Edit("reconciliation.py", "note_problems(tuple(problems))", "note_problems(())"),
+        Edit("Reconciler.reconcile", "note_problems(tuple(problems))", "note_problems(())"),
     ),
     Mutant(
         "M17",
         "rule",
         "The symbol list is not checked",
-        Edit("limits.py", "if request.symbol not in self.symbols:", "if not self.symbols:"),
+        Edit("Limits.breach", "if request.symbol not in self.symbols:", "if not self.symbols:"),
     ),
     Mutant(
         "M18",
         "rule",
         "The quantity limit is not checked",
-        Edit("limits.py", "if request.quantity > self.max_quantity:", "if False:"),
+        Edit("Limits.breach", "if request.quantity > self.max_quantity:", "if False:"),
     ),
     Mutant(
         "M19",
         "rule",
         "The notional limit is not checked",
-        Edit("limits.py", "EXACT.multiply(request.quantity, price) >", "price >"),
+        Edit("Limits.breach", "EXACT.multiply(request.quantity, price) >", "price >"),
     ),
     Mutant(
         "M20",
         "rule",
         "The position limit leaves out working orders",
-        Edit("limits.py", "for order in unfinished:", "for order in ():"),
+        Edit("Limits.breach", "for order in unfinished:", "for order in ():"),
     ),
     Mutant(
         "M21",
         "rule",
         "The position limit applies to buys only",
         Edit(
-            "limits.py",
+            "Limits.breach",
             "if exposure > self.max_position:",
             'if request.side == "buy" and exposure > self.max_position:',
         ),
@@ -174,7 +184,7 @@ ADMISSION = (
         "rule",
         "A reducing order is refused when over a lowered limit",
         Edit(
-            "limits.py",
+            "Limits.breach",
             "if exposure > self.max_position:",
             "if exposure.copy_abs() > self.max_position:",
         ),
@@ -184,7 +194,7 @@ ADMISSION = (
         "rule",
         "The limit check runs outside the lock",
         Edit(
-            "admission.py",
+            "Admission.admit",
             "        with self.lock:\n",
             "        position, unfinished = self.book.account.position(order.symbol), "
             "self.book.unfinished.values()\n"
@@ -192,12 +202,12 @@ ADMISSION = (
             "        with self.lock:\n",
         ),
         Edit(
-            "admission.py",
+            "Admission.admit",
             "reason := self._refusal(order):",
             'reason := self._refusal(order) or (breach == "max_position" and breach):',
         ),
         Edit(
-            "admission.py",
+            "Admission._refusal",
             "return self.limits.breach(order, position, unfinished,",
             "return self.limits.breach(order, position, (),",
         ),
@@ -207,7 +217,7 @@ ADMISSION = (
         "reversed",
         "Missing limits fall back to defaults",
         Edit(
-            "limits.py",
+            "_limit",
             'raise ConfigurationError(f"{name}: is missing, and limits have no defaults")',
             "value = 1000",
         ),

@@ -7,14 +7,14 @@ BEYOND = (
         "X01",
         "added rule",
         "A prefix may end in a hex digit",
-        Edit("identity.py", "[a-z]{1,7}[g-z]", "[a-z]{2,8}"),
+        Edit("Identity.__init__", "[a-z]{1,7}[g-z]", "[a-z]{2,8}"),
     ),
     Mutant(
         "X02",
         "added rule",
         "Any ID that begins with our prefix is ours",
         Edit(
-            "identity.py",
+            "Identity.is_ours",
             "self._shape.fullmatch(client_order_id) is not None",
             "client_order_id.startswith(self.prefix)",
         ),
@@ -24,7 +24,7 @@ BEYOND = (
         "added rule",
         "Doubt ends when a resend begins",
         Edit(
-            "admission.py",
+            "Admission._refusal",
             "any(order.in_doubt for order in unfinished)",
             "any(\n"
             "            order.in_doubt and not (order.sends > 1 and "
@@ -38,7 +38,7 @@ BEYOND = (
         "added rule",
         "A first send in progress counts as doubt",
         Edit(
-            "admission.py",
+            "Admission._refusal",
             "any(order.in_doubt for",
             "any(order.in_doubt or order.state is State.SUBMITTING for",
         ),
@@ -48,7 +48,7 @@ BEYOND = (
         "added rule",
         "Doubt closes the gateway until the next reconciliation",
         Edit(
-            "admission.py",
+            "Admission._refusal",
             '            return "unresolved_orders"',
             '            self.book.note_problems(("doubt",))\n'
             '            return "unresolved_orders"',
@@ -58,14 +58,14 @@ BEYOND = (
         "X06",
         "added rule",
         "A failed journal write stops a cancel",
-        Edit("canceling.py", "self.book.try_save()", "self.book.save()"),
+        Edit("Canceler.wish", "self.book.try_save()", "self.book.save()"),
     ),
     Mutant(
         "X07",
         "added rule",
         "A failed log write stops a cancel",
         Edit(
-            "canceling.py",
+            "Canceler._cancel",
             "        read = partial(",
             '        self.reader.log.require("cancel")\n        read = partial(',
         ),
@@ -74,14 +74,14 @@ BEYOND = (
         "X08",
         "added rule",
         "A second gateway may open the folder",
-        Edit("gateway.py", "if not ports.files.claim():", "if ports.files.claim() is None:"),
+        Edit("Gateway.open", "if not ports.files.claim():", "if ports.files.claim() is None:"),
     ),
     Mutant(
         "X09",
         "added rule",
         "Any 4xx is a definite refusal",
         Edit(
-            "venues/reference.py",
+            "reference._error",
             "errors.get((reply.status, code), Outcome.UNCLEAR)",
             "errors.get((reply.status, code), Outcome.REFUSED if reply.status < 500 else "
             "Outcome.UNCLEAR)",
@@ -92,7 +92,7 @@ BEYOND = (
         "added rule",
         "A duplicate answer is not kept as proof",
         Edit(
-            "sending.py",
+            "Sender._record",
             "if answer.outcome is Outcome.DUPLICATE and not order.acknowledged:",
             "if False:",
         ),
@@ -102,7 +102,7 @@ BEYOND = (
         "added rule",
         "Two misses settle an order, however early",
         Edit(
-            "evidence.py",
+            "Evidence.is_absent",
             "watch.misses >= MISSES_NEEDED and watch.last_miss_begun >= settled_at",
             "watch.misses >= MISSES_NEEDED",
         ),
@@ -111,14 +111,14 @@ BEYOND = (
         "X12",
         "added rule",
         "The cooldown binds placements only",
-        Edit("client.py", "while self._cooldown.wait_out(give_up_at):", "while True:"),
+        Edit("Client._call_in_turn", "while self._cooldown.wait_out(give_up_at):", "while True:"),
     ),
     Mutant(
         "X13",
         "added rule",
         "The cooldown is forgotten in a restart",
         Edit(
-            "cooldown.py",
+            "Cooldown.__init__",
             "clock.monotonic() + book.account.cooldown_left(clock.time())",
             "clock.monotonic()",
         ),
@@ -128,7 +128,7 @@ BEYOND = (
         "added rule",
         "A higher total is not booked on an ended order",
         Edit(
-            "stand_ins.py",
+            "with_total",
             "if filled <= order.filled:",
             'if filled <= order.filled or order.state in ("FILLED", "CANCELED", "REJECTED"):',
         ),
@@ -138,7 +138,7 @@ BEYOND = (
         "added rule",
         "A terminal report with a lower total is ignored",
         Edit(
-            "evidence.py",
+            "Evidence._merge",
             "        dispute = order.dispute\n",
             "        if report.filled < order.filled:\n"
             "            return\n"
@@ -149,14 +149,14 @@ BEYOND = (
         "X16",
         "added rule",
         "A pushed report makes the total final",
-        Edit("evidence.py", "read_as_ended = read_begun is not None and ", "read_as_ended = "),
+        Edit("Evidence._merge", "read_as_ended = read_begun is not None and ", "read_as_ended = "),
     ),
     Mutant(
         "X17",
         "added rule",
         "One early miss makes an acknowledged order missing",
         Edit(
-            "evidence.py",
+            "Evidence.judge_absence",
             "        if not self.is_absent(order):\n",
             "        if not self.is_absent(order) and not order.venue_order_id:\n",
         ),
@@ -166,7 +166,7 @@ BEYOND = (
         "added rule",
         "Any matching read clears a mismatch, however early",
         Edit(
-            "evidence.py",
+            "Evidence._merge",
             "if read_begun >= watch.disputed_at + self.venue.settle_seconds:",
             "if True:",
         ),
@@ -176,7 +176,7 @@ BEYOND = (
         "added rule",
         "The wish to cancel is not journaled",
         Edit(
-            "journal.py",
+            "Journal.write",
             "keys + _sealed(order)",
             "keys + _sealed(msgspec.structs.replace(order, cancel_wanted=False))",
         ),
@@ -186,7 +186,7 @@ BEYOND = (
         "added rule",
         "The wish to cancel an order of unknown fate is dropped",
         Edit(
-            "canceling.py",
+            "Canceler.wish",
             "            for order in live:\n",
             "            for order in [each for each in live if each.venue_order_id]:\n",
         ),
@@ -196,7 +196,7 @@ BEYOND = (
         "added rule",
         "Reconciliation does not look for late arrivals",
         Edit(
-            "reconciliation.py",
+            "Reconciler._refresh",
             "set() if wholly else self._resting()",
             "{name for name, order in self.book.unfinished.items() if order.state == "
             '"NOT_PLACED"} if wholly else self._resting()',
@@ -206,26 +206,26 @@ BEYOND = (
         "X22",
         "design",
         "A poll does not look for late arrivals",
-        Edit("watch.py", "return now < self.last_miss_begun + SLOW_POLL_SECONDS", "return True"),
+        Edit("Watch.rests", "return now < self.last_miss_begun + SLOW_POLL_SECONDS", "return True"),
     ),
     Mutant(
         "X23",
         "design",
         "Only the first page of a listing is read",
-        Edit("reading.py", "cursor = answer.cursor", "cursor = None"),
+        Edit("Reader.pages", "cursor = answer.cursor", "cursor = None"),
     ),
     Mutant(
         "X24",
         "design",
         "The kill switch file is not synced",
-        Edit("switch.py", 'b"")\n                self._files.sync_folder()', 'b"")'),
+        Edit("Switch.trip", 'b"")\n                self._files.sync_folder()', 'b"")'),
     ),
     Mutant(
         "X25",
         "design",
         "A Retry-After date is read against our own clock",
         Edit(
-            "retry_after.py", '(http_timestamp(headers.get("date", "")) or venue_now)', "venue_now"
+            "seconds_until", '(http_timestamp(headers.get("date", "")) or venue_now)', "venue_now"
         ),
     ),
     Mutant(
@@ -233,26 +233,23 @@ BEYOND = (
         "design",
         "Opening does not sync a commit that a killed life left unsynced",
         Edit(
-            "book.py",
-            "        self.save()\n\n    def find(",
-            "        self.account = journal.account = self.account\n"
-            "        self.save()\n"
-            "\n"
-            "    def find(",
+            "Book.__init__",
+            'reason="interrupted"))\n',
+            'reason="interrupted"))\n        self.account = journal.account = self.account\n',
         ),
     ),
     Mutant(
         "X27",
         "fixed bug",
         "A failed checkpoint raises SQLite's own error out of open and close",
-        Edit("journal.py", "with suppress(apsw.Error):", "with suppress():"),
+        Edit("Journal.close", "with suppress(apsw.Error):", "with suppress():"),
     ),
     Mutant(
         "X28",
         "added rule",
         "Real trades do not replace a stand-in",
         Edit(
-            "stand_ins.py",
+            "with_trades",
             "    real = {",
             "    if any(trade.stand_in for trade in order.trades):\n"
             "        return order\n"
@@ -264,7 +261,7 @@ BEYOND = (
         "design",
         "A trade that is read again is counted again",
         Edit(
-            "stand_ins.py",
+            "with_trades",
             "{trade.id: trade for trade in (*order.trades, *shown) if",
             "{n: trade for n, trade in enumerate((*order.trades, *shown)) if",
         ),
@@ -274,7 +271,7 @@ BEYOND = (
         "design",
         "Quantity whose trades never come gets no stand-in",
         Edit(
-            "stand_ins.py",
+            "with_trades",
             "quantity = lacking if is_overdue else",
             "quantity = ZERO if is_overdue else",
         ),
@@ -284,7 +281,7 @@ BEYOND = (
         "design",
         "The orders-a-minute limit is forgotten in a restart",
         Edit(
-            "book.py",
+            "Book.__init__",
             "openings=journal.account.openings + 1",
             "openings=journal.account.openings + 1, admitted_at=()",
         ),
@@ -294,7 +291,7 @@ BEYOND = (
         "design",
         "An order can be replaced twice",
         Edit(
-            "replacing.py",
+            "check_may_replace",
             "if earlier is not None and earlier.may_exist and new is None:",
             "if False:",
         ),
@@ -304,7 +301,7 @@ BEYOND = (
         "design",
         "A replacement does not wait for the final total",
         Edit(
-            "replacing.py",
+            "_has_ended",
             "return not order.needs_reading or",
             "return order.cancel_wanted or not order.needs_reading or",
         ),
@@ -313,32 +310,32 @@ BEYOND = (
         "X34",
         "design",
         "The policy to keep a late arrival is ignored",
-        Edit("evidence.py", 'if self.policy.on_late_arrival == "cancel":', "if True:"),
+        Edit("Evidence.acknowledge", 'if self.policy.on_late_arrival == "cancel":', "if True:"),
     ),
     Mutant(
         "X35",
         "design",
         "The policy to adopt an orphan is ignored",
-        Edit("evidence.py", 'self.policy.on_orphan == "adopt"', "False"),
+        Edit("Evidence.report", 'self.policy.on_orphan == "adopt"', "False"),
     ),
     Mutant(
         "X36",
         "design",
         "The policy to cancel after a restart is ignored",
-        Edit("gateway.py", 'parts.policy.on_restart == "cancel"', "False"),
+        Edit("Gateway._begin", 'parts.policy.on_restart == "cancel"', "False"),
     ),
     Mutant(
         "X55",
         "fixed bug",
         "Binance: a cancel renames an order whose ID the journal failed to take",
-        Edit("canceling.py", "if unsaved else", "if False else"),
+        Edit("Canceler._cancel", "if unsaved else", "if False else"),
     ),
     Mutant(
         "X56",
         "fixed bug",
         "Trades are read again though they already cover the total",
         Edit(
-            "stand_ins.py", "        return grown  # the trades were read first\n", "        pass\n"
+            "with_total", "        return grown  # the trades were read first\n", "        pass\n"
         ),
     ),
     Mutant(
@@ -346,7 +343,7 @@ BEYOND = (
         "added rule",
         "A repeated replace is refused as a conflict",
         Edit(
-            "replacing.py",
+            "check_may_replace",
             "if new is not None and new.replaces != old.request_id:",
             "if new is not None:",
         ),
@@ -356,7 +353,9 @@ BEYOND = (
         "fixed bug",
         "A reconciliation that raises opens the gateway",
         Edit(
-            "reconciliation.py", '(f"the last reconciliation raised {type(error).__name__}",)', "()"
+            "Reconciler.reconcile",
+            '(f"the last reconciliation raised {type(error).__name__}",)',
+            "()",
         ),
     ),
     Mutant(
@@ -364,61 +363,71 @@ BEYOND = (
         "fixed bug",
         "An absurd Retry-After is believed",
         Edit(
-            "client.py", "if seconds is not None and seconds > LONGEST_HINT_SECONDS:", "if False:"
+            "Client._heed",
+            "if seconds is not None and seconds > LONGEST_HINT_SECONDS:",
+            "if False:",
         ),
     ),
     Mutant(
         "X60",
         "fixed bug",
         "A disputed order is read at every poll",
-        Edit("watch.py", "if self.disputed_since is None:", "if True:"),
+        Edit("Watch.rests", "if self.disputed_since is None:", "if True:"),
     ),
     Mutant(
         "X61",
         "fixed bug",
         "A missing order is looked for without end",
-        Edit("watch.py", 'is_gone and order.dispute == "missing"', "False"),
+        Edit("Watch.rests", 'is_gone and order.dispute == "missing"', "False"),
     ),
     Mutant(
         "X62",
         "fixed bug",
         "FYERS: yesterday's orphan closes the gateway for ever",
-        Edit("evidence.py", "if not self.venue.read_covers(sought.seen_at, read_at):", "if False:"),
+        Edit(
+            "Evidence.miss_orphan",
+            "if not self.venue.read_covers(sought.seen_at, read_at):",
+            "if False:",
+        ),
     ),
     Mutant(
         "X85",
         "fixed bug",
         "A symbol's rules are read once, and never again",
-        Edit("reconciliation.py", "RULES_SECONDS = 3600", 'RULES_SECONDS = float("inf")'),
+        Edit("RULES_SECONDS", "RULES_SECONDS = 3600", 'RULES_SECONDS = float("inf")'),
     ),
     Mutant(
         "X86",
         "fixed bug",
         "A symbol that was closed once stays closed for an hour",
-        Edit("reconciliation.py", " and not known[symbol].closed:", ":"),
+        Edit("Reconciler._learn_rules", " and not known[symbol].closed:", ":"),
     ),
     Mutant(
         "X87",
         "fixed bug",
         "The trades behind a stand-in are sought at every poll",
-        Edit("trades.py", "awaits_trades(order) or self", "True or self"),
+        Edit("TradeFinder._is_due", "awaits_trades(order) or self", "True or self"),
     ),
     Mutant(
         "X92",
         "fixed bug",
         "A reply's date is believed, however far off",
-        Edit("client.py", " or abs(dated - self._clock.time()) > MAX_CLOCK_ERROR_SECONDS:", ":"),
+        Edit(
+            "Client._read_the_clock",
+            " or abs(dated - self._clock.time()) > MAX_CLOCK_ERROR_SECONDS:",
+            ":",
+        ),
     ),
     Mutant(
         "X95",
         "added rule",
         "Request IDs that differ in letter case share a client order ID",
-        Edit("identity.py", "{request_id}", "{request_id.lower()}"),
+        Edit("Identity.client_order_id", "{request_id}", "{request_id.lower()}"),
     ),
     Mutant(
         "X96",
         "added rule",
         "Only the start of a request ID makes its client order ID",
-        Edit("identity.py", "{request_id}", "{request_id[:48]}"),
+        Edit("Identity.client_order_id", "{request_id}", "{request_id[:48]}"),
     ),
 )

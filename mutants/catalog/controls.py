@@ -8,7 +8,9 @@ CONTROLS = (
         "harmless",
         "control",
         "Other backoff and lookup delays, which no rule forbids",
-        Edit("cooldown.py", "FIRST_BACKOFF_SECONDS = 0.5", "FIRST_BACKOFF_SECONDS = 0.75"),
-        Edit("sending.py", "(0, 1, 2, 4, 8)", "(0, 1, 3, 4, 7)"),
+        Edit(
+            "FIRST_BACKOFF_SECONDS", "FIRST_BACKOFF_SECONDS = 0.5", "FIRST_BACKOFF_SECONDS = 0.75"
+        ),
+        Edit("LOOKUP_DELAYS_SECONDS", "(0, 1, 2, 4, 8)", "(0, 1, 3, 4, 7)"),
     ),
 )

@@ -2,7 +2,7 @@
 
 from orderproof.mutants.mutant import Edit
 
-ANY_MOVE_IS_ALLOWED = Edit("book.py", "        check_move(old.state, order.state)\n", "")
+ANY_MOVE_IS_ALLOWED = Edit("Book.learn", "        check_move(old.state, order.state)\n", "")
 SENDS_EVEN_IF_ACKNOWLEDGED = Edit(
-    "sending.py", "latest is None or latest.acknowledged or", "latest is None or"
+    "Sender._wait_until_clear", "latest is None or latest.acknowledged or", "latest is None or"
 )

@@ -7,32 +7,32 @@ OPERATIONS = (
         "X63",
         "operations",
         "The runner never reconciles a closed gateway",
-        Edit("runner.py", 'if "not_reconciled" not in status.closed_because:', "if True:"),
+        Edit("Runner._is_due", 'if "not_reconciled" not in status.closed_because:', "if True:"),
     ),
     Mutant(
         "X64",
         "operations",
         "The runner never reconciles an open gateway",
-        Edit("runner.py", "ROUTINE_SECONDS = 300", 'ROUTINE_SECONDS = float("inf")'),
+        Edit("ROUTINE_SECONDS", "ROUTINE_SECONDS = 300", 'ROUTINE_SECONDS = float("inf")'),
     ),
     Mutant(
         "X65",
         "operations",
         "The runner reconciles in doubt, in place of polling",
-        Edit("runner.py", '"unresolved_orders" in status.closed_because or ', ""),
+        Edit("Runner._is_due", '"unresolved_orders" in status.closed_because or ', ""),
     ),
     Mutant(
         "X66",
         "operations",
         "The runner does not poll",
-        Edit("runner.py", "could_read = self._gateway.poll()", "could_read = True"),
+        Edit("Runner._poll_or_reconcile", "could_read = self._gateway.poll()", "could_read = True"),
     ),
     Mutant(
         "X67",
         "operations",
         "An error ends the runner",
         Edit(
-            "runner.py",
+            "Runner.run_round",
             "        except GatewayClosed:\n            raise\n",
             "        except Exception:\n            raise\n",
         ),
@@ -41,20 +41,20 @@ OPERATIONS = (
         "X68",
         "operations",
         "An error in the runner goes unheard",
-        Edit("runner.py", "                self._alert(alert)\n", ""),
+        Edit("Runner.run_round", "                self._alert(alert)\n", ""),
     ),
     Mutant(
         "X69",
         "operations",
         "An error in on_order goes unheard",
-        Edit("callbacks.py", "                on_failure(failure)", "                pass"),
+        Edit("Callbacks.deliver", "                on_failure(failure)", "                pass"),
     ),
     Mutant(
         "X70",
         "operations",
         "An error in on_alert reaches the caller",
         Edit(
-            "callbacks.py",
+            "Callbacks._deliver_one",
             '_logger.exception("the alert callback failed on: %s", news.message)',
             "raise",
         ),
@@ -64,7 +64,7 @@ OPERATIONS = (
         "operations",
         "A fill that leaves the state as it was is not announced",
         Edit(
-            "book.py",
+            "Book.learn",
             "(order.state, order.filled) != (old.state, old.filled)",
             "order.state != old.state",
         ),
@@ -73,21 +73,21 @@ OPERATIONS = (
         "X72",
         "operations",
         "An order is announced again when its trades come",
-        Edit("book.py", "(order.state, order.filled) != (old.state, old.filled)", "True"),
+        Edit("Book.learn", "(order.state, order.filled) != (old.state, old.filled)", "True"),
     ),
     Mutant(
         "X73",
         "operations",
         "The status leaves out the kill switch",
-        Edit("gateway.py", "switch_on=on", "switch_on=False"),
+        Edit("Gateway.status", "switch_on=on", "switch_on=False"),
     ),
     Mutant(
         "X74",
         "operations",
         "The status leaves out orphans",
-        Edit("status.py", "return orphans + doubts", "return doubts"),
+        Edit("unresolved", "return orphans + doubts", "return doubts"),
         Edit(
-            "reconciliation.py",
+            "Reconciler._unresolved",
             "unresolved(self.book.account, unfinished) +",
             "unresolved(self.book.account, unfinished) + list(self.book.account.orphans) +",
         ),
@@ -97,7 +97,7 @@ OPERATIONS = (
         "operations",
         "The position limit leaves out the starting position",
         Edit(
-            "admission.py",
+            "Admission._refusal",
             "self.book.account.position(order.symbol)",
             "self.book.account.positions.get(order.symbol, order.filled)",
         ),
@@ -106,26 +106,28 @@ OPERATIONS = (
         "X76",
         "operations",
         "The starting position can change after fills",
-        Edit("account.py", "for symbol in traded & positions.keys():", "for symbol in ():"),
+        Edit(
+            "Account.starting_from", "for symbol in traded & positions.keys():", "for symbol in ():"
+        ),
     ),
     Mutant(
         "X77",
         "operations",
         "An order is settled with less than is booked",
-        Edit("resolving.py", "if filled < order.shown_filled:", "if False:"),
+        Edit("Resolver._settle", "if filled < order.shown_filled:", "if False:"),
     ),
     Mutant(
         "X78",
         "operations",
         "Settling overlooks the fills of a mismatched report",
-        Edit("order.py", "max(self.filled, self.disputed_filled,", "max(self.filled,"),
+        Edit("Order.shown_filled", "max(self.filled, self.disputed_filled,", "max(self.filled,"),
     ),
     Mutant(
         "X79",
         "operations",
         "Settling ignores the total that the person gives",
         Edit(
-            "resolving.py",
+            "Resolver._settle",
             "without_more_trades(replace(order, filled=filled))",
             "without_more_trades(order)",
         ),
@@ -134,14 +136,16 @@ OPERATIONS = (
         "X80",
         "operations",
         "An order that is not in doubt can be settled",
-        Edit("resolving.py", "if not order.is_stuck and", "if not order.needs_reading and"),
+        Edit("Resolver._settle", "if not order.is_stuck and", "if not order.needs_reading and"),
     ),
     Mutant(
         "X81",
         "operations",
         "A settled order is disputed again",
         Edit(
-            "evidence.py", "if order.resolution is not None and order.state in ENDED:", "if False:"
+            "Evidence.report",
+            "if order.resolution is not None and order.state in ENDED:",
+            "if False:",
         ),
     ),
     Mutant(
@@ -149,7 +153,7 @@ OPERATIONS = (
         "operations",
         "An accepted orphan is forgotten, with its fills",
         Edit(
-            "resolving.py",
+            "Resolver._accept",
             "if order is None or (holder is not None and holder.may_exist):",
             "if True:",
         ),
@@ -158,34 +162,36 @@ OPERATIONS = (
         "X83",
         "operations",
         "A lifted cooldown still binds",
-        Edit("resolving.py", "        self.cooldown.lift()\n", ""),
+        Edit("Resolver._lift", "        self.cooldown.lift()\n", ""),
     ),
     Mutant(
         "X84",
         "operations",
         "Command files are never applied",
-        Edit("reconciliation.py", "        self.commands.apply_waiting()\n", ""),
+        Edit("Reconciler._refresh", "        self.apply_commands()\n", ""),
     ),
     Mutant(
         "X88",
         "operations",
         "A settled order is never read again",
         Edit(
-            "resolving.py", "dispute=None, final=False,", "dispute=None, final=order.acknowledged,"
+            "Resolver._settle",
+            "dispute=None, final=False,",
+            "dispute=None, final=order.acknowledged,",
         ),
     ),
     Mutant(
         "X89",
         "operations",
         "A slip in a settled total is taken as an overfill",
-        Edit("resolving.py", "and not resolution.overfilled:", "and False:"),
+        Edit("Resolver._settle", "and not resolution.overfilled:", "and False:"),
     ),
     Mutant(
         "X90",
         "operations",
         "Reads that keep failing raise no alert",
         Edit(
-            "runner.py",
+            "_troubles",
             'sentences if could_read else ["reads are failing", *sentences]',
             "sentences",
         ),
@@ -194,36 +200,44 @@ OPERATIONS = (
         "X91",
         "operations",
         "The status is open inside a cooldown",
-        Edit("status.py", '["the venue has asked for a wait"] if cooldown_seconds else []', "[]"),
+        Edit("status_of", '["the venue has asked for a wait"] if cooldown_seconds else []', "[]"),
     ),
     Mutant(
         "X93",
         "operations",
         "A settled order that still works does not stop trading",
-        Edit("evidence.py", "if read_begun is not None or report.state in", "if report.state in"),
+        Edit(
+            "Evidence._after_resolution",
+            "if read_begun is not None or report.state in",
+            "if report.state in",
+        ),
     ),
     Mutant(
         "X94",
         "operations",
         "An old command lifts a newer wait",
-        Edit("resolving.py", "self.book.account.cooldown_asked_at >= resolution.at", "False"),
+        Edit("Resolver._lift", "self.book.account.cooldown_asked_at >= resolution.at", "False"),
     ),
     Mutant(
         "X97",
         "operations",
         "A settled order that was shown under a wrong symbol is sought there for ever",
-        Edit("evidence.py", "elif known and settled and settled.may_exist:", "elif False:"),
+        Edit(
+            "Evidence.miss_orphan", "elif known and settled and settled.may_exist:", "elif False:"
+        ),
     ),
     Mutant(
         "X98",
         "operations",
         "A person cannot raise a total that they gave too low",
-        Edit("resolving.py", "if not order.is_stuck and not corrects:", "if not order.is_stuck:"),
+        Edit(
+            "Resolver._settle", "if not order.is_stuck and not corrects:", "if not order.is_stuck:"
+        ),
     ),
     Mutant(
         "X99",
         "operations",
         "A command whose file outlives a power cut is handled again",
-        Edit("commands.py", "if not self.book.has_recorded(resolution):", "if True:"),
+        Edit("Commands._apply", "if not self.book.has_recorded(resolution):", "if True:"),
     ),
 )

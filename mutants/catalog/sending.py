@@ -9,7 +9,7 @@ SENDING = (
         "rule",
         "The order is sent before it is journaled",
         Edit(
-            "admission.py",
+            "Admission._begin",
             "        self.book.commit([*also, order], account)\n",
             "        self.book.account = account\n"
             "        for each in (*also, order):\n"
@@ -21,7 +21,7 @@ SENDING = (
         "M26",
         "named",
         "The journal update before a send is never committed",
-        Edit("sending.py", "self.book.commit([order])", "self.book.learn(order)"),
+        Edit("Sender._send_and_resend", "self.book.commit([order])", "self.book.learn(order)"),
         note="The first send is committed with the admission, so this is the update "
         "before a resend.",
     ),
@@ -30,7 +30,7 @@ SENDING = (
         "rule",
         "A failed journal write does not stop the send",
         Edit(
-            "book.py",
+            "Book.commit",
             "        self._write(changed, account or self.account)\n",
             "        self._unsaved, self.account = changed, account or self.account\n"
             "        for order in orders:\n"
@@ -42,14 +42,14 @@ SENDING = (
         "M28",
         "reversed",
         "The journal's sync setting does not survive a power cut",
-        Edit("journal.py", "synchronous = EXTRA", "synchronous = NORMAL"),
+        Edit("Journal._make_ready", "synchronous = EXTRA", "synchronous = NORMAL"),
     ),
     Mutant(
         "M29",
         "reversed",
         "Amounts are rounded to 28 digits on the way to the journal",
         Edit(
-            "journal.py",
+            "Journal.write",
             "keys + _sealed(order)",
             "keys + _sealed(msgspec.structs.replace(order, filled=+order.filled))",
         ),
@@ -59,7 +59,7 @@ SENDING = (
         "reversed",
         "After a failed log write the order stays in flight, so reconciliation skips it",
         Edit(
-            "sending.py",
+            "Sender.send",
             "                self._stop_sending(order)\n            raise\n",
             "            raise\n",
         ),
@@ -69,10 +69,12 @@ SENDING = (
         "rule",
         "Log lines are buffered and lost in a kill",
         Edit(
-            "log.py", "        self._seq = 0 ", '        self._buffer = b""\n        self._seq = 0 '
+            "Log.__init__",
+            "        self._seq = 0 ",
+            '        self._buffer = b""\n        self._seq = 0 ',
         ),
         Edit(
-            "log.py",
+            "Log.write",
             "                self._files.append(FILE_NAME, start + "
             'msgspec.json.encode(record) + b"\\n")\n',
             '                self._buffer += start + msgspec.json.encode(record) + b"\\n"\n'
@@ -86,7 +88,7 @@ SENDING = (
         "rule",
         "A 5xx counts as a rejection",
         Edit(
-            "client.py",
+            "Client.call_now",
             "        self._heed(reply)\n",
             "        self._heed(reply)\n"
             "        if reply.status >= 500:\n"
@@ -98,7 +100,7 @@ SENDING = (
         "rule",
         "A timeout or lost reply counts as never sent",
         Edit(
-            "client.py",
+            "Client.call_now",
             'Outcome.UNCLEAR, detail="no_reply"',
             'Outcome.NOT_CONNECTED, detail="no_reply"',
         ),
@@ -108,7 +110,7 @@ SENDING = (
         "rule",
         "An unreadable 200 counts as success",
         Edit(
-            "sending.py",
+            "Sender._record",
             "        elif answer.outcome in (Outcome.UNCLEAR,",
             '        elif answer.detail == "unreadable_200" and not order.acknowledged:\n'
             "            self.book.learn(replace(order, state=State.OPEN, acknowledged=True))\n"
@@ -119,14 +121,14 @@ SENDING = (
         "M35",
         "reversed",
         "A reply nested too deep raises out of the client",
-        Edit("venues/base.py", "ArithmeticError, RecursionError)", "ArithmeticError)"),
+        Edit("UNREADABLE", "ArithmeticError, RecursionError)", "ArithmeticError)"),
     ),
     Mutant(
         "M36",
         "rule",
         "An unclear send is repeated without a lookup",
         Edit(
-            "sending.py",
+            "Sender._prepare_resend",
             "return self._search(order, may_resend, deadline)",
             "return may_resend or self._search(order, may_resend, deadline)",
         ),
@@ -135,14 +137,14 @@ SENDING = (
         "M37",
         "rule",
         "One miss is believed",
-        Edit("evidence.py", "MISSES_NEEDED = 2", "MISSES_NEEDED = 1"),
+        Edit("MISSES_NEEDED", "MISSES_NEEDED = 2", "MISSES_NEEDED = 1"),
     ),
     Mutant(
         "M38",
         "rule",
         "A failed read counts as a miss",
         Edit(
-            "reading.py",
+            "Reader.look_up",
             "if answer.outcome is Outcome.MISSING:",
             "if answer.outcome is not Outcome.FOUND:",
         ),
@@ -152,7 +154,7 @@ SENDING = (
         "rule",
         "A duplicate-ID answer leads to another send",
         Edit(
-            "sending.py",
+            "Sender._prepare_resend",
             "outcome is Outcome.UNCLEAR and refuses",
             "outcome in (Outcome.UNCLEAR, Outcome.DUPLICATE) and refuses",
         ),
@@ -163,12 +165,12 @@ SENDING = (
         "rule",
         "A definite refusal is retried",
         Edit(
-            "sending.py",
+            "Sender._prepare_resend",
             "Outcome.NOT_CONNECTED, Outcome.EXPIRED)",
             "Outcome.NOT_CONNECTED, Outcome.EXPIRED, Outcome.REFUSED)",
         ),
         Edit(
-            "sending.py",
+            "Sender._record",
             "is Outcome.REFUSED and order.state",
             "is Outcome.REFUSED and order.sends == self.policy.max_sends and order.state",
         ),
@@ -178,7 +180,7 @@ SENDING = (
         "reversed",
         "A refusal after an unclear send is taken as REJECTED",
         Edit(
-            "sending.py",
+            "Sender._record",
             "Outcome.REFUSED and order.state is State.SUBMITTING",
             "Outcome.REFUSED and not order.acknowledged",
         ),
@@ -188,7 +190,7 @@ SENDING = (
         "rule",
         "The attempt limit allows one send too many",
         Edit(
-            "sending.py",
+            "Sender._prepare_resend",
             "order.sends < self.policy.max_sends",
             "order.sends <= self.policy.max_sends",
         ),
@@ -198,7 +200,7 @@ SENDING = (
         "rule",
         "Giving up after an unclear send ends NOT_PLACED without a read",
         Edit(
-            "sending.py",
+            "Sender._prepare_resend",
             "        refuses_repeats = self",
             "        if outcome is Outcome.UNCLEAR and not sends_left and not "
             "self.book.current(order).acknowledged:\n"
@@ -213,14 +215,14 @@ SENDING = (
         "M44",
         "named",
         "Retry-After is ignored",
-        Edit("client.py", "self._venue.wait_seconds(reply, self.venue_time())", "None"),
+        Edit("Client._heed", "self._venue.wait_seconds(reply, self.venue_time())", "None"),
     ),
     Mutant(
         "M45",
         "rule",
         "Retry-After as a date is ignored",
         Edit(
-            "retry_after.py",
+            "retry_after_seconds",
             "return seconds_until(http_timestamp(text), headers, venue_now)",
             "return None",
         ),
@@ -229,14 +231,14 @@ SENDING = (
         "M46",
         "rule",
         "Retry-After on a 503 is ignored",
-        Edit("client.py", "(*RATE_LIMIT_STATUSES, 503)", "RATE_LIMIT_STATUSES"),
+        Edit("HINT_STATUSES", "(*RATE_LIMIT_STATUSES, 503)", "RATE_LIMIT_STATUSES"),
     ),
     Mutant(
         "M47",
         "rule",
         "The send deadline is ignored",
         Edit(
-            "gateway.py",
+            "Gateway._place",
             "parts.sender.send(order, deadline)",
             'parts.sender.send(order, float("inf"))',
         ),

@@ -9,7 +9,7 @@ TRACKING = (
         "rule",
         "Fill totals are added, not assigned",
         Edit(
-            "evidence.py",
+            "Evidence._merge",
             "with_total(order, report.filled,",
             "with_total(order, order.filled + report.filled if order.filled else report.filled,",
         ),
@@ -18,14 +18,14 @@ TRACKING = (
         "M49",
         "rule",
         "A stale report lowers the fill",
-        Edit("stand_ins.py", "if filled <= order.filled:", "if filled == order.filled:"),
+        Edit("with_total", "if filled <= order.filled:", "if filled == order.filled:"),
         ANY_MOVE_IS_ALLOWED,
     ),
     Mutant(
         "M50",
         "rule",
         "A stale report reopens an ended order",
-        Edit("evidence.py", "if state not in ENDED and not dispute:", "if not dispute:"),
+        Edit("Evidence._merge", "if state not in ENDED and not dispute:", "if not dispute:"),
         ANY_MOVE_IS_ALLOWED,
     ),
     Mutant(
@@ -33,7 +33,7 @@ TRACKING = (
         "rule",
         "A cancel forgets the partial fill",
         Edit(
-            "evidence.py",
+            "Evidence._merge",
             "        state, reason = order.state, order.reason\n",
             "        if report.state is State.CANCELED:\n"
             "            order = replace(order, filled=ZERO)\n"
@@ -45,7 +45,7 @@ TRACKING = (
         "rule",
         "A cancel whose reply was lost is taken as done",
         Edit(
-            "canceling.py",
+            "Canceler._cancel",
             '        return self.reader.take("cancel",',
             '        if answer.detail == "no_reply" and isinstance(order, Order):\n'
             "            with self.lock:\n"
@@ -55,14 +55,18 @@ TRACKING = (
             "            return Answer(Outcome.FOUND)\n"
             '        return self.reader.take("cancel",',
         ),
-        Edit("canceling.py", "import LIVE", "import LIVE, State"),
+        Edit(
+            "Canceler._cancel",
+            "        read = partial(",
+            "        from orderproof.gateway import State\n\n        read = partial(",
+        ),
     ),
     Mutant(
         "M53",
         "rule",
         "Reconciliation sends a crashed order again",
         Edit(
-            "reconciliation.py",
+            "Reconciler._was_read",
             "        return is_answered and (",
             '        if outcome is Outcome.MISSING and order.reason == "interrupted":\n'
             "            self.client.call(\n"
@@ -77,12 +81,12 @@ TRACKING = (
         "rule",
         "An acknowledged order that goes missing becomes NOT_PLACED",
         Edit(
-            "evidence.py",
+            "Evidence.judge_absence",
             "        if order.acknowledged:\n",
             "        if order.state in ENDED or order.dispute:\n",
         ),
         Edit(
-            "evidence.py",
+            "Evidence.judge_absence",
             "elif order.state is State.UNKNOWN:",
             "elif order.state is not State.NOT_PLACED:",
         ),
@@ -92,14 +96,14 @@ TRACKING = (
         "M55",
         "rule",
         "A report with other content is merged",
-        Edit("evidence.py", "difference = order.difference(report)", "difference = None"),
+        Edit("Evidence.report", "difference = order.difference(report)", "difference = None"),
     ),
     Mutant(
         "M56",
         "reversed",
         "A report with another venue order ID is merged",
         Edit(
-            "evidence.py",
+            "Evidence.report",
             "if order.venue_order_id not in (None, report.venue_order_id):",
             "if False:",
         ),
@@ -109,7 +113,7 @@ TRACKING = (
         "rule",
         "A failed listing leaves the run clean",
         Edit(
-            "reconciliation.py",
+            "Reconciler._refresh",
             '["the working orders could not be listed"] if listed is None else []',
             "[]",
         ),
@@ -118,26 +122,28 @@ TRACKING = (
         "M58",
         "rule",
         "An orphan with our prefix is overlooked",
-        Edit("evidence.py", "may_exist:\n            self._orphan(report)\n", "may_exist:\n"),
+        Edit("Evidence.report", "may_exist:\n            self._orphan(report)\n", "may_exist:\n"),
     ),
     Mutant(
         "M59",
         "rule",
         "Someone else's order counts as an orphan",
-        Edit("evidence.py", "if not self.identity.is_ours(report.client_order_id):", "if False:"),
+        Edit(
+            "Evidence.report", "if not self.identity.is_ours(report.client_order_id):", "if False:"
+        ),
     ),
     Mutant(
         "M60",
         "rule",
         "A late arrival is left working",
-        Edit("evidence.py", 'if self.policy.on_late_arrival == "cancel":', "if False:"),
+        Edit("Evidence.acknowledge", 'if self.policy.on_late_arrival == "cancel":', "if False:"),
     ),
     Mutant(
         "M61",
         "reversed",
         "A late arrival that mismatches leaves the run clean",
         Edit(
-            "evidence.py",
+            "Evidence.report",
             "        if not order.acknowledged:\n",
             "        if order.state is State.NOT_PLACED and order.difference(report):\n"
             '            self._alert(order, "mismatch", "it turned up late, with other '
@@ -151,7 +157,7 @@ TRACKING = (
         "reversed",
         "A late arrival whose cancel failed leaves the run clean",
         Edit(
-            "reconciliation.py",
+            "Reconciler._unresolved",
             "if order.late and order.cancel_wanted and order.state in WORKING",
             "if False",
         ),
@@ -160,14 +166,14 @@ TRACKING = (
         "M63",
         "named",
         "The kill switch is not checked before a send",
-        Edit("sending.py", "if self.switch.is_on():", "if False:"),
+        Edit("Sender._wait_until_clear", "if self.switch.is_on():", "if False:"),
     ),
     Mutant(
         "M64",
         "rule",
         "A switch that cannot be checked counts as off",
         Edit(
-            "switch.py",
+            "Switch.is_on",
             "        except OSError:\n            return True",
             "        except OSError:\n            return False",
         ),
@@ -176,6 +182,6 @@ TRACKING = (
         "M65",
         "reversed",
         "A placement that races the switch is left working",
-        Edit("gateway.py", "if parts.switch.is_on():", "if False:"),
+        Edit("Gateway._place", "if parts.switch.is_on():", "if False:"),
     ),
 )

@@ -8,7 +8,7 @@ VENUES = (
         "venue",
         "A replacement is for the full quantity",
         Edit(
-            "replacing.py",
+            "Replacer.remainder",
             "_request(old, new_id, left, limit_price)",
             "_request(old, new_id, old.quantity, limit_price)",
         ),
@@ -17,64 +17,64 @@ VENUES = (
         "X38",
         "venue",
         "A limit price is rounded against the caller",
-        Edit("instruments.py", '(order.side == "sell") ==', '(order.side == "buy") =='),
+        Edit("Rules.on_the_tick", '(order.side == "sell") ==', '(order.side == "buy") =='),
     ),
     Mutant(
         "X39",
         "venue",
         "An off-lot quantity is sent",
-        Edit("instruments.py", "if lot and EXACT.remainder(order.quantity, lot):", "if False:"),
+        Edit("Rules.breach", "if lot and EXACT.remainder(order.quantity, lot):", "if False:"),
     ),
     Mutant(
         "X40",
         "venue",
         "Calls are not paced",
-        Edit("pacing.py", "if wait > _ROUNDING_SECONDS:", "if False:"),
+        Edit("Pacer.take", "if wait > _ROUNDING_SECONDS:", "if False:"),
     ),
     Mutant(
         "X41",
         "venue",
         "Binance: an order of unknown fate is sent again",
-        Edit("venues/binance.py", "Repeats.WHILE_OPEN", "Repeats.FOR_EVER"),
+        Edit("Binance.refuses_repeats", "Repeats.WHILE_OPEN", "Repeats.FOR_EVER"),
     ),
     Mutant(
         "X42",
         "venue",
         "Binance: -1007 counts as a refusal",
-        Edit("venues/binance.py", "(-1013,", "(-1007, -1013,"),
+        Edit("_PLACEMENT", "(-1013,", "(-1007, -1013,"),
     ),
     Mutant(
         "X43",
         "venue",
         "Binance: an order that a cancel renamed is not known by its order ID",
         Edit(
-            "venues/binance.py", "if report.venue_order_id == sought.venue_order_id:", "if False:"
+            "binance._one_order", "if report.venue_order_id == sought.venue_order_id:", "if False:"
         ),
     ),
     Mutant(
         "X44",
         "venue",
         "Binance: timestamps are on our own clock",
-        Edit("venues/binance.py", "follows_its_clock = True", "follows_its_clock = False"),
+        Edit("Binance.follows_its_clock", "follows_its_clock = True", "follows_its_clock = False"),
     ),
     Mutant(
         "X45",
         "venue",
         "Alpaca: an order of unknown fate is sent again",
-        Edit("venues/alpaca.py", "Repeats.WHILE_OPEN", "Repeats.FOR_EVER"),
+        Edit("Alpaca.refuses_repeats", "Repeats.WHILE_OPEN", "Repeats.FOR_EVER"),
     ),
     Mutant(
         "X46",
         "venue",
         "Alpaca: only the first page is read",
-        Edit("venues/alpaca.py", "orders, cursor)", "orders, None)"),
+        Edit("Alpaca.read_listing", "orders, cursor)", "orders, None)"),
     ),
     Mutant(
         "X47",
         "venue",
         "Alpaca: an accepted cancel is taken as done",
         Edit(
-            "canceling.py",
+            "Canceler._cancel",
             '        return self.reader.take("cancel",',
             '        if answer.detail == "alpaca_204" and isinstance(order, Order):\n'
             "            with self.lock:\n"
@@ -82,20 +82,24 @@ VENUES = (
             "                    self.book.learn(replace(live, state=State.CANCELED))\n"
             '        return self.reader.take("cancel",',
         ),
-        Edit("canceling.py", "import LIVE", "import LIVE, State"),
+        Edit(
+            "Canceler._cancel",
+            "        read = partial(",
+            "        from orderproof.gateway import State\n\n        read = partial(",
+        ),
     ),
     Mutant(
         "X48",
         "venue",
         "Alpaca: X-RateLimit-Reset is ignored",
-        Edit("venues/alpaca.py", '"x-ratelimit-reset"', '"x-reset"'),
+        Edit("Alpaca.wait_seconds", '"x-ratelimit-reset"', '"x-reset"'),
     ),
     Mutant(
         "X49",
         "venue",
         "FYERS: code 201 counts as success",
         Edit(
-            "venues/fyers.py",
+            "Fyers.read_placement",
             "        refused = said.s",
             "        if said.code == 201:\n"
             "            return Answer(Outcome.FOUND, [_just_placed(order, said.id or "
@@ -107,31 +111,31 @@ VENUES = (
         "X50",
         "venue",
         "FYERS: code 201 counts as a refusal",
-        Edit("venues/fyers.py", "_REFUSALS = (", "_REFUSALS = (201, "),
+        Edit("fyers._REFUSALS", "_REFUSALS = (", "_REFUSALS = (201, "),
     ),
     Mutant(
         "X51",
         "venue",
         "FYERS: the tag filter is trusted",
         Edit(
-            "reading.py",
+            "Reader.look_up",
             "            return self.search_the_book(sought, give_up_at)[0]\n",
             "            return self.search_the_book(sought, give_up_at, "
             "sought[0].client_order_id)[0]\n",
         ),
         Edit(
-            "reading.py",
+            "Reader.search_the_book",
             "self, sought: Sequence[Sought], give_up_at: float\n    ) -> tuple",
             "self, sought: Sequence[Sought], give_up_at: float, tag: str | None = None\n"
             "    ) -> tuple",
         ),
         Edit(
-            "reading.py",
+            "Reader.search_the_book",
             "self.venue.listing(None),",
             "self.venue.listing(tag if len(sought) == 1 else None),",
         ),
         Edit(
-            "venues/fyers.py",
+            "Fyers.listing",
             '"GET", "/api/v3/orders", {}',
             '"GET", "/api/v3/orders" + (f"?order_tag=1:{cursor}" if cursor else ""), {}',
         ),
@@ -140,18 +144,18 @@ VENUES = (
         "X52",
         "venue",
         "FYERS: the tag is matched only bare, not as 1:tag",
-        Edit("venues/fyers.py", '.removeprefix("1:")', ""),
+        Edit("_Names.tag", '.removeprefix("1:")', ""),
     ),
     Mutant(
         "X53",
         "venue",
         "FYERS: today's book is taken to speak of yesterday's order",
-        Edit("venues/fyers.py", "return _day(sent_at) >= _day(read_at)", "return True"),
+        Edit("Fyers.read_covers", "return _day(sent_at) >= _day(read_at)", "return True"),
     ),
     Mutant(
         "X54",
         "venue",
         "FYERS: X-Retry-After-Ms is ignored",
-        Edit("venues/fyers.py", '"x-retry-after-ms"', '"x-after"'),
+        Edit("Fyers.wait_seconds", '"x-retry-after-ms"', '"x-after"'),
     ),
 )

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from orderproof import mockex
 from orderproof.gateway import Gateway, OrderRequest, Ports, State
-from orderproof.gateway.bounds import MAX_PAGES, MAX_REPLY_BYTES
 from orderproof.gateway.ports import HttpReply
+from orderproof.gateway.values.bounds import MAX_PAGES, MAX_REPLY_BYTES
 from orderproof.models import Subject, World
 from orderproof.models.hosts.base import opening_arguments
 

@@ -14,7 +14,7 @@ import pytest
 
 from orderproof import gateway as package
 from orderproof.gateway import Operator, State
-from orderproof.gateway.journal import FORMAT_VERSION
+from orderproof.gateway.store.journal import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 NOBODY = 65534

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from orderproof.gateway import ConfigurationError, InvalidRequest, Limits, OrderRequest, Policy
-from orderproof.gateway.identity import Identity
+from orderproof.gateway.values.identity import Identity
 
 VALID = {"request_id": "r", "symbol": "S", "side": "buy", "quantity": "1", "limit_price": 2}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from orderproof.gateway.retry_after import retry_after_seconds
+from orderproof.gateway.venues.retry_after import retry_after_seconds
 
 NOON = 784_123_200.0  # Sun, 06 Nov 1994 12:00:00 GMT
 

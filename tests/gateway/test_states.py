@@ -1,6 +1,6 @@
 import pytest
 
-from orderproof.gateway.states import ENDED, TRANSITIONS, State, check_move
+from orderproof.gateway.values.states import ENDED, TRANSITIONS, State, check_move
 
 
 def test_every_state_has_a_row_and_only_terminal_ones_are_empty():

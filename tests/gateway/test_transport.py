@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from orderproof.gateway import ConfigurationError
+from orderproof.gateway.calls.transport import HttpTransport
 from orderproof.gateway.ports import HttpRequest, NoReply, NotConnected
-from orderproof.gateway.transport import HttpTransport
 from orderproof.gateway.venues import Reference
 
 SIGNED = HttpRequest("POST", "/orders?signature=hunter2", {"x-key": "hunter2"}, b"{}")

@@ -4,7 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from orderproof.gateway import ConfigurationError, limits
+from orderproof.gateway import ConfigurationError
+from orderproof.gateway.values import limits
 from orderproof.models import Violation, World
 from orderproof.models.limits import for_the_gateway
 

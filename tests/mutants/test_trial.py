@@ -1,7 +1,7 @@
 import pytest
 
 from orderproof.mutants import CATALOG, CONTROLS, Budget, Edit, Mutant, try_mutant
-from orderproof.mutants.mutant import gateway_folder
+from orderproof.mutants.definitions import gateway_folder
 
 BUDGET = Budget("swarm", seed=1, runs=100, seconds=120)
 
@@ -36,10 +36,12 @@ def test_a_kill_is_shrunk_and_leaves_the_source_and_this_process_alone():
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (("sending.py", "no such text", ""), "applies 0 times"),
-        (("sending.py", "return", ""), "times, not once"),
-        (("sending.py", "from dataclasses", "from nowhere"), "ModuleNotFoundError"),
-        (("sending.py", "self.venue.place(order)", "undefined"), "no fair kill"),
+        (("Sender._send_and_resend", "no such text", ""), "applies 0 times"),
+        (("Sender._send_and_resend", "return", ""), "times, not once"),
+        (("Sender.no_such_method", "return", ""), "0 times, not once"),
+        (("_report", "return", ""), "defines _report"),
+        (("MISSES_NEEDED", "MISSES", "import nowhere; MISSES"), "ModuleNotFoundError"),
+        (("Sender._send_and_resend", "self.venue.place(order)", "undefined"), "no fair kill"),
     ],
 )
 def test_a_stale_or_clumsy_edit_is_an_error_and_not_a_kill(edit, cause):
@@ -50,7 +52,7 @@ def test_a_stale_or_clumsy_edit_is_an_error_and_not_a_kill(edit, cause):
 
 def test_a_mutant_that_only_hangs_is_a_timeout_and_not_a_kill():
     spins = mutant(
-        "limits.py",
+        "Limits.breach",
         "        if request.symbol not in",
         "        while 1: pass\n        if 1 not in",
     )

@@ -116,7 +116,7 @@ def test_the_demo_tells_ten_cases_in_the_same_words_each_time(run):
 def test_one_mutant_is_shown_with_its_diff_and_story(run, tmp_path):
     done = run("orderproof", "mutants", "m44", "--seed=1", "--json=out.json")
     assert done.returncode == 0
-    assert "+++ gateway/client.py (M44)" in done.stdout and "world.submit(" in done.stdout
+    assert "+++ gateway/calls/client.py (M44)" in done.stdout and "world.submit(" in done.stdout
     [mutant] = json.loads((tmp_path / "out.json").read_text())["mutants"]
     assert (mutant["id"], mutant["status"]) == ("M44", "killed")
     assert 'href="M44.html"' in (tmp_path / ".orderproof/mutants/index.html").read_text()

@@ -1,0 +1,1 @@
+"""Keeps a gateway running with nobody watching, and carries out an operator's commands."""

@@ -1,0 +1,1 @@
+"""Admits, sends, cancels, replaces, reads and reconciles orders."""

@@ -1,0 +1,175 @@
+"""What the gateway knows now, and its way into the journal. Call with the lock held.
+
+There are two ways to change an order. What we are about to do goes through `commit`: no write, no
+change. What the venue has done goes through `learn`: it is true whether or not the disk takes it,
+so it is kept and written with the next write. Callers are only ever shown what is journaled.
+"""
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from orderproof.gateway.ports import Clock
+from orderproof.gateway.store.journal import Journal, is_unfinished
+from orderproof.gateway.store.log import Log
+from orderproof.gateway.store.watch import Watch
+from orderproof.gateway.values.account import NOT_YET_RECONCILED, Account
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.errors import JournalError
+from orderproof.gateway.values.order import Order, Orphan
+from orderproof.gateway.values.resolution import Resolution
+from orderproof.gateway.values.states import State, check_move
+
+
+class Book:
+    def __init__(
+        self, journal: Journal, log: Log, clock: Clock, starting_positions: Mapping[str, Decimal]
+    ) -> None:
+        self._journal = journal
+        self._log = log
+        self._clock = clock
+        self._unsaved: dict[str, Order] = {}
+        self._unsaved_resolutions: dict[str, Resolution] = {}
+        self._unannounced: set[str] = set()  # whose state or total has changed
+        self._request_ids: dict[str, str] = {}  # by client order ID, for the orders in memory
+        self.unfinished: dict[str, Order] = {}
+        self.watches: dict[str, Watch] = {}
+        # The change forces a write, which also syncs a commit that a killed life left unsynced.
+        self.account = replace(journal.account, openings=journal.account.openings + 1)
+        self.note_problems(NOT_YET_RECONCILED)
+        unfinished = journal.unfinished_orders()
+        if starting_positions:
+            self.account = self.account.starting_from(starting_positions, unfinished)
+        for order in unfinished:
+            self._hold(order)
+            if order.state is State.SUBMITTING:
+                self.learn(replace(order, state=State.UNKNOWN, reason="interrupted"))
+        self.save()
+
+    def find(self, request_id: str) -> Order | None:
+        return (
+            self.unfinished.get(request_id)
+            or self._unsaved.get(request_id)
+            or self._journal.order(request_id)
+        )
+
+    def current(self, order: Order) -> Order:
+        return self.find(order.request_id) or order
+
+    def find_by_client_id(self, client_order_id: str) -> Order | None:
+        # An adopted order is filed under this ID, which a request that was never sent may share.
+        adopted = self.find(client_order_id) if self.account.has_adopted else None
+        if adopted is not None and adopted.is_adopted:
+            return adopted
+        if request_id := self._request_ids.get(client_order_id):
+            return self.find(request_id)
+        return self._journal.order_by_client_id(client_order_id)
+
+    def is_saved(self, order: Order) -> bool:
+        return order.request_id not in self._unsaved
+
+    def as_saved(self, order: Order) -> Order | None:
+        return order if self.is_saved(order) else self._journal.order(order.request_id)
+
+    @property
+    def saved_account(self) -> Account:
+        return self._journal.account
+
+    def commit(self, orders: list[Order], account: Account | None = None) -> None:
+        changed = self._unsaved | {order.request_id: order for order in orders}
+        self._write(changed, account or self.account)
+
+    def announce(self, order: Order) -> None:
+        self._log.callbacks.waiting.append(order)
+
+    def adopt(self, order: Order) -> Order:
+        """File an order that we never sent, as yet without its fills."""
+        order = replace(order, filled=ZERO)
+        self._unsaved[order.request_id] = order
+        self._unannounced.add(order.request_id)
+        self._hold(order)
+        self.set_orphan(order.client_order_id, None)
+        self.account = replace(self.account, has_adopted=True)
+        return order
+
+    def set_orphan(self, client_order_id: str, orphan: Orphan | None) -> None:
+        if self.account.orphans.get(client_order_id) == orphan:
+            return
+        # One copy between writes, or a listing full of orphans would cost their square.
+        if self.account.orphans is self._journal.account.orphans:
+            self.account = replace(self.account, orphans=dict(self.account.orphans))
+        if orphan is None:
+            del self.account.orphans[client_order_id]
+        else:
+            self.account.orphans[client_order_id] = orphan
+
+    def note_problems(self, problems: tuple[str, ...]) -> None:
+        """Those of the last reconciliation. With none, the gateway may trade."""
+        if problems != self.account.problems:
+            self.account = replace(self.account, problems=problems)
+
+    def record(self, resolution: Resolution) -> None:
+        self._unsaved_resolutions[resolution.id] = resolution
+
+    def has_recorded(self, resolution: Resolution) -> bool:
+        is_unsaved = resolution.id in self._unsaved_resolutions
+        return is_unsaved or self._journal.resolution(resolution.id) is not None
+
+    def learn(self, order: Order) -> None:
+        old = self.current(order)
+        if order == old:
+            return
+        check_move(old.state, order.state)
+        if order.filled != old.filled:
+            gained = signed(order.side, EXACT.subtract(order.filled, old.filled))
+            positions = dict(self.account.positions)
+            positions[order.symbol] = EXACT.add(positions.get(order.symbol, ZERO), gained)
+            self.account = replace(self.account, positions=positions)
+        if (order.state, order.filled) != (old.state, old.filled):
+            self._unannounced.add(order.request_id)
+        self._unsaved[order.request_id] = order
+        self._hold(order)
+
+    def save(self) -> None:
+        if self._unsaved or self._unsaved_resolutions or self.account is not self._journal.account:
+            self._write(self._unsaved, self.account)
+
+    def try_save(self) -> None:
+        """Save, and leave a failure for the end of the caller's operation to raise."""
+        try:  # noqa: SIM105 - this runs at every answer, and suppress() costs more than the rest
+            self.save()
+        except JournalError:
+            pass
+
+    def _write(self, orders: dict[str, Order], account: Account) -> None:
+        resolutions = self._unsaved_resolutions.values()
+        self._journal.write(orders.values(), account, resolutions)
+        self._unsaved, self._unsaved_resolutions, self.account = {}, {}, account
+        for each in resolutions:
+            self._log.write("resolution", resolution=each)
+        for order in orders.values():
+            self._hold(order)
+            if not is_unfinished(order):
+                self._request_ids.pop(order.client_order_id, None)
+            if order.request_id in self._unannounced:
+                self._unannounced.remove(order.request_id)
+                self.announce(order)
+            self._log.write(
+                "order",
+                request_id=order.request_id,
+                state=order.state,
+                filled=order.filled,
+                reason=order.reason,
+            )
+
+    def _hold(self, order: Order) -> None:
+        self._request_ids[order.client_order_id] = order.request_id
+        if is_unfinished(order):
+            self.unfinished[order.request_id] = order
+            if order.request_id not in self.watches:
+                now = self._clock.monotonic()
+                self.watches[order.request_id] = Watch(since=now, disputed_at=now)
+        else:
+            self.unfinished.pop(order.request_id, None)
+            self.watches.pop(order.request_id, None)

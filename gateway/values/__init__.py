@@ -1,0 +1,1 @@
+"""Plain values that do no I/O: amounts, requests, orders, states, limits and errors."""
