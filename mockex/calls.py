@@ -1,37 +1,9 @@
-"""A call to the exchange, on the wire and in words that no dialect owns."""
+"""A call to the exchange, as it is on the wire."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from msgspec import Struct
-
-from orderproof.mockex.orders import Report, Terms, Trade
-
-Verdict = Literal[
-    # Successes
-    "order",
-    "page",
-    "trades",
-    "accepted",  # a cancel that is taken, with no word of the order
-    "info",  # account, positions, instruments, clock
-    # The venue did nothing
-    "not_found",
-    "duplicate",
-    "refused",
-    "not_open",
-    "bad_request",
-    "no_endpoint",
-    "unauthorized",
-    "expired",  # the request's timestamp is too old, or too new
-    "rate_limited",
-    "banned",
-    # The venue may have acted
-    "unavailable",
-    "status_unknown",
-    "unlisted_error",
-]
-
-# The mock's only account.
+# The credentials that the mock starts with.
 KEY = "mock-key"
 SECRET = "mock-secret"
 
@@ -42,27 +14,9 @@ class Request(NamedTuple):
     headers: Mapping[str, str]  # names in lowercase
     body: bytes
 
+    @property
+    def writes(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
 
 Response = tuple[int, dict[str, str], bytes]  # status, headers in lowercase, body
-
-
-class Answer(Struct, frozen=True):
-    """`reports` and `trades` are exactly what the rendered reply tells the caller."""
-
-    verdict: Verdict
-    reports: Sequence[Report] = ()
-    trades: Sequence[Trade] = ()
-    cursor: str | None = None  # set if, and only if, more rows remain
-    message: str = ""
-    detail: Any = None  # whatever else the dialect needs to render it
-
-
-class Operation(Struct, frozen=True):
-    kind: Literal["place", "status", "cancel", "listing", "trades", "info", "invalid"]
-    client_id: str | None = None
-    order_id: str | None = None
-    terms: Terms | None = None
-    whole_book: bool = False  # a status call that returns all of today's orders
-    weight: int = 1  # against the venue's rate limit
-    complaint: Answer | None = None  # what is wrong with an invalid call
-    detail: Any = None  # the dialect's own: filters, cursors, timestamps; hashable

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from orderproof.fault_injection import Boundary, Interrupt, Route
 from orderproof.fault_injection.network import cut_off as _cut_off
 from orderproof.fault_injection.network import garble, nest_too_deep, proxy_error
-from orderproof.mockex.calls import Verdict
-from orderproof.mockex.dialects.base import HintForm
+from orderproof.mockex import HintForm, Verdict
 
 # The bounds of a healthy world, which a subject may rely on.
 MAX_DELAY_SECONDS = 14

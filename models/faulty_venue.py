@@ -7,8 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orderproof import mockex
-from orderproof.mockex.dialects.base import http_date, retry_after
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT, http_date, retry_after
 from orderproof.models.faults import KINDS, Fault, FaultKind
 
 BAN_SECONDS = 120

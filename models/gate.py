@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from orderproof import mockex
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.history import Action, Event
 from orderproof.models.knowledge import ZERO, Grounds, RequestRecord, rounding
 from orderproof.models.ledger import LATE_WATCH_SECONDS, Ledger

@@ -12,7 +12,7 @@ from functools import reduce
 from msgspec import Struct, field
 
 from orderproof import gateway, mockex
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.belief import Belief
 from orderproof.models.limits import AskedLimits
 

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from orderproof import gateway, mockex
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.steps import SymbolRole
 
 _ROLES: tuple[SymbolRole, ...] = get_args(SymbolRole)

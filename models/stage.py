@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from orderproof import mockex
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models import faults, market, misuse, person, steps
 from orderproof.models.history import Call, Pushed
 from orderproof.models.knowledge import RequestRecord

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from orderproof.fault_injection.interrupts import MAX_SECONDS, Interrupt
-from orderproof.mockex.orders import Kind, TimeInForce
+from orderproof.mockex import Kind, TimeInForce
 from orderproof.models.config import AmountText
 from orderproof.models.faults import ANY_CALL, KINDS, Fault
 

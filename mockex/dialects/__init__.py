@@ -1,10 +1,10 @@
 """How each venue words calls and answers."""
 
-from orderproof.mockex.dialects.alpaca import Alpaca
+from orderproof.mockex.dialects.alpaca.dialect import Alpaca
 from orderproof.mockex.dialects.base import Dialect
-from orderproof.mockex.dialects.binance import Binance
-from orderproof.mockex.dialects.fyers import Fyers
-from orderproof.mockex.dialects.reference import Reference
+from orderproof.mockex.dialects.binance.dialect import Binance
+from orderproof.mockex.dialects.fyers.dialect import Fyers
+from orderproof.mockex.dialects.reference.dialect import Reference
 
 DIALECTS: dict[str, type[Dialect]] = {
     "reference": Reference,

@@ -7,9 +7,10 @@ from email.utils import formatdate
 from functools import lru_cache
 from typing import ClassVar, Literal
 
-from orderproof.mockex.calls import Answer, Operation, Request, Response
-from orderproof.mockex.exchange import Clock, Exchange, IdRule
-from orderproof.mockex.orders import Instrument, Report, TimeInForce
+from orderproof.mockex.calls import Request, Response
+from orderproof.mockex.market.exchange import Clock, Exchange, IdRule
+from orderproof.mockex.market.operations import Answer, Operation
+from orderproof.mockex.market.orders import Instrument, Report, TimeInForce
 
 # "date" names a moment on the venue's clock, and "seconds" a length.
 HintForm = Literal["seconds", "date", "missing", "unreadable"]
@@ -20,6 +21,12 @@ class Dialect(ABC):
     instruments: Mapping[str, Instrument]
     default_time_in_force: ClassVar[TimeInForce]
     max_client_id_length: ClassVar[int]
+    # Whether the reply to a cancel says only that it is taken, and not how the order ended.
+    only_accepts_cancels: ClassVar[bool] = False
+    # Whether a call carries a timestamp, and is refused if it arrives late.
+    requests_expire: ClassVar[bool] = False
+    # The venue's own name for the account. Set it to play another account.
+    account_id: str
     # The published limits, as weight in so many seconds. They are reported, and not enforced.
     rates: ClassVar[tuple[tuple[int, int], ...]] = ()
     # If its reads cover only today: how many seconds its day begins before midnight UTC.

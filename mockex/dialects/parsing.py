@@ -1,14 +1,16 @@
 """Reading a call's parameters, so that whatever the mock does not understand is refused by name."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
+from msgspec.structs import replace
 
-from orderproof.mockex.calls import Answer, Operation, Request, Verdict
+from orderproof.mockex.calls import Request
+from orderproof.mockex.market.operations import Answer, Operation, Verdict
 
 T = TypeVar("T")
 
@@ -21,9 +23,19 @@ _JSON = msgspec.json.Decoder(dict[str, Any], float_hook=Decimal)
 
 
 class Complaint(Exception):
-    """Ends the parsing of a call. `detail` is the dialect's own."""
+    """Ends the parsing of a call. `detail` is the dialect's own.
 
-    def __init__(self, message: str, verdict: Verdict = "bad_request", detail: Any = None) -> None:
+    `lacking` names what the mock lacks, if a real venue might have taken the call.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        verdict: Verdict = "bad_request",
+        detail: Any = None,
+        lacking: str | None = None,
+    ) -> None:
+        self.lacking = lacking and lacking[:_MAX_MESSAGE_LENGTH]
         self.answer = Answer(verdict, message=message[:_MAX_MESSAGE_LENGTH], detail=detail)
 
 
@@ -31,13 +43,15 @@ def parse_with(route: Callable[[Request], Operation], request: Request) -> Opera
     try:
         if not request.target.isascii():
             raise Complaint("the URL must be percent-encoded")
-        return route(request)
+        operation = route(request)
     except Complaint as complaint:
-        return Operation("invalid", complaint=complaint.answer)
+        operation = Operation("invalid", complaint=complaint.answer, lacking=complaint.lacking)
+    return replace(operation, writes=True) if request.writes else operation
 
 
 def no_endpoint(method: str, path: str) -> Complaint:
-    return Complaint(f"the mock has no endpoint {f'{method} {path}'!a}", "no_endpoint")
+    endpoint = f"endpoint {f'{method} {path}'!a}"
+    return Complaint(f"the mock has no {endpoint}", "no_endpoint", lacking=f"the {endpoint}")
 
 
 class Parameters:
@@ -80,18 +94,29 @@ class Parameters:
     def optional_text(self, name: str, pattern: re.Pattern[str] = _TEXT) -> str | None:
         return self.text(name, pattern) if name in self.values else None
 
-    def choice(self, name: str, meanings: Mapping[Any, T], default: str | None = None) -> T:
+    def choice(
+        self,
+        name: str,
+        meanings: Mapping[Any, T],
+        default: str | None = None,
+        lacks: Sequence[object] = (),
+    ) -> T:
+        """`lacks` are the other values that the real venue takes."""
         value = self.take(name) if default is None else self.values.pop(name, default)
         for word, meaning in meanings.items():
             if type(value) is type(word) and value == word:  # since True == 1
                 return meaning
         given = ascii(value)[:40] if isinstance(value, str | int | Decimal) else "that"
-        raise Complaint(f"{name}: the mock takes {', '.join(map(ascii, meanings))}, not {given}")
+        is_real = any(type(value) is type(word) and value == word for word in lacks)
+        raise Complaint(
+            f"{name}: the mock takes {', '.join(map(ascii, meanings))}, not {given}",
+            lacking=f"{name} {given}" if is_real else None,
+        )
 
     def only(self, name: str, *harmless: object) -> None:
         """For a feature that the mock lacks, which a caller may still spell out as unused."""
         if name in self.values:
-            self.choice(name, dict.fromkeys(harmless))
+            self.choice(name, dict.fromkeys(harmless), lacks=[self.values[name]])
 
     def flag(self, name: str) -> bool:
         meanings = {"true": True, "True": True, "false": False, "False": False}
@@ -119,7 +144,16 @@ class Parameters:
         """Ahead of `finish`, for those that would otherwise show as another's absence."""
         for name in names:
             if name in self.values:
-                raise Complaint(f"{name!a}: the mock takes no such parameter in this call")
+                raise Complaint(
+                    f"{name!a}: the mock takes no such parameter in this call",
+                    lacking=f"the parameter {name!a}",
+                )
+
+    def forbid(self, *names: str) -> None:
+        """For those that the real venue refuses too, such as the price of a market order."""
+        for name in names:
+            if name in self.values:
+                raise Complaint(f"{name!a}: an order of this type takes no such parameter")
 
     def finish(self) -> None:
         self.refuse(*self.values)

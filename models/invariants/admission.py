@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.history import Call, Decided, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach
 from orderproof.models.invariants.registry import holds

@@ -5,7 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.faults import KINDS
 from orderproof.models.history import Believed, Changed, Healed
 from orderproof.models.invariants.registry import holds

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.history import Call, Returned
 from orderproof.models.invariants.registry import holds
 

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from orderproof import gateway
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.history import (
     Alerted,
     Believed,

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from orderproof import gateway
-from orderproof.mockex.orders import EXACT
+from orderproof.mockex import EXACT
 from orderproof.models.gate import LATE_POLL_SECONDS
 from orderproof.models.history import Believed, Call, Healed, Returned
 from orderproof.models.invariants.beliefs import beyond_reach

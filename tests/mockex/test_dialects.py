@@ -9,8 +9,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from orderproof.mockex import DIALECTS, Answer, Request
-from orderproof.mockex.calls import Verdict
+from orderproof.mockex import DIALECTS, Answer, Request, Verdict
 
 BTC = {"symbol": "BTCUSDT"}
 ALPACA_ID, FYERS_ID = "00000001-0000-4000-8000-000000000001", "25000000000001"

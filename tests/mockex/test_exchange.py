@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from orderproof.mockex import DIALECTS, Operation, Terms
+from orderproof.mockex import DIALECTS, Operation, Request, Terms
 
 TERMS = Terms("DEMO-USD", "buy", Decimal(2), Decimal(100))
 
@@ -37,9 +37,9 @@ def test_totals_are_exact_past_28_digits_and_each_fill_is_a_trade(exchange):
 
 def test_paging_skips_no_order_when_an_earlier_one_ends_meanwhile(dialect, exchange):
     orders = [exchange.create(name, TERMS) for name in "abcde"]
-    first = dialect.answer(Operation("listing", detail=0))
+    first = dialect.answer(dialect.parse(Request("GET", "/orders", {}, b"")))
     exchange.end(orders[0], "canceled")
-    second = dialect.answer(Operation("listing", detail=int(first.cursor)))
+    second = dialect.answer(dialect.parse(Request("GET", f"/orders?after={first.cursor}", {}, b"")))
     assert [report.client_id for report in (*first.reports, *second.reports)] == list("abcd")
 
 

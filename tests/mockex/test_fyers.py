@@ -153,7 +153,7 @@ def test_an_order_that_cannot_be_taken_is_refused_by_name(venue, changes, code, 
 
 @pytest.mark.parametrize(
     ("method", "path"),
-    [("GET", "/order-history"), ("GET", "/trade-history"), ("POST", "/orders/async")],
+    [("GET", "/charges-history"), ("POST", "/orders/async")],
 )
 def test_an_endpoint_that_the_mock_lacks_is_refused_by_name(venue, method, path):
     assert path in venue.call(method, f"/api/v3{path}", ORDER).body["message"]

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
-from orderproof.mockex.calls import Answer, Verdict
-from orderproof.mockex.dialects.ledger import ZERO, value_of
 from orderproof.mockex.dialects.wording import Json
-from orderproof.mockex.orders import EXACT, Instrument, Report, Trade
+from orderproof.mockex.market.accounts import ZERO, value_of
+from orderproof.mockex.market.operations import Answer, Verdict
+from orderproof.mockex.market.orders import EXACT, Instrument, Report, Trade
 
 QUOTE_ASSET = "USDT"
 WEIGHT_A_MINUTE = 6000
@@ -136,8 +136,11 @@ def execution_report(report: Report, trade: Trade | None, cancel_id: str | None)
     }
 
 
-def account(totals: Mapping[str, Decimal], locked: Mapping[str, Decimal], at: float) -> Json:
+def account(
+    uid: str, totals: Mapping[str, Decimal], locked: Mapping[str, Decimal], at: float
+) -> Json:
     return {
+        "uid": _number(uid),
         "accountType": "SPOT",
         "canTrade": True,
         "permissions": ["SPOT"],
@@ -228,8 +231,12 @@ def _execution(trade: Trade) -> Json:
 
 
 def _order_id(report: Report) -> int | str:
-    # A fault can put any text in a report.
-    return int(report.order_id) if report.order_id.isdecimal() else report.order_id
+    return _number(report.order_id)
+
+
+def _number(text: str) -> int | str:
+    # A fault can put any text in an ID.
+    return int(text) if text.isdecimal() else text
 
 
 def _prices(report: Report) -> tuple[str, str]:

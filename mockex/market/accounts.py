@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
-from orderproof.mockex.calls import Operation
-from orderproof.mockex.exchange import Exchange
-from orderproof.mockex.orders import EXACT, Order, Report, Trade
+from orderproof.mockex.market.exchange import Exchange
+from orderproof.mockex.market.operations import Operation
+from orderproof.mockex.market.orders import EXACT, Order, Report, Trade
 
 ZERO = Decimal(0)
 OPENING_CASH = Decimal(1_000_000)  # reported, and not enforced

@@ -10,9 +10,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orderproof.mockex.calls import KEY, SECRET, Operation, Request
+from orderproof.mockex.calls import KEY, SECRET, Request
 from orderproof.mockex.dialects.parsing import Complaint, Parameters, no_endpoint
-from orderproof.mockex.orders import Kind, Terms, TimeInForce
+from orderproof.mockex.market.operations import Operation
+from orderproof.mockex.market.orders import Kind, Terms, TimeInForce
 
 ReplyForm = Literal["ACK", "RESULT", "FULL"]
 Topic = Literal["ping", "time", "instruments", "account", "wallet", "futures"]
@@ -26,6 +27,7 @@ _TIMESTAMP = re.compile(r"[0-9]{1,18}")
 _WINDOW = re.compile(r"[0-9]{1,5}(\.[0-9]{1,3})?")
 _SIDES = {"BUY": "buy", "SELL": "sell"}
 _KINDS: dict[str, Kind] = {"LIMIT": "limit", "MARKET": "market", "STOP_LOSS": "stop"}
+_OTHER_KINDS = ("STOP_LOSS_LIMIT", "TAKE_PROFIT", "TAKE_PROFIT_LIMIT", "LIMIT_MAKER")
 _TIMES: dict[str, TimeInForce] = {"GTC": "gtc", "IOC": "ioc"}
 _FORMS: dict[str, ReplyForm] = {"ACK": "ACK", "RESULT": "RESULT", "FULL": "FULL"}
 _PRICE_FIELDS = {"limit": "price", "stop": "stopPrice"}
@@ -110,15 +112,16 @@ def _amount(parameters: Parameters, name: str) -> Decimal:
 
 def _placement(parameters: Parameters) -> Operation:
     parameters.refuse("quoteOrderQty", "trailingDelta")
-    kind = parameters.choice("type", _KINDS)
+    kind = parameters.choice("type", _KINDS, lacks=_OTHER_KINDS)
     terms = Terms(
         parameters.text("symbol"),
         parameters.choice("side", _SIDES),
         _amount(parameters, "quantity"),
         Decimal(0) if kind == "market" else _amount(parameters, _PRICE_FIELDS[kind]),
         kind,
-        parameters.choice("timeInForce", _TIMES) if kind == "limit" else "gtc",
+        parameters.choice("timeInForce", _TIMES, lacks=("FOK",)) if kind == "limit" else "gtc",
     )
+    parameters.forbid("timeInForce", *_PRICE_FIELDS.values())
     form = parameters.choice("newOrderRespType", _FORMS, "ACK" if kind == "stop" else "FULL")
     client_id = parameters.optional_text("newClientOrderId", _CLIENT_ID)
     return Operation("place", client_id, terms=terms, detail=Detail(form=form))

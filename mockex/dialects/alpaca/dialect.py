@@ -8,15 +8,16 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from orderproof.mockex.calls import Answer, Operation, Request, Response
-from orderproof.mockex.dialects import alpaca_wording as words
-from orderproof.mockex.dialects.alpaca_parsing import FillFilter, Inquiry, OrderFilter, route
+from orderproof.mockex.calls import Request, Response
+from orderproof.mockex.dialects.alpaca import wording as words
+from orderproof.mockex.dialects.alpaca.routes import FillFilter, Inquiry, OrderFilter, route
 from orderproof.mockex.dialects.base import Dialect, HintForm
-from orderproof.mockex.dialects.ledger import cash_after, fill_behind, positions_from
 from orderproof.mockex.dialects.parsing import parse_with
 from orderproof.mockex.dialects.wording import Usage, encode, json_response, without_field
-from orderproof.mockex.exchange import Clock, IdRule
-from orderproof.mockex.orders import EXACT, Instrument, Kind, Report, TimeInForce
+from orderproof.mockex.market.accounts import cash_after, fill_behind, positions_from
+from orderproof.mockex.market.exchange import Clock, IdRule
+from orderproof.mockex.market.operations import Answer, Operation
+from orderproof.mockex.market.orders import EXACT, Instrument, Kind, Report, TimeInForce
 
 _CALLS_A_MINUTE = 200
 _SLOW_CANCEL_SECONDS = 2
@@ -34,6 +35,8 @@ class Alpaca(Dialect):
     }
     default_time_in_force = "day"
     max_client_id_length = 128
+    only_accepts_cancels = True
+    account_id = words.ACCOUNT_ID
     rates = ((_CALLS_A_MINUTE, 60),)
     known_quirks: ClassVar[Mapping[str, str]] = {
         "ids_reusable": "A client ID is refused only while its first order is open.",
@@ -43,6 +46,8 @@ class Alpaca(Dialect):
     def __init__(self, clock: Clock, quirks: Collection[str] = (), page_size: int = 100) -> None:
         super().__init__(clock, quirks, page_size)
         self._usage = Usage(60)
+        if "slow_cancel" in quirks:
+            self.exchange.cancel_seconds = _SLOW_CANCEL_SECONDS
 
     @property
     def id_rule(self) -> IdRule:
@@ -64,13 +69,12 @@ class Alpaca(Dialect):
         if operation.kind == "status":
             return self.exchange.look_up(operation, as_of)
         if operation.kind == "cancel":
-            seconds = _SLOW_CANCEL_SECONDS if "slow_cancel" in self.quirks else 0
-            answer = self.exchange.cancel(operation, seconds)
+            answer = self.exchange.cancel(operation, self.exchange.cancel_seconds)
             return Answer("accepted") if answer.verdict == "order" else answer
         if operation.kind == "listing":
             return self._orders(operation.detail, as_of)
         if operation.kind == "trades":
-            return self._fills(operation.detail, as_of)
+            return self._fills(operation.detail, operation.order_id, as_of)
         return self._info(operation.detail, as_of)
 
     def render(self, operation: Operation, answer: Answer) -> Response:
@@ -147,12 +151,13 @@ class Alpaca(Dialect):
                 page.append(report)
         return Answer("page", page)
 
-    def _fills(self, wanted: FillFilter, as_of: float) -> Answer:
+    def _fills(self, wanted: FillFilter, order_id: str | None, as_of: float) -> Answer:
         paging, past = wanted.paging, wanted.past_number
         trades = [
             trade
             for trade in self.exchange.trades_as_of(as_of)
-            if paging.covers(trade.report.at)
+            if order_id in (None, trade.report.order_id)
+            and paging.covers(trade.report.at)
             and (
                 past is None
                 or (trade.number < past if paging.newest_first else trade.number > past)
@@ -176,7 +181,7 @@ class Alpaca(Dialect):
             missing = "position does not exist"
             rows = {
                 symbol: words.position(symbol, held, self._mark(symbol))
-                for symbol, held in positions_from(self.exchange.trades_as_of(as_of)).items()
+                for symbol, held in positions_from(self.exchange.executions(as_of)).items()
                 if held.quantity
             }
         if inquiry.asset is None:
@@ -188,11 +193,11 @@ class Alpaca(Dialect):
         return Answer("not_found", message=missing[:200])
 
     def _account(self, as_of: float) -> Answer:
-        positions = positions_from(self.exchange.trades_as_of(as_of))
+        positions = positions_from(self.exchange.executions(as_of))
         equity = cash = cash_after(positions.values())
         for symbol, held in positions.items():
             equity = EXACT.fma(held.quantity, self._mark(symbol), equity)
-        return Answer("info", detail=words.account(cash, equity))
+        return Answer("info", detail=words.account(self.account_id, cash, equity))
 
     def _mark(self, symbol: str) -> Decimal:
         return self.instruments.get(symbol, _STOCK).mark

@@ -1,16 +1,22 @@
 """FYERS's requests, read into operations."""
 
 import re
+from datetime import date
 from decimal import Decimal
 
-from orderproof.mockex.calls import KEY, SECRET, Operation, Request
+from msgspec import Struct
+
+from orderproof.mockex.calls import KEY, SECRET, Request
 from orderproof.mockex.dialects.parsing import Complaint, Parameters, no_endpoint
-from orderproof.mockex.orders import Kind, Terms, TimeInForce
+from orderproof.mockex.market.operations import Operation
+from orderproof.mockex.market.orders import Kind, Terms, TimeInForce
 
 ACCOUNT_ID = "XM00001"
 SIDES = {1: "buy", -1: "sell"}
 KINDS: dict[int, Kind] = {1: "limit", 2: "market", 3: "stop"}
 
+_MAX_PAGING = 100_000
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TAG = re.compile(r"[A-Za-z0-9]{1,30}")
 _TAG_FILTER = re.compile(rf"1:{_TAG.pattern}")
 _BARE_TAG_FILTER = re.compile(rf"(1:)?{_TAG.pattern}")
@@ -20,6 +26,16 @@ _SYMBOL_FILES = {
     "/sym_details/NSE_CM_sym_master.json": "NSE",
     "/sym_details/MCX_COM_sym_master.json": "MCX",
 }
+
+
+class History(Struct, frozen=True):
+    """One page of the rows from some days, by India's calendar."""
+
+    first_day: date
+    last_day: date
+    symbol: str | None
+    size: int
+    number: int  # from 1
 
 
 def route(request: Request, bare_tags: bool) -> Operation:
@@ -45,6 +61,11 @@ def route(request: Request, bare_tags: bool) -> Operation:
             operation = Operation("status", client_id=tag, whole_book=tag is None)
         case "GET", "api", "v3", "tradebook":
             operation = Operation("trades", client_id=_tag_filter(parameters, bare_tags))
+        case "GET", "api", "v3", "order-history":
+            parameters.only("status", "0")
+            operation = Operation("listing", detail=_history(parameters))
+        case "GET", "api", "v3", "trade-history":
+            operation = Operation("trades", detail=_history(parameters))
         case "GET", "api", "v3", ("positions" | "funds" | "holdings" | "profile") as topic:
             operation = Operation("info", detail=topic)
         case _:
@@ -58,10 +79,31 @@ def _tag_filter(parameters: Parameters, bare_tags: bool) -> str | None:
     return tag and tag.removeprefix("1:")
 
 
+def _history(parameters: Parameters) -> History:
+    parameters.only("segment_type", "0")
+    parameters.only("exchange_type", "0")
+    return History(
+        _day(parameters, "from_date") or date.min,
+        _day(parameters, "to_date") or date.max,
+        parameters.optional_text("symbol"),
+        parameters.page_size("page_size", default=100, most=_MAX_PAGING),
+        parameters.page_size("page_no", default=1, most=_MAX_PAGING),
+    )
+
+
+def _day(parameters: Parameters, name: str) -> date | None:
+    text = parameters.optional_text(name, _DAY)
+    try:
+        return None if text is None else date.fromisoformat(text)
+    except ValueError:
+        raise Complaint(f"{name}: must be a date") from None
+
+
 def _placement(fields: Parameters) -> Operation:
-    kind = fields.choice("type", KINDS)
-    fields.choice("disclosedQty", {0: None})
-    fields.choice("offlineOrder", {False: None})
+    kind = fields.choice("type", KINDS, lacks=(4,))
+    disclosed = fields.values.get("disclosedQty")
+    fields.choice("disclosedQty", {0: None}, lacks=[disclosed] if type(disclosed) is int else [])
+    fields.choice("offlineOrder", {False: None}, lacks=(True,))
     fields.only("isSliceOrder", False)
     for name in ("stopLoss", "takeProfit"):
         if name in fields:
@@ -81,7 +123,7 @@ def _placement(fields: Parameters) -> Operation:
     tag = fields.optional_text("orderTag", _TAG)
     if tag in (ACCOUNT_ID, "Untagged"):
         raise Complaint(f"orderTag: {tag} is reserved")
-    product = fields.choice("productType", _PRODUCTS)
+    product = fields.choice("productType", _PRODUCTS, lacks=("CO", "BO"))
     fields.finish()
     return Operation("place", client_id=tag, terms=terms, detail=product)
 
@@ -92,5 +134,8 @@ def _price(fields: Parameters, name: str, used: bool) -> Decimal:
     if used:
         return fields.amount(name)
     if fields.take(name):
-        raise Complaint(f"{name}: the mock takes only 0 for an order of this type")
+        raise Complaint(
+            f"{name}: the mock takes only 0 for an order of this type",
+            lacking=f"{name} on an order of this type",
+        )
     return Decimal(0)

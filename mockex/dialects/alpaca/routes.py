@@ -8,9 +8,10 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from orderproof.mockex.calls import KEY, SECRET, Operation, Request
+from orderproof.mockex.calls import KEY, SECRET, Request
 from orderproof.mockex.dialects.parsing import Complaint, Parameters, no_endpoint
-from orderproof.mockex.orders import Kind, Terms, TimeInForce
+from orderproof.mockex.market.operations import Operation
+from orderproof.mockex.market.orders import Kind, Terms, TimeInForce
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -77,7 +78,10 @@ def route(request: Request) -> Operation:
         case "DELETE", "v2", "orders", str(order_id):
             operation = Operation("cancel", order_id=_order_id(order_id))
         case "GET", "v2", "account", "activities", "FILL":
-            operation = Operation("trades", detail=_fill_filter(parameters))
+            fills_of = parameters.optional_text("order_id", _UUID)
+            operation = Operation(
+                "trades", order_id=fills_of and fills_of.lower(), detail=_fill_filter(parameters)
+            )
         case "GET", "v2", "account":
             operation = Operation("info", detail=Inquiry("account"))
         case "GET", "v2", "clock":
@@ -98,16 +102,17 @@ def _placement(fields: Parameters) -> Operation:
     fields.refuse("notional")
     fields.only("order_class", "simple", "")
     fields.only("extended_hours", False)
-    kind = fields.choice("type", _KINDS)
+    kind = fields.choice("type", _KINDS, lacks=("stop_limit", "trailing_stop"))
     terms = Terms(
         fields.text("symbol"),
         fields.choice("side", _SIDES),
         fields.amount("qty"),
         Decimal(0) if kind == "market" else fields.amount(_PRICE_FIELDS[kind]),
         kind,
-        fields.choice("time_in_force", _TIMES),
+        fields.choice("time_in_force", _TIMES, lacks=("fok", "opg", "cls")),
     )
     client_id = fields.optional_text("client_order_id", _CLIENT_ID)
+    fields.forbid(*_PRICE_FIELDS.values())
     fields.finish()
     return Operation("place", client_id=client_id, terms=terms)
 

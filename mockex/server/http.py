@@ -1,62 +1,16 @@
-"""The exchange over HTTP, on loopback only."""
+"""HTTP over real sockets, on loopback only."""
 
-import threading
-import time
-from collections.abc import Callable, Collection
-from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 
 from orderproof.mockex.calls import Request, Response
-from orderproof.mockex.dialects import Dialect
 
 HOST = "127.0.0.1"
 MAX_BODY_BYTES = 64 * 1024
 IDLE_SECONDS = 60
 
 Responder = Callable[[Request], Response | None]  # None hangs up without a reply
-
-
-class RealClock:
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-
-    def now(self) -> float:
-        return time.time()
-
-    def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
-
-    def call_later(self, seconds: float, callback: Callable[[], object]) -> None:
-        def run() -> None:
-            self.sleep(seconds)
-            with self.lock:
-                callback()
-
-        threading.Thread(target=run, daemon=True).start()
-
-
-class ExchangeServer(ThreadingHTTPServer):
-    """A well-behaved venue on the real clock. Hold `lock` to touch `exchange` while it serves."""
-
-    request_queue_size = 128
-
-    def __init__(
-        self,
-        dialect: type[Dialect],
-        port: int = 0,
-        quirks: Collection[str] = (),
-        clock: RealClock | None = None,
-    ) -> None:
-        self.clock = clock or RealClock()
-        self.lock = self.clock.lock
-        self.dialect = dialect(self.clock, quirks)
-        self.exchange = self.dialect.exchange
-        super().__init__((HOST, port), handler_for(lambda request: self.respond(request)))
-
-    def respond(self, request: Request) -> Response | None:
-        with self.lock:
-            operation = self.dialect.parse(request)
-            return self.dialect.render(operation, self.dialect.answer(operation))
 
 
 def url_of(server: HTTPServer) -> str:

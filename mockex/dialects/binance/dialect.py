@@ -5,21 +5,22 @@ from collections.abc import Collection, Mapping
 from decimal import Decimal
 from typing import ClassVar, TypeVar
 
-from orderproof.mockex.calls import Answer, Operation, Request, Response
-from orderproof.mockex.dialects import binance_wording as words
+from orderproof.mockex.calls import Request, Response
 from orderproof.mockex.dialects.base import Dialect, HintForm
-from orderproof.mockex.dialects.binance_parsing import Detail, Paging, route
-from orderproof.mockex.dialects.ledger import (
+from orderproof.mockex.dialects.binance import wording as words
+from orderproof.mockex.dialects.binance.routes import Detail, Paging, route
+from orderproof.mockex.dialects.parsing import parse_with
+from orderproof.mockex.dialects.wording import Json, Usage, encode, json_response, without_field
+from orderproof.mockex.market.accounts import (
     ZERO,
     cash_after,
     fill_behind,
     order_behind,
     positions_from,
 )
-from orderproof.mockex.dialects.parsing import parse_with
-from orderproof.mockex.dialects.wording import Json, Usage, encode, json_response, without_field
-from orderproof.mockex.exchange import Clock, IdRule
-from orderproof.mockex.orders import EXACT, Instrument, Order, Report
+from orderproof.mockex.market.exchange import Clock, IdRule
+from orderproof.mockex.market.operations import Answer, Operation
+from orderproof.mockex.market.orders import EXACT, Instrument, Order, Report
 
 Row = TypeVar("Row")
 
@@ -36,6 +37,8 @@ class Binance(Dialect):
     }
     default_time_in_force = "gtc"
     max_client_id_length = 36
+    requests_expire = True
+    account_id = "350000001"
     rates = ((words.WEIGHT_A_MINUTE, 60),)
     known_quirks: ClassVar[Mapping[str, str]] = {
         "cancel_renames": "A canceled order goes by its cancel's client ID, and not by its own.",
@@ -228,7 +231,7 @@ class Binance(Dialect):
 
     def _account(self, omit_zero_balances: bool, as_of: float) -> Json:
         """Coins start at zero, so a coin's balance is the position, which can be below zero."""
-        positions = positions_from(self.exchange.trades_as_of(as_of))
+        positions = positions_from(self.exchange.executions(as_of))
         totals = dict.fromkeys(map(words.base_asset, self.instruments), ZERO)
         totals |= {words.base_asset(symbol): held.quantity for symbol, held in positions.items()}
         totals[words.QUOTE_ASSET] = cash_after(positions.values())
@@ -243,7 +246,7 @@ class Binance(Dialect):
                 locked[asset] = EXACT.add(locked.get(asset, ZERO), amount)
         if omit_zero_balances:
             totals = {asset: total for asset, total in totals.items() if total or asset in locked}
-        return words.account(totals, locked, as_of)
+        return words.account(self.account_id, totals, locked, as_of)
 
 
 def _cancel_id(operation: Operation, report: Report) -> str:

@@ -5,11 +5,11 @@ from decimal import Decimal
 from functools import lru_cache
 from zlib import crc32
 
-from orderproof.mockex.calls import Answer, Verdict
-from orderproof.mockex.dialects.fyers_parsing import ACCOUNT_ID, KINDS, SIDES
-from orderproof.mockex.dialects.ledger import OPENING_CASH, ZERO, Position, value_of
+from orderproof.mockex.dialects.fyers.routes import KINDS, SIDES
 from orderproof.mockex.dialects.wording import Json
-from orderproof.mockex.orders import EXACT, Instrument, Report, Trade
+from orderproof.mockex.market.accounts import OPENING_CASH, ZERO, Position, value_of
+from orderproof.mockex.market.operations import Answer, Verdict
+from orderproof.mockex.market.orders import EXACT, Instrument, Report, Trade
 
 IST_SECONDS = 19_800  # ahead of UTC
 
@@ -75,7 +75,6 @@ def order(report: Report, tag: str, product: str) -> Json:
         "id": report.order_id,
         "exchOrdId": f"11{report.order_id}",
         "id_fyers": f"fy{report.order_id}",
-        "clientId": ACCOUNT_ID,
         "qty": _quantity(terms.quantity),
         "filledQty": _quantity(report.filled),
         "remainingQuantity": _quantity(remaining) if report.working else 0,
@@ -106,7 +105,6 @@ def fill(trade: Trade, tag: str, product: str) -> Json:
         "tradeNumber": f"{report.order_id}-{trade.number}",
         "orderNumber": report.order_id,
         "exchangeOrderNo": f"11{report.order_id}",
-        "clientId": ACCOUNT_ID,
         "side": _SIDE_CODES[report.terms.side],
         "tradedQty": _quantity(trade.quantity),
         "tradePrice": report.fill_price,

@@ -5,11 +5,11 @@ from decimal import Decimal
 from functools import lru_cache
 from zlib import crc32
 
-from orderproof.mockex.calls import Answer, Verdict
-from orderproof.mockex.dialects.alpaca_parsing import EPOCH
-from orderproof.mockex.dialects.ledger import ZERO, Position
+from orderproof.mockex.dialects.alpaca.routes import EPOCH
 from orderproof.mockex.dialects.wording import Json
-from orderproof.mockex.orders import EXACT, Instrument, Report, Trade
+from orderproof.mockex.market.accounts import ZERO, Position
+from orderproof.mockex.market.operations import Answer, Verdict
+from orderproof.mockex.market.orders import EXACT, Instrument, Report, Trade
 
 # HTTP status, code, and the message if the answer brings none.
 _ERRORS: dict[Verdict, tuple[int, int | None, str]] = {
@@ -34,7 +34,8 @@ _BROKEN_RULES = {
     "tick": (42210000, "sub-penny increment does not fulfill minimum pricing criteria"),
 }
 # IDs of different things differ in their first group.
-_ORDERS, _FILLS, _ASSETS, _ACCOUNTS = range(1, 5)
+_ORDERS, _FILLS, _ASSETS = range(1, 4)
+ACCOUNT_ID = "00000004-0000-4000-8000-000000000001"
 _DAY_SECONDS = 86_400
 
 
@@ -149,9 +150,9 @@ def position(symbol: str, held: Position, mark: Decimal) -> Json:
     }
 
 
-def account(cash: Decimal, equity: Decimal) -> Json:
+def account(account_id: str, cash: Decimal, equity: Decimal) -> Json:
     return {
-        "id": _uuid(_ACCOUNTS, 1),
+        "id": account_id,
         "account_number": "MOCK00000001",
         "status": "ACTIVE",
         "currency": "USD",

@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
-from orderproof.mockex.calls import Answer, Operation
-from orderproof.mockex.orders import EXACT, Instrument, Order, Report, Status, Terms, Trade
+from orderproof.mockex.market.operations import Answer, Operation
+from orderproof.mockex.market.orders import EXACT, Instrument, Order, Report, Status, Terms, Trade
 
 IdRule = Literal["for_ever", "while_open", "never"]  # how long a repeated client ID is refused
 
@@ -42,6 +42,8 @@ class Exchange:
         self.on_change: Callable[[Order], None] | None = None
         # Runs on a caller's new order, before a market order fills or an IOC order expires.
         self.on_placed: Callable[[Order], None] | None = None
+        # How long a cancel takes, where the dialect only accepts it. The order can fill meanwhile.
+        self.cancel_seconds = 0.0
         self._rules = rules
         self._by_id: dict[str, Order] = {}
         self._by_client_id: dict[str, Order] = {}  # the latest, where an ID is used again
@@ -95,9 +97,13 @@ class Exchange:
             if trade.report.at <= as_of and not orders[trade.report.order_id].trades_hidden
         )
 
+    def executions(self, as_of: float) -> Iterator[Trade]:
+        """What has moved the account, whether or not the venue lists it."""
+        return (trade for trade in self.trades if trade.report.at <= as_of)
+
     def positions(self, as_of: float) -> dict[str, Decimal]:
         positions: dict[str, Decimal] = {}
-        for trade in self.trades_as_of(as_of):
+        for trade in self.executions(as_of):
             terms = trade.report.terms
             signed = trade.quantity if terms.side == "buy" else trade.quantity.copy_negate()
             positions[terms.symbol] = EXACT.add(positions.get(terms.symbol, _ZERO), signed)

@@ -1,4 +1,4 @@
-"""FYERS v3: a tag is only a label, a placement tells only its ID, and reads cover only today."""
+"""FYERS v3: a tag is only a label, a placement tells only its ID, and books cover only today."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -7,15 +7,27 @@ from functools import partial
 from itertools import product
 from typing import ClassVar
 
-from orderproof.mockex.calls import Answer, Operation, Request, Response
-from orderproof.mockex.dialects import fyers_wording as words
+from msgspec.structs import replace
+
+from orderproof.mockex.calls import Request, Response
 from orderproof.mockex.dialects.base import Dialect, HintForm
-from orderproof.mockex.dialects.fyers_parsing import ACCOUNT_ID, route
-from orderproof.mockex.dialects.ledger import cash_after, order_behind, positions_from
+from orderproof.mockex.dialects.fyers import history
+from orderproof.mockex.dialects.fyers import wording as words
+from orderproof.mockex.dialects.fyers.routes import ACCOUNT_ID, History, route
 from orderproof.mockex.dialects.parsing import parse_with
 from orderproof.mockex.dialects.wording import Json, decode, encode, json_response
-from orderproof.mockex.exchange import Clock, IdRule
-from orderproof.mockex.orders import Instrument, Kind, Order, Report, Terms, TimeInForce, Trade
+from orderproof.mockex.market.accounts import cash_after, order_behind, positions_from
+from orderproof.mockex.market.exchange import Clock, IdRule
+from orderproof.mockex.market.operations import Answer, Operation
+from orderproof.mockex.market.orders import (
+    Instrument,
+    Kind,
+    Order,
+    Report,
+    Terms,
+    TimeInForce,
+    Trade,
+)
 
 _DAY_SECONDS = 86_400
 _TRADE_BOOK_TRAIL_SECONDS = 5
@@ -35,6 +47,8 @@ class Fyers(Dialect):
     ) | {"NSE:NIFTY50-INDEX": Instrument(frozenset()), "MCX:CRUDEOIL-FUT": _FUTURE}
     default_time_in_force = "day"
     max_client_id_length = 30
+    only_accepts_cancels = True
+    account_id = ACCOUNT_ID
     rates = ((10, 1), (200, 60))
     day_starts_seconds_early = words.IST_SECONDS
     known_quirks: ClassVar[Mapping[str, str]] = {
@@ -65,8 +79,12 @@ class Fyers(Dialect):
         if operation.kind == "status":
             return self._order_book(operation, as_of)
         if operation.kind == "cancel":
-            answer = self.exchange.cancel(operation)
+            answer = self.exchange.cancel(operation, self.exchange.cancel_seconds)
             return Answer("accepted") if answer.verdict == "order" else answer
+        if operation.kind == "listing":
+            return history.orders(self.exchange, operation.detail, as_of)
+        if isinstance(operation.detail, History):
+            return history.trades(self.exchange, operation.detail, as_of)
         if operation.kind == "trades":
             return self._trade_book(operation.client_id, as_of)
         return Answer("info", detail=self._info(operation.detail, as_of))
@@ -77,6 +95,14 @@ class Fyers(Dialect):
                 body = words.success(1101, "Order submitted", id=answer.reports[0].order_id)
             case "accepted":
                 body = words.success(1103, "Cancel submitted", id=operation.order_id)
+            case "page" if isinstance(operation.detail, History):
+                body = words.success(
+                    data=[history.order_row(each, self._order(each)) for each in answer.reports]
+                )
+            case "trades" if isinstance(operation.detail, History):
+                body = words.success(
+                    data=[history.trade_row(self._fill(each)) for each in answer.trades]
+                )
             case "order" | "page":
                 rows = enumerate(map(self._order, answer.reports), 1)
                 body = words.success(orderBook=[row | {"slNo": number} for number, row in rows])
@@ -102,9 +128,15 @@ class Fyers(Dialect):
         body = decode(response[2])
         for holder in (body, *body.get("orderBook", ())):
             holder.pop("id", None)
+        body.pop("data", None)
         if not body.get("orderBook"):  # an empty book has no ID to lose, and would still be valid
             body.pop("orderBook", None)
         return response[0], response[1], encode(body)
+
+    def first_page(self, operation: Operation) -> Operation:
+        if not isinstance(wanted := operation.detail, History):
+            return operation
+        return replace(operation, detail=replace(wanted, number=1))
 
     def push(self, report: Report) -> bytes:
         return encode(words.update(self._order(report)))
@@ -125,10 +157,10 @@ class Fyers(Dialect):
         return tag if "bare_tags" in self.quirks else prefix + tag, product
 
     def _order(self, report: Report) -> Json:
-        return words.order(report, *self._labels(report))
+        return words.order(report, *self._labels(report)) | {"clientId": self.account_id}
 
     def _fill(self, trade: Trade) -> Json:
-        return words.fill(trade, *self._labels(trade.report))
+        return words.fill(trade, *self._labels(trade.report)) | {"clientId": self.account_id}
 
     def _day_start(self) -> float:
         days = (self.clock.now() + words.IST_SECONDS) // _DAY_SECONDS
@@ -182,12 +214,12 @@ class Fyers(Dialect):
             case "positions":
                 return self._positions(as_of)
             case "funds":
-                positions = positions_from(self.exchange.trades_as_of(as_of))
+                positions = positions_from(self.exchange.executions(as_of))
                 return words.funds(cash_after(positions.values()))
             case "holdings":  # nothing settles here, so what was bought stays a position
                 return words.success(holdings=[], overall={"count_total": 0})
             case "profile":
-                return words.success(data={"fy_id": ACCOUNT_ID, "name": "Mock Account"})
+                return words.success(data={"fy_id": self.account_id, "name": "Mock Account"})
         return {
             symbol: words.symbol_details(symbol, instrument)
             for symbol, instrument in self.instruments.items()
@@ -196,7 +228,7 @@ class Fyers(Dialect):
 
     def _positions(self, as_of: float) -> Json:
         by_product: dict[str, list[Trade]] = {}
-        for trade in self.exchange.trades_as_of(as_of):
+        for trade in self.exchange.executions(as_of):
             name = self._products.get(trade.report.order_id, _OTHERS_PRODUCT)
             by_product.setdefault(name, []).append(trade)
         rows, day_start = [], self._day_start()

@@ -1,0 +1,1 @@
+"""Alpaca's Trading API v2: `routes` reads calls, `dialect` performs them, `wording` replies."""

@@ -1,0 +1,1 @@
+"""Binance Spot: `routes` reads calls, `dialect` performs them, `wording` replies."""

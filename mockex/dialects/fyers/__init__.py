@@ -1,0 +1,1 @@
+"""FYERS v3: `routes` reads calls, `dialect` performs them, `wording` replies."""

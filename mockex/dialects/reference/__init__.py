@@ -1,0 +1,1 @@
+"""The reference venue: `routes` reads calls, `dialect` performs them, `wording` replies."""

@@ -1,0 +1,1 @@
+"""The truth about orders, trades and the account. It knows no dialect."""
