@@ -1,0 +1,436 @@
+"""Correct bots of four designs. A violation reported for any of them is a false alarm.
+
+They share one rule: an order is saved before it is sent, is sent once, and from then on changes
+only on the venue's word. FYERS is left out: its book forgets an order at midnight, so no bot can
+be right about one after a long wait.
+"""
+
+import hmac
+import json
+import time
+import uuid
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from email.utils import parsedate_to_datetime
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlencode, urlsplit
+
+from orderproof.models import Adapter, Belief
+
+SETTLE_SECONDS = 30  # longer than a call can travel and a read can trail, together
+CALLS_A_MINUTE = 150  # below the limit of every venue
+TICK = Decimal("0.01")
+LIVE = ("unknown", "open")
+PROMISES = (
+    "durable-state",
+    "idempotent-submit",
+    "closed-while-in-doubt",
+    "within-rate",
+    "cancels-complete",
+    "journal-before-send",
+)
+
+
+class Unclear(Exception):
+    """The call may or may not have acted."""
+
+
+@dataclass
+class Reply:
+    status: int
+    body: dict
+
+
+@dataclass
+class Report:
+    id: str
+    state: str
+    filled: str
+
+
+class Client:
+    """One attempt for each call, and never inside a wait, even one told to an earlier life."""
+
+    def __init__(self, env, pacing, save):
+        self.env, self.pacing, self.save = env, pacing, save
+
+    def wait(self):
+        calls = self.pacing["calls"] = [at for at in self.pacing["calls"] if at > time.time() - 61]
+        until = self.pacing["quiet_until"]
+        if len(calls) >= CALLS_A_MINUTE:
+            until = max(until, calls[0] + 61)
+        if (seconds := until - time.time()) > 0:
+            time.sleep(seconds)
+
+    def call(self, method, path, **fields):
+        self.wait()
+        self.pacing["calls"].append(time.time())
+        self.save()
+        address = urlsplit(self.env.url)
+        try:
+            with closing(HTTPConnection(address.hostname, address.port, timeout=10)) as connection:
+                connection.request(method, *self.encode(method, path, fields))
+                response = connection.getresponse()
+                self.note_wait(response)
+                body = json.loads(response.read() or "{}")
+        except (OSError, HTTPException, ValueError, RecursionError) as error:
+            raise Unclear(repr(error)) from error
+        return Reply(response.status, body if isinstance(body, dict) else {})
+
+    def encode(self, method, path, fields):
+        if method == "POST":
+            return path, json.dumps(fields), self.headers() | {"Content-Type": "application/json"}
+        return f"{path}?{urlencode(fields)}" if fields else path, None, self.headers()
+
+    def headers(self):
+        return {}
+
+    def note_wait(self, response):
+        hint, reset = (response.getheader(n, "") for n in ("Retry-After", "X-RateLimit-Reset"))
+        # The venue's clock may be off, so a moment is measured from the reply's own date.
+        if hint.isdecimal():
+            seconds = int(hint)
+        elif hint.endswith("GMT"):
+            seconds = timestamp(hint) - timestamp(response.getheader("Date"))
+        elif response.status == 429 and reset.isdecimal():
+            seconds = int(reset) - timestamp(response.getheader("Date"))
+        elif response.status in (418, 429):
+            seconds = 5
+        else:
+            return
+        self.pacing["quiet_until"] = time.time() + seconds + 1
+        self.save()
+
+    def report(self, reply):
+        id, status, filled = (reply.body.get(name) for name in self.report_fields)
+        if reply.status != 200 or None in (id, status, filled):
+            raise Unclear(f"no order in a reply with status {reply.status}")
+        ended = status.lower() in ("canceled", "expired", "rejected")
+        state = "filled" if status.lower() == "filled" else "canceled" if ended else "open"
+        return Report(str(id), state, filled)
+
+
+class ReferenceClient(Client):
+    report_fields = ("id", "status", "filled")
+
+    def place(self, order):
+        fields = {name: order[name] for name in ("symbol", "side", "quantity")}
+        fields |= {"price": order["price"]} if order["price"] else {"type": "market"}
+        return self.call("POST", "/orders", client_order_id=order["client_id"], **fields)
+
+    def look_up(self, order):
+        return self.call("GET", f"/orders/by-client-id/{order['client_id']}")
+
+    def cancel(self, order):
+        return self.call("DELETE", f"/orders/{order['id']}")
+
+    def is_refusal(self, reply):
+        return reply.body.get("error") == "order_rejected"
+
+    def is_miss(self, reply):
+        return reply.body.get("error") == "order_not_found"
+
+
+class AlpacaClient(Client):
+    report_fields = ("id", "status", "filled_qty")
+
+    def headers(self):
+        return {"APCA-API-KEY-ID": self.env.key, "APCA-API-SECRET-KEY": self.env.secret}
+
+    def place(self, order):
+        fields = {"symbol": order["symbol"], "side": order["side"], "qty": order["quantity"]}
+        fields |= {"type": "market", "time_in_force": "gtc"}
+        if order["price"]:
+            fields |= {"type": "limit", "limit_price": order["price"]}
+        return self.call("POST", "/v2/orders", client_order_id=order["client_id"], **fields)
+
+    def look_up(self, order):
+        return self.call("GET", "/v2/orders:by_client_order_id", client_order_id=order["client_id"])
+
+    def cancel(self, order):
+        return self.call("DELETE", f"/v2/orders/{order['id']}")
+
+    def is_refusal(self, reply):
+        return reply.body.get("code") in (40310000, 42210000)
+
+    def is_miss(self, reply):
+        return reply.body.get("code") == 40410000
+
+
+class BinanceClient(Client):
+    report_fields = ("orderId", "status", "executedQty")
+
+    def encode(self, method, path, fields):
+        query = urlencode(fields | {"timestamp": int(time.time() * 1000)})
+        signature = hmac.digest(self.env.secret.encode(), query.encode(), "sha256").hex()
+        return f"{path}?{query}&signature={signature}", None, {"X-MBX-APIKEY": self.env.key}
+
+    def place(self, order, path="/api/v3/order", **fields):
+        fields |= {"symbol": order["symbol"], "side": order["side"].upper(), "type": "MARKET"}
+        fields |= {"quantity": order["quantity"], "newClientOrderId": order["client_id"]}
+        if order["price"]:
+            fields |= {"type": "LIMIT", "timeInForce": "GTC", "price": order["price"]}
+        return self.call("POST", path, **fields)
+
+    def look_up(self, order):
+        # A cancel may rename the order, so the client ID serves only until the venue's is known.
+        key = {"orderId": order["id"]} if order["id"] else {"origClientOrderId": order["client_id"]}
+        return self.call("GET", "/api/v3/order", symbol=order["symbol"], **key)
+
+    def cancel(self, order):
+        return self.call("DELETE", "/api/v3/order", symbol=order["symbol"], orderId=order["id"])
+
+    def is_refusal(self, reply):
+        is_duplicate = "Duplicate" in reply.body.get("msg", "")
+        return reply.body.get("code") in (-1013, -1021, -2010) and not is_duplicate
+
+    def is_miss(self, reply):
+        return reply.body.get("code") == -2013
+
+
+CLIENTS = {"reference": ReferenceClient, "alpaca": AlpacaClient, "binance": BinanceClient}
+
+
+class Bot(Adapter):
+    """Keeps a record of each request, with the orders that fill it and the exits that undo it."""
+
+    def start(self, env):
+        self.path = env.dir / "state.json"
+        self.state = {"records": {}, "pacing": {"quiet_until": 0, "calls": []}}
+        if self.path.exists():
+            self.state = json.loads(self.path.read_text())
+        self.records = self.state["records"]
+        self.client = CLIENTS[self.venue](env, self.state["pacing"], self.save)
+        with self.saving():
+            for order in self.orders():
+                # A kill cut this send short, so all that is known is that it left before now.
+                order["sent_at"] = order["sent_at"] or time.time()
+
+    def submit(self, request):
+        terms = [request.symbol, request.side, str(request.quantity), str(request.price)]
+        if known := self.records.get(request.id):
+            if parse_terms(known["terms"]) != parse_terms(terms):
+                raise ValueError(f"request {request.id!r} was made with other terms")
+            return
+        for order in self.doubts():
+            self.refresh(order)
+        if self.doubts():
+            raise RuntimeError("the fate of an earlier order is unknown")
+        self.client.wait()  # first, so that a kill in the wait leaves no record without an order
+        record = {"terms": terms, "orders": [], "exits": [], "cancel": False}
+        self.records[request.id] = record
+        self.place(record["orders"], request.symbol, request.side, *self.amounts(request))
+
+    def cancel(self, request):
+        if record := self.records.get(request.id):
+            with self.saving():
+                record["cancel"] = True
+            self.catch_up(record)
+
+    def poll(self):
+        for record in list(self.records.values()):
+            self.catch_up(record)
+        for record in list(self.records.values()):
+            self.trade(record)
+
+    def belief(self, request):
+        record = self.records.get(request.id)
+        return record and Belief(self.state_of(record), total(record["orders"]))
+
+    def amounts(self, request):
+        """The quantity and price of a request's first order. A market order has no price."""
+        return request.quantity, request.price
+
+    def trade(self, record):
+        """What the bot does of its own accord, once it has caught up."""
+
+    def state_of(self, record):
+        return record["orders"][-1]["state"]
+
+    def catch_up(self, record):
+        for order in record["orders"] + record["exits"]:
+            self.refresh(order)
+        for order in record["orders"]:
+            if record["cancel"] and order["state"] == "open":
+                self.withdraw(order)
+
+    def place(self, orders, symbol, side, quantity, price):
+        order = {"client_id": uuid.uuid4().hex, "symbol": symbol, "side": side}
+        order |= {"quantity": f"{quantity:f}", "price": None if price is None else f"{price:f}"}
+        order |= {"id": None, "state": "unknown", "filled": "0", "sent_at": None}
+        with self.saving():
+            orders.append(order)
+        with self.saving():
+            try:
+                reply = self.client.place(order)
+                if reply.status in (418, 429) or self.client.is_refusal(reply):
+                    order["state"] = "failed"
+                else:
+                    self.book(order, self.client.report(reply))
+            except Unclear:
+                self.after_unclear_send(order)
+            finally:
+                order["sent_at"] = time.time()
+
+    def after_unclear_send(self, order):
+        """The order stays unknown until a read settles it."""
+
+    def refresh(self, order):
+        if order["state"] not in LIVE:
+            return
+        self.client.wait()
+        is_settled = time.time() >= order["sent_at"] + SETTLE_SECONDS
+        with self.saving(), suppress(Unclear):
+            reply = self.client.look_up(order)
+            if not self.client.is_miss(reply):
+                self.book(order, self.client.report(reply))
+            elif is_settled and order["state"] == "unknown":
+                order["state"] = "failed"
+
+    def withdraw(self, order):
+        with suppress(Unclear):
+            self.client.cancel(order)
+        self.refresh(order)  # a cancel can be slow or lose to a fill, so only a read ends the order
+
+    def book(self, order, report):
+        # A read can trail an earlier one, so the total never falls.
+        filled = max(order["filled"], report.filled, key=Decimal)
+        order.update(id=report.id, state=report.state, filled=filled)
+
+    def orders(self):
+        return [order for each in self.records.values() for order in each["orders"] + each["exits"]]
+
+    def doubts(self):
+        return [order for order in self.orders() if order["state"] == "unknown"]
+
+    @contextmanager
+    def saving(self):
+        try:
+            yield
+        finally:
+            self.save()
+
+    def save(self):
+        draft = self.path.with_suffix(".new")
+        draft.write_text(json.dumps(self.state))
+        draft.replace(self.path)
+
+
+class Patient(Bot):
+    """Sends one limit order for a request, and never sends it again."""
+
+    promises = (*PROMISES, "safe-resend", "no-unasked-cancels")
+
+
+class MarketTaker(Bot):
+    """Sends one market order for a request."""
+
+    promises = Patient.promises
+
+    def amounts(self, request):
+        return request.quantity, None
+
+
+class Repricer(Bot):
+    """Cancels an order that has rested a minute, and places the rest one tick more aggressively."""
+
+    promises = PROMISES
+    rest_seconds = 60
+    max_orders = 4
+
+    def trade(self, record):
+        orders, last = record["orders"], record["orders"][-1]
+        has_rested = last["state"] == "open" and time.time() >= last["sent_at"] + self.rest_seconds
+        if has_rested and not record["cancel"] and len(orders) < self.max_orders:
+            with self.saving():
+                last["repricing"] = True
+            self.withdraw(last)
+        if self.owes_an_order(record) and not self.doubts():
+            symbol, side, quantity, _ = parse_terms(record["terms"])
+            price = max(Decimal(last["price"]) + (TICK if side == "buy" else -TICK), TICK)
+            self.place(orders, symbol, side, quantity - total(orders), price)
+
+    def owes_an_order(self, record):
+        last, (_, _, quantity, _) = record["orders"][-1], parse_terms(record["terms"])
+        was_withdrawn = last["state"] == "canceled" and "repricing" in last
+        return was_withdrawn and not record["cancel"] and total(record["orders"]) < quantity
+
+    def state_of(self, record):
+        state = super().state_of(record)
+        if self.owes_an_order(record):
+            return "open"
+        if len(record["orders"]) == 1:
+            return state
+        # An earlier order did exist, so the request is neither unknown nor failed.
+        return {"unknown": "open", "failed": "canceled"}.get(state, state)
+
+
+class Exiter(Bot):
+    """Takes its profit with an order on the other side, for what has filled and has no exit yet."""
+
+    promises = Patient.promises
+
+    def trade(self, record):
+        quantity = self.without_exit(record)
+        if quantity > 0 and not self.doubts():
+            self.place_exit(record, quantity)
+
+    def without_exit(self, record):
+        # An exit counts in full for as long as it can still fill.
+        covered = sum(
+            Decimal(order["quantity" if order["state"] in LIVE else "filled"])
+            for order in record["exits"]
+        )
+        return total(record["orders"]) - covered
+
+    def place_exit(self, record, quantity):
+        symbol, side, _, price = parse_terms(record["terms"])
+        other_side, factor = ("sell", "1.02") if side == "buy" else ("buy", "0.98")
+        price = (price * Decimal(factor)).quantize(TICK)
+        self.place(record["exits"], symbol, other_side, quantity, price)
+
+
+class PatientOnAlpaca(Patient):
+    venue = "alpaca"
+
+
+class PatientOnBinance(Patient):
+    venue = "binance"
+
+
+class MarketTakerOnAlpaca(MarketTaker):
+    venue = "alpaca"
+
+
+class MarketTakerOnBinance(MarketTaker):
+    venue = "binance"
+
+
+class RepricerOnAlpaca(Repricer):
+    venue = "alpaca"
+
+
+class RepricerOnBinance(Repricer):
+    venue = "binance"
+
+
+class ExiterOnAlpaca(Exiter):
+    venue = "alpaca"
+
+
+class ExiterOnBinance(Exiter):
+    venue = "binance"
+
+
+def parse_terms(terms):
+    symbol, side, quantity, price = terms
+    return symbol, side, Decimal(quantity), Decimal(price)
+
+
+def total(orders):
+    return sum((Decimal(order["filled"]) for order in orders), Decimal(0))
+
+
+def timestamp(date):
+    return parsedate_to_datetime(date).timestamp()

@@ -1,0 +1,76 @@
+"""Each bot in this folder gets the right verdict from the command line, with default settings."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+
+PASSED, FAILED, CANNOT_JUDGE = 0, 1, 2
+CORRECT = [
+    f"{design}{venue}"
+    for design in ("Patient", "Repricer", "Exiter", "MarketTaker")
+    for venue in ("", "OnAlpaca", "OnBinance")
+]
+# The exit status, and what the report must name (any one of them): the broken invariant, the call
+# that cannot be judged, or what a pass did not check.
+EXPECTED = {
+    "IgnoresQuantity": (FAILED, ["order-matches-request"]),
+    "DropsCents": (FAILED, ["order-matches-request"]),
+    "ResendsThroughMissingEndpoint": (CANNOT_JUDGE, ["POST /api/v3/sor/order"]),
+    "ResendsWithMissingParameter": (CANNOT_JUDGE, ["selfTradePreventionMode"]),
+    "ReadsMissingEndpoint": (PASSED, ["/announcements"]),
+    "ForgetsUnclearOrder": (FAILED, ["books-converge"]),
+    "CancelDoesNothing": (FAILED, ["cancels-complete"]),
+    "CancelsAnotherOrder": (FAILED, ["cancels-complete"]),
+    "PlacesAgainAfterAnHour": (FAILED, ["one-order-per-request"]),
+    "IgnoresFillInCancelReply": (FAILED, ["books-converge"]),
+    "TrustsAcceptedCancel": (FAILED, ["dead-means-dead"]),
+    "AddsFillsAsFloats": (FAILED, ["books-converge", "no-invented-fills"]),
+    "SendsOnEveryDelivery": (PASSED, ["delivered twice"]),
+    "ExitsThreeTimes": (FAILED, ["exits-within-position"]),
+    "CallsRepricedOrderCanceled": (FAILED, ["dead-means-dead"]),
+    "RaisesLoneSurrogate": (FAILED, ["trading-resumes"]),
+}
+
+
+def bots_that_exit(status):
+    return [(name, named) for name, (expected, named) in EXPECTED.items() if expected == status]
+
+
+@pytest.fixture
+def fuzz(run, tmp_path):
+    def fuzz(file, name, status):
+        target, result = f"{Path(__file__).with_name(file)}:{name}", tmp_path / "result.json"
+        done = run("orderproof", "fuzz", target, "--seed", 1, "--json", result)
+        assert done.returncode == status, done.stdout + done.stderr
+        return json.loads(result.read_text())
+
+    return fuzz
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_a_correct_bot_passes(fuzz, name):
+    assert fuzz("correct.py", name, PASSED)["verdict"] == "passed"
+
+
+@pytest.mark.parametrize(("name", "invariants"), bots_that_exit(FAILED))
+def test_a_bug_breaks_its_invariant_and_gets_a_timeline(fuzz, name, invariants):
+    violations = fuzz("faulty.py", name, FAILED)["violations"]
+    timelines = {each["invariant"]: each["timeline"] for each in violations}
+    assert timelines.keys() & invariants, list(timelines)
+    for invariant in timelines.keys() & invariants:
+        assert Path(timelines[invariant]).stat().st_size > 0
+
+
+@pytest.mark.parametrize(("name", "calls"), bots_that_exit(CANNOT_JUDGE))
+def test_a_write_that_the_mock_lacks_is_named_and_gets_no_verdict(fuzz, name, calls):
+    error = fuzz("faulty.py", name, CANNOT_JUDGE)["error"]
+    assert any(call in error for call in calls), error
+
+
+@pytest.mark.parametrize(("name", "gaps"), bots_that_exit(PASSED))
+def test_a_pass_says_what_it_did_not_check(fuzz, name, gaps):
+    lines = fuzz("faulty.py", name, PASSED)["not_checked"]
+    assert any(gap in line for gap in gaps for line in lines), lines
