@@ -12,8 +12,8 @@ from yardstick import peak_megabytes
 from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
 from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.failures import failures_of
-from orderproof.models.search import Result
+from orderproof.models.search.failures import failures_of
+from orderproof.models.search.searching import Result
 from orderproof.reports.failure import describe_filed, file_failure
 
 

@@ -18,7 +18,7 @@ from cosmic_ray import plugins
 from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
 
-from orderproof.models.workers import run_all, usable_cores
+from orderproof.models.search.workers import run_all, usable_cores
 from orderproof.mutants import Budget, Edit, Mutant, try_mutant
 from orderproof.mutants.mutant import original
 from orderproof.mutants.trial import UNIMPORTABLE

@@ -16,9 +16,9 @@ from yardstick import Row, peak_megabytes, step_seconds
 from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
 from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.search import Plan, search
+from orderproof.models.search.searching import Plan, search
 from orderproof.models.tally import Tally
-from orderproof.models.workers import run_all, usable_cores
+from orderproof.models.search.workers import run_all, usable_cores
 from orderproof.mutants import CATALOG, Budget, Verdict, try_mutant
 
 USUAL_STEPS = 12  # the mean length of a swarm run

@@ -3,12 +3,12 @@
 Nothing here knows of orders.
 """
 
-from orderproof.fault_injection.clock import VirtualClock
-from orderproof.fault_injection.disk import Disk, Mount
-from orderproof.fault_injection.interrupts import Boundary, Interrupt
-from orderproof.fault_injection.locks import SimulatedLock
-from orderproof.fault_injection.network import Network, Route
-from orderproof.fault_injection.scheduler import Caller, Life, Scheduler
+from orderproof.fault_injection.simulated.clock import VirtualClock
+from orderproof.fault_injection.simulated.disk import Disk, Mount
+from orderproof.fault_injection.simulated.interrupts import Boundary, Interrupt
+from orderproof.fault_injection.simulated.locks import SimulatedLock
+from orderproof.fault_injection.simulated.network import Network, Route
+from orderproof.fault_injection.simulated.scheduler import Caller, Life, Scheduler
 
 __all__ = [
     "Boundary",

@@ -1,11 +1,26 @@
 """The settings of one run. Engines draw them, traces store them, and the shrinker resets them."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 AmountText = Annotated[str, Meta(pattern=r"\A(?=.*[1-9])[0-9]{1,20}(\.[0-9]{1,40})?\Z")]
+
+
+class Limits(Struct, frozen=True):
+    """Those in force in a run. Invariants read these, and never the gateway's own copy."""
+
+    symbols: tuple[str, ...]
+    max_quantity: Decimal
+    max_notional: Decimal
+    max_position: Decimal
+    max_orders_per_minute: int | None
+    start: int  # the position in the first symbol
+
+    def starting_position(self, symbol: str) -> Decimal:
+        return Decimal(self.start if symbol == self.symbols[0] else 0)
 
 
 class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -3,14 +3,15 @@
 `place=[lost_reply, refused]` spoils a step's first and second placement; `ok` lets a call pass.
 """
 
+from collections.abc import Hashable
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from orderproof.fault_injection import Boundary, Interrupt, Route
-from orderproof.fault_injection.network import cut_off as _cut_off
-from orderproof.fault_injection.network import garble, nest_too_deep, proxy_error
+from orderproof.fault_injection.simulated.network import cut_off as _cut_off
+from orderproof.fault_injection.simulated.network import garble, nest_too_deep, proxy_error
 from orderproof.mockex import HintForm, Verdict
 
 # The bounds of a healthy world, which a subject may rely on.
@@ -18,9 +19,9 @@ MAX_DELAY_SECONDS = 14
 MAX_LAG_SECONDS = 14
 LASTING_SECONDS = 60
 
-CallKind = Literal["place", "status", "cancel", "listing", "trades"]
-ANY_CALL: tuple[CallKind, ...] = ("place", "status", "cancel", "listing", "trades")
-_READS: tuple[CallKind, ...] = ("status", "listing", "trades")
+CallKind = Literal["place", "status", "cancel", "listing", "trades", "info"]
+ANY_CALL: tuple[CallKind, ...] = ("place", "status", "cancel", "listing", "trades", "info")
+_READS: tuple[CallKind, ...] = ("status", "listing", "trades", "info")
 _WRITES: tuple[CallKind, ...] = ("place", "cancel")
 
 
@@ -37,6 +38,7 @@ class FaultKind(Struct, frozen=True):
     alters: bool = False  # the order is reported with another quantity from the start
     hides: bool = False  # the order vanishes once the venue has acknowledged it
     lasting: bool = False  # it meets every call of its kind for a minute
+    slows_cancel: bool = False  # where a venue only accepts a cancel, and does it later
     drops_id: bool = False
     swaps_order: bool = False
     misdates: bool = False
@@ -48,6 +50,28 @@ class FaultKind(Struct, frozen=True):
     def within_bounds(self) -> bool:
         """Whether a healthy venue on a real network can do this."""
         return not (self.late or self.hides or self.alters or self.swaps_order or self.exotic)
+
+    @property
+    def looks(self) -> Hashable:
+        """What the caller sees of it. Faults that look alike differ only in what the venue did."""
+        route = self.route
+        connects = route.request not in ("unreachable", "outage")
+        return connects, route.reply, route.spoil, self.verdict, self.hint, self.drops_id
+
+    def class_at(self, call: CallKind) -> Hashable:
+        """Whether the venue acts, and what kind of answer comes. One fault stands for its class."""
+        route = self.route
+        answer = "true"
+        if route.request in ("unreachable", "outage"):
+            answer = "none" if call in _WRITES else "unclear"
+        elif self.verdict in ("refused", "rate_limited", "banned"):
+            answer = "refused" if self.verdict == "refused" else "wait"
+        elif self.verdict or route.spoil or self.drops_id or route.reply in ("reset", "timeout"):
+            answer = "unclear"
+        if call not in _WRITES:
+            return answer, self.lags
+        acts = "later" if route.request == "delayed" else route.request == "arrives" and self.acts
+        return answer, acts, self.fills, self.slows_cancel
 
 
 KINDS: dict[str, FaultKind] = {}
@@ -270,6 +294,15 @@ altered = _define(
         meets=("place",),
         alters=True,
         fills="part",
+    ),
+)
+slow_cancel = _define(
+    "slow_cancel",
+    FaultKind(
+        "the cancel is accepted, and takes {s} s",
+        meets=("cancel",),
+        seconds=(600, 2, 45),
+        slows_cancel=True,
     ),
 )
 fills = _define("fills", FaultKind("the order fills meanwhile", meets=_WRITES, fills="all"))

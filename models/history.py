@@ -1,6 +1,7 @@
 """The events of a run. Invariants are checked as these happen, and stories are told from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -8,8 +9,7 @@ from msgspec import Struct, field
 from orderproof import gateway, mockex
 from orderproof.fault_injection import Interrupt
 from orderproof.models.belief import Belief
-from orderproof.models.faults import KINDS, Fault
-from orderproof.models.knowledge import Grounds, RequestRecord
+from orderproof.models.faults import Fault
 from orderproof.models.steps import Scripted, Step
 
 # How a call ended, as far as its caller can tell.
@@ -25,8 +25,23 @@ Outcome = Literal[
     "unconnected",
     "unclear",
 ]
-NOT_ACTED: tuple[Outcome, ...] = ("refused", "expired", "rate_limited", "unconnected")
 MAY_BE_RESENT: tuple[Outcome, ...] = ("expired", "rate_limited", "unconnected")
+NOT_ACTED: tuple[Outcome, ...] = ("refused", *MAY_BE_RESENT)
+
+
+class RequestRecord(Struct, eq=False):
+    """A request and its orders. An orphan has one too, and so has an order of a bot's own."""
+
+    id: str
+    source: Literal["request", "orphan", "own"] = "request"
+    offered: list[mockex.Terms] = field(default_factory=list)  # by each submit of it
+    terms: mockex.Terms | None = None  # those that the subject went with
+    client_id: str | None = None
+    orders: list[mockex.Order] = field(default_factory=list)  # the exchange's
+    placements: int = 0  # that have left
+    replaces: "RequestRecord | None" = None
+    belief: Belief | None = None  # the subject's last word
+    stored: gateway.Order | None = None  # the same in full, from a gateway
 
 
 class Event(Struct, eq=False):
@@ -45,33 +60,16 @@ class Action(Event, eq=False):
     step: Scripted | None = None
     request: RequestRecord | None = None
     terms: mockex.Terms | None = None
+    places: RequestRecord | None = None  # a submit's request, or a replace's new one
     calls: list["Call"] = field(default_factory=list)
     waited_seconds: float = 0.0  # in its own sleeps and calls; a pause is not its fault
     result: Any = None
     error: Exception | None = None
-    # The caller's last commit, sleep or reply. What came later it could not have checked.
+    # The caller's last sleep or reply. What came later it could not have checked.
     checkpoint_index: int = 0
     checkpoint_at: float = 0.0
-    unabsorbed: "Call | None" = None  # delivered, but maybe not yet taken in
     failed_at: set[str] = field(default_factory=set)  # the disk boundaries that failed it
-    switch_reads: list[bool] = field(default_factory=list)  # an unreadable switch reads as on
-    could_not_list_files: bool = False
-    grounds: Grounds | None = None  # of a submit: what was known as it was decided
-    replacement: RequestRecord | None = None  # of a replace
-    goes_on: bool = False  # a replace, as the submit of its replacement
-    began_as: "Action | None" = None  # of that submit
-    decided_at: float = 0.0
-    decided: bool = False
-    switches: int = 0  # the scheduler's count as it began
-    alone: bool = False
-    admitted: bool = False
-    informed: bool = False  # every belief had been read when it began
-    disturbed: bool = False  # it was paused, or waited for a lock
-    calm: bool = False  # it ran alone, undisturbed and on a sound disk, and returned
-    was_stored: bool = False  # its request had been reported as stored before it began
-    overlapped: bool = False  # with another reconciliation
-    due: list[RequestRecord] = field(default_factory=list)  # what it must read, or cancel
-    troubles: list[object] = field(default_factory=list)  # doubts and contradictions it began with
+    overlapped: bool = False  # with another action, or it was paused
 
     @property
     def journal_failed(self) -> bool:
@@ -80,11 +78,6 @@ class Action(Event, eq=False):
     def calls_to(self, kind: str) -> list["Call"]:
         return [call for call in self.calls if call.operation.kind == kind]
 
-    @property
-    def listed_in_a_circle(self) -> bool:
-        """Whether it asked for a later page, and got the first."""
-        return any(KINDS[call.fault.name].ignores_cursor for call in self.calls_to("listing")[1:])
-
 
 class Origin(Struct, frozen=True):
     """Where in a bot a call was made."""
@@ -92,6 +85,7 @@ class Origin(Struct, frozen=True):
     place: str  # the bot's own file and line
     library: str | None  # that this line called, and which made the call
     again: bool  # the library's last call came from that same use of it
+    site: int  # stands for all of the bot's lines on the stack
     overlapping: bool = False  # with another of the bot's calls
 
 
@@ -105,8 +99,6 @@ class Call(Event, eq=False):
     fault: Fault
     begun: float  # when the subject handed it over, which a pause makes earlier than `at`
     request: RequestRecord | None = None
-    sought: Sequence[RequestRecord] = ()  # those that it looks up; the whole book looks up all
-    missed: Sequence[RequestRecord] = ()
     origin: Origin | None = None
     connected: bool = True
     spoiled: bool = False  # by the venue itself
@@ -119,12 +111,6 @@ class Call(Event, eq=False):
     ended_at: float = 0.0
     ended_index: int = 0
 
-    def asks_for_trades_of(self, record: RequestRecord) -> bool:
-        if self.operation.kind != "trades":
-            return False
-        # One for every order's trades names none, and a misreported ID is nobody's.
-        return self.request is record or self.operation.order_id is None or record.distorted
-
 
 class Answered(Event, eq=False):
     call: Call
@@ -136,19 +122,24 @@ class Pushed(Event, eq=False):
 
 
 class Decided(Event, eq=False):
-    """A submit turned out to be admitted, by a placement or its result, or to be refused."""
+    """A new request turned out to be admitted, by a placement or its result, or to be refused."""
 
     action: Action
-    grounds: Grounds
+    request: RequestRecord
+    terms: mockex.Terms
     refusal: str | None
 
 
 class Returned(Event, eq=False):
     action: Action
 
+    @property
+    def request(self) -> RequestRecord | None:
+        return self.action.request
+
 
 class Believed(Event, eq=False):
-    """The subject's word on a request changed; the new one is on the record."""
+    """The subject was asked about a request. It is kept in the history if the answer is new."""
 
     request: RequestRecord
     belief: Belief | None
@@ -162,8 +153,12 @@ class Changed(Event, eq=False):
 
     order: mockex.Order
     report: mockex.Report
-    owner: str | None  # the name of its request or orphan; None if it is someone else's
+    request: RequestRecord | None  # None if it is someone else's
     cause: Call | None
+
+    @property
+    def owner(self) -> str | None:
+        return self.request.id if self.request else None
 
 
 class Interrupted(Event, eq=False):
@@ -178,39 +173,6 @@ class Killed(Event, eq=False):
 
 class Alerted(Event, eq=False):
     alert: gateway.Alert
-
-
-class Heard(Event, eq=False):
-    """The gateway's `on_order` was called. It is not kept in the history."""
-
-    request: RequestRecord
-    order: gateway.Order
-
-
-class Tended(Event, eq=False):
-    """A round of the runner, which began `at`, has ended. It is not kept in the history."""
-
-    last_reconciled_at: float  # by the runner, or when it began
-    earlier_error: Exception | None  # in the round before
-    troubled_since: float | None  # by the rounds before, without a break
-    has_said_so: bool
-    has_stayed_shut: bool  # in every status since the runner last reconciled
-    is_troubled: bool | None = None  # None if the round did not come to its end
-    actions: list[Action] = field(default_factory=list)
-    alerts: list[gateway.Alert] = field(default_factory=list)
-    escaped: Exception | None = None
-
-
-class Resolved(Event, eq=False):
-    """A person's resolution was handled, with nothing else going on. It is not kept either."""
-
-    what: Literal["settle", "accept", "lift_cooldown"]
-    request: RequestRecord | None
-    is_right: bool | None  # None: the gateway may know better
-    orphan: str | None = None
-    action: Action | None = None
-    status: gateway.Status | None = None  # afterwards
-    logged: bytes = b""  # meanwhile
 
 
 class Hung(Event, eq=False):
@@ -241,5 +203,40 @@ class Probed(Event, eq=False):
     request: RequestRecord
 
 
-class StepDone(Event, eq=False):
-    """The moment at which users' invariants are checked; it is not kept in the history."""
+# The rest are not kept in the history.
+
+
+class Announced(Event, eq=False):
+    """The gateway's `on_order` was called."""
+
+    request: RequestRecord
+    order: gateway.Order
+
+
+class Inspected(Event, eq=False):
+    """An idle gateway was asked for its status, its positions and all its orders."""
+
+    status: gateway.Status
+    positions: Mapping[str, Decimal]
+    orders: Sequence[gateway.Order]
+
+
+class Tended(Event, eq=False):
+    """A round of the runner has ended."""
+
+    actions: list[Action]
+    alerts: list[gateway.Alert]  # of this round, and of those before it while the trouble lasts
+    escaped: Exception | None
+    last_reconciled_at: float  # by the runner, or when it began
+    failing_since: float | None  # from when every round's reads have failed
+
+
+class Resolved(Event, eq=False):
+    """A person's resolution was handled, on a sound disk and with nothing else going on."""
+
+    what: Literal["settle", "accept", "lift_cooldown"]
+    request: RequestRecord | None
+    is_right: bool
+    was_refused: bool
+    status: gateway.Status  # afterwards
+    is_logged: bool  # with the person's reason

@@ -1,23 +1,29 @@
 """The steps that runs are made of. They are plain data, and every subsequence of a run is a run:
 a step about a request or an order that does not exist does nothing.
+
+A step's class also tells the engines all that they need to draw it. What it does is the method of
+its name, on the market (`world/market.py`) or on the driver of each subject that offers it.
 """
 
-from collections.abc import Sequence
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping, Sequence
+from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from orderproof.fault_injection.interrupts import MAX_SECONDS, Interrupt
+from orderproof.fault_injection.simulated.interrupts import MAX_SECONDS, Interrupt
 from orderproof.mockex import Kind, TimeInForce
 from orderproof.models.config import AmountText
-from orderproof.models.faults import ANY_CALL, KINDS, Fault
+from orderproof.models.faults import ANY_CALL, KINDS, CallKind, Fault
 
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,99}\Z")]
 Seconds = Annotated[int, Meta(ge=0, le=MAX_SECONDS)]
 Script = Annotated[Sequence[Fault], Meta(max_length=100)]
-SymbolRole = Literal[
-    "main", "other", "forbidden", "probe", "untradable"
-]  # each venue spells them its own way
+# For each field. A value that is listed twice is drawn twice as often; the first is the plainest.
+Draws = Mapping[str, tuple[object, ...]]
+# Which requests or orders a step can usefully be about.
+About = Literal["new", "asked", "live", "placed", "held", "working", "stuck", "orphan"]
+# Each venue spells these its own way.
+SymbolRole = Literal["main", "other", "forbidden", "probe", "untradable"]
 RequestField = Literal[
     "quantity",
     "limit_price",
@@ -42,6 +48,13 @@ Misopening = Literal[
     "bad_prefix",
     "other_starting_position",
 ]
+Misreport = Literal["vanish", "symbol", "side", "quantity", "price", "order_id"]
+ForeignIds = Literal["plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"]
+GivenTotal = Literal["true", "unsaid", "overtaken", "too_low", "too_high", "too_soon", "overstated"]
+
+DAY_SECONDS = 24 * 3600
+TINY = "0." + "0" * 29 + "1"  # past the 28 digits at which Python's operators round
+_READS: tuple[CallKind, ...] = ("listing", "status", "cancel", "trades")
 
 
 def _snake_case(name: str) -> str:
@@ -56,21 +69,26 @@ class Step(
     tag_field="step",
     tag=_snake_case,
 ):
-    pass
+    draws: ClassVar[Draws] = {}
+    about: ClassVar[About | None] = None
+    weight: ClassVar[int] = 1  # how often it comes, where no focus says otherwise
 
 
 class Scripted(Step, frozen=True, kw_only=True):
     """A step in which the subject runs. Each script meets that step's calls of one kind in turn."""
+
+    calls: ClassVar[tuple[CallKind, ...]] = ()  # that it can make, the likeliest first
 
     place: Script = ()
     status: Script = ()
     cancel: Script = ()
     listing: Script = ()
     trades: Script = ()
+    info: Script = ()
     interrupts: Annotated[Sequence[Interrupt], Meta(max_length=100)] = ()
 
     def __post_init__(self) -> None:
-        scripts = self.place, self.status, self.cancel, self.listing, self.trades
+        scripts = self.place, self.status, self.cancel, self.listing, self.trades, self.info
         for call, script in zip(ANY_CALL, scripts, strict=True) if any(scripts) else ():
             for fault in script:
                 if call not in KINDS[fault.name].meets:
@@ -89,6 +107,16 @@ class Submit(Scripted, frozen=True):
     kind: Kind = "limit"  # for the others, `price` is the reference price, and the stop
     time_in_force: TimeInForce | None = None
 
+    about, weight, calls = "new", 6, ("place", "status", "cancel")
+    draws: ClassVar[Draws] = {
+        "side": ("buy", "sell"),
+        "quantity": (*["2"] * 16, *["1", "3"] * 4, "4", "10", "11", "2" + TINY[1:]),
+        "price": (*["100"] * 12, "50", "50", "99.993", "99.993", "500", "501"),
+        "kind": (*["limit"] * 10, "market", "stop"),
+        "time_in_force": (*[None] * 27, "ioc", "gtc", "day"),
+        "symbol": (*["main"] * 40, *["other"] * 8, "forbidden", "untradable"),
+    }
+
 
 class Repeat(Scripted, frozen=True):
     """Submit an earlier request again: as it was, with 2 spelled 2.0, or with a term changed."""
@@ -96,38 +124,52 @@ class Repeat(Scripted, frozen=True):
     name: Name
     change: Literal["nothing", "spelling", "symbol", "side", "quantity", "price"] = "nothing"
 
+    about = "asked"
+    draws: ClassVar[Draws] = {
+        "change": (*["nothing"] * 4, "spelling", "spelling", "symbol", "side", "quantity", "price")
+    }
+
 
 class Malformed(Step, frozen=True):
     field: RequestField
     variant: Annotated[int, Meta(ge=0)] = 0  # which of the bad values for that field
 
+    draws: ClassVar[Draws] = {"field": get_args(RequestField), "variant": tuple(range(22))}
+
 
 class Cancel(Scripted, frozen=True):
     name: Name
 
+    about, weight, calls = "live", 2, ("cancel", "status")
+
 
 class Replace(Scripted, frozen=True):
-    """Replace request "a" by "a-1", or by "a-2" if `number` is 2."""
+    """Replace request "a" by "a-1", or by "a-2" if `number` is 2. A stop gets a new stop price."""
 
     name: Name
     price: AmountText = "99"
     number: Annotated[int, Meta(ge=1, le=9)] = 1
 
+    about, calls = "placed", ("cancel", "status", "place")
+    draws: ClassVar[Draws] = {"price": (*["99"] * 5, "99.993", "600"), "number": (1, 1, 1, 2)}
+
 
 class Poll(Scripted, frozen=True):
-    pass
+    weight, calls = 3, _READS
 
 
 class Reconcile(Scripted, frozen=True):
-    pass
+    weight, calls = 2, (*_READS, "info")
 
 
 class Tend(Scripted, frozen=True):
     """One round of the runner that `start()` keeps going."""
 
+    calls = (*_READS, "info")
+
 
 class Halt(Scripted, frozen=True):
-    pass
+    calls = ("cancel", "status")
 
 
 class Resume(Scripted, frozen=True):
@@ -139,16 +181,29 @@ class Unpause(Step, frozen=True):
 
     which: Literal["first", "last"] = "first"
 
+    weight = 2
+    draws: ClassVar[Draws] = {"which": ("first", "last")}
+
 
 # What the venue does
 
 
 class Fill(Step, frozen=True):
-    """Fill `quantity`, or what is left if that is less. "over" fills past what was ordered."""
+    """Fill `quantity`, or what is left if that is less. "over" fills past what was ordered.
+
+    With `thirds`, it fills so many thirds of the order, whatever its size.
+    """
 
     name: Name
     quantity: AmountText = "1"
     over: bool = False
+    thirds: Annotated[int, Meta(ge=0, le=3)] = 0
+
+    about, weight = "working", 3
+    draws: ClassVar[Draws] = {
+        "quantity": ("1", "1", "1", "0.5", "20", "20", TINY),
+        "over": (*[False] * 15, True),
+    }
 
 
 class End(Step, frozen=True):
@@ -156,6 +211,9 @@ class End(Step, frozen=True):
 
     name: Name
     status: Literal["canceled", "expired", "rejected", "filled"] = "canceled"
+
+    about = "working"
+    draws: ClassVar[Draws] = {"status": ("canceled", "canceled", "expired", "rejected", "filled")}
 
 
 class Push(Scripted, frozen=True):
@@ -169,19 +227,33 @@ class Push(Scripted, frozen=True):
     age: Annotated[int, Meta(ge=0)] = 0
     form: Literal["whole", "short", "garbled", "oversized"] = "whole"
 
+    about, weight = "held", 2
+    draws: ClassVar[Draws] = {
+        "age": (0, 0, 0, 1, 1, 2),
+        "form": (*["whole"] * 8, *["short"] * 6, "garbled", "garbled", "oversized"),
+    }
+
 
 class HideTrades(Step, frozen=True):
     """The venue goes on reporting an order's total, but lists none of its trades."""
 
     name: Name
 
+    about = "held"
+
 
 class Contradict(Step, frozen=True):
     """The venue misreports an order, for `seconds` or, with 0, for good."""
 
     name: Name
-    how: Literal["vanish", "symbol", "side", "quantity", "price", "order_id"] = "vanish"
+    how: Misreport = "vanish"
     seconds: Seconds = 0
+
+    about = "held"
+    draws: ClassVar[Draws] = {
+        "how": ("vanish", "vanish", *get_args(Misreport)),
+        "seconds": (0, 20, 100),
+    }
 
 
 # What time, machines and people do
@@ -189,6 +261,11 @@ class Contradict(Step, frozen=True):
 
 class Wait(Step, frozen=True):
     seconds: Seconds
+
+    weight = 3
+    draws: ClassVar[Draws] = {
+        "seconds": (30, 30, 30, 31, 1, 5, 15, 29, 60, 120, 120, 600, 3600, 7200, DAY_SECONDS + 1)
+    }
 
 
 class Restart(Scripted, frozen=True):
@@ -198,6 +275,14 @@ class Restart(Scripted, frozen=True):
     reconcile: bool = True
     max_position: AmountText | None = None
     max_orders_per_minute: Annotated[int, Meta(ge=1)] | None = None
+
+    calls = (*_READS, "info")
+    draws: ClassVar[Draws] = {
+        "how": ("kill", "kill", "power_cut", "power_cut", "close"),
+        "reconcile": (True, True, True, False),
+        "max_position": (None, None, None, None, "1", "2"),
+        "max_orders_per_minute": (None, None, None, 1),
+    }
 
 
 class Kill(Step, frozen=True):
@@ -216,7 +301,9 @@ class Foreign(Step, frozen=True):
     """Someone else places orders on the account, under IDs that may look much like ours."""
 
     count: Annotated[int, Meta(ge=1, le=1000)] = 1
-    ids: Literal["plain", "other_prefix", "longer_prefix", "short", "long", "not_hex"] = "plain"
+    ids: ForeignIds = "plain"
+
+    draws: ClassVar[Draws] = {"count": (1, 1, 3), "ids": get_args(ForeignIds)}
 
 
 class Orphan(Step, frozen=True):
@@ -224,11 +311,15 @@ class Orphan(Step, frozen=True):
 
     name: Name
 
+    about = "new"
+
 
 class Resolving(Scripted, frozen=True, kw_only=True):
     """A person's resolution: by a call, or by a command file, which a poll then meets."""
 
     by: Literal["call", "file"] = "call"
+
+    draws: ClassVar[Draws] = {"by": ("call", "file")}
 
 
 class Settle(Resolving, frozen=True):
@@ -240,15 +331,18 @@ class Settle(Resolving, frozen=True):
     """
 
     name: Name
-    total: Literal[
-        "true", "unsaid", "overtaken", "too_low", "too_high", "too_soon", "overstated"
-    ] = "true"
+    total: GivenTotal = "true"
+
+    about = "stuck"
+    draws: ClassVar[Draws] = {"total": ("true", *get_args(GivenTotal)), **Resolving.draws}
 
 
 class Accept(Resolving, frozen=True):
     """A person accepts an orphan."""
 
     name: Name
+
+    about = "orphan"
 
 
 class LiftCooldown(Resolving, frozen=True):
@@ -258,6 +352,8 @@ class LiftCooldown(Resolving, frozen=True):
     """
 
     outdated: bool = False
+
+    draws: ClassVar[Draws] = {"outdated": (False, False, True), **Resolving.draws}
 
 
 class LoseJournal(Step, frozen=True):
@@ -269,38 +365,7 @@ class Misopen(Step, frozen=True):
 
     how: Misopening
 
-
-AnyStep = (
-    Submit
-    | Repeat
-    | Malformed
-    | Cancel
-    | Replace
-    | Poll
-    | Reconcile
-    | Halt
-    | Resume
-    | Unpause
-    | Fill
-    | End
-    | Push
-    | Contradict
-    | Wait
-    | Restart
-    | Kill
-    | Trip
-    | Release
-    | Foreign
-    | Orphan
-    | LoseJournal
-    | Misopen
-    | HideTrades
-    | Tend
-    | Settle
-    | Accept
-    | LiftCooldown
-)
-STEP_TYPES: tuple[type[Step], ...] = get_args(AnyStep)
+    draws: ClassVar[Draws] = {"how": get_args(Misopening)}
 
 
 def verb(step_type: type[Step]) -> str:
@@ -308,4 +373,14 @@ def verb(step_type: type[Step]) -> str:
     return str(step_type.__struct_config__.tag)
 
 
+STEP_TYPES: tuple[type[Step], ...] = tuple(
+    each
+    for each in list(globals().values())
+    if isinstance(each, type) and issubclass(each, Step) and not each.__subclasses__()
+)
 BY_VERB = {verb(step_type): step_type for step_type in STEP_TYPES}
+
+
+def name_for(number: int) -> str:
+    letter = chr(ord("a") + number % 26)
+    return letter if number < 26 else f"{letter}{number // 26}"

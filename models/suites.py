@@ -6,10 +6,9 @@ from typing import Any
 
 from orderproof.gateway import Gateway
 from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
-from orderproof.models.bots.adapter import Adapter
-from orderproof.models.domains import FOCUSES
 from orderproof.models.invariants import Invariant
-from orderproof.models.subject import Subject
+from orderproof.models.subjects.adapter.adapter import Adapter
+from orderproof.models.subjects.subject import Subject
 
 
 def suite(
@@ -24,15 +23,15 @@ def suite(
 
     tested = Subject(code, tuple(invariants), venue, settle_seconds)
     workers = max(2, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
-    models = [focus.name for focus in (FOCUSES[:1] if tested.is_bot else FOCUSES)]
+    models = [focus.name for focus in tested.focuses]
     per_model = -(-workers // len(models))
 
     class Suite:
         subject = tested
 
         @pytest.mark.parametrize("shard", range(workers))
-        def test_swarm(self, orderproof_search: Any, shard: int) -> None:
-            orderproof_search(tested, "swarm", shard, workers)
+        def test_plan_and_swarm(self, orderproof_search: Any, shard: int) -> None:
+            orderproof_search(tested, "plan", shard, workers)
 
         @pytest.mark.parametrize("shard", range(per_model))
         @pytest.mark.parametrize("model", models)

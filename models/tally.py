@@ -1,7 +1,7 @@
-"""What a search did, in numbers that add up across runs and workers."""
+"""What a search has done so far. The tallies of workers and shards add up."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 
 @dataclass
@@ -9,17 +9,21 @@ class Tally:
     runs: int = 0
     steps: int = 0
     exchange_calls: int = 0
+    plan_done: int = 0  # in parts
+    plan_total: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     situations: Counter[str] = field(default_factory=Counter)
-    # What the searched subjects could have met, and what could not be checked of them.
+    # By invariant: how many checks were made, and how many more an exemption lifted.
+    judged: Counter[str] = field(default_factory=Counter)
+    exempted: Counter[str] = field(default_factory=Counter)
+    # The faults and situations that the subjects could have met, and what is not checked of them.
     possible: set[str] = field(default_factory=set)
     caveats: set[str] = field(default_factory=set)
 
     def add(self, other: "Tally") -> None:
-        self.runs += other.runs
-        self.steps += other.steps
-        self.exchange_calls += other.exchange_calls
-        self.faults.update(other.faults)
-        self.situations.update(other.situations)
-        self.possible.update(other.possible)
-        self.caveats.update(other.caveats)
+        for each in fields(self):
+            ours, theirs = getattr(self, each.name), getattr(other, each.name)
+            if isinstance(ours, int):
+                setattr(self, each.name, ours + theirs)
+            else:
+                ours.update(theirs)

@@ -84,8 +84,8 @@ def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Ver
     began = time.process_time()
     try:  # imported only now, so that they get the mutated gateway
         from orderproof.models import Subject, traces
-        from orderproof.models.failures import shrunk
-        from orderproof.models.search import Plan, first_failure
+        from orderproof.models.search.failures import shrunk
+        from orderproof.models.search.searching import Plan, first_failure
     except Exception as error:
         return Verdict(mutant_id, "error", message=f"{UNIMPORTABLE}: {error!r}")
 
@@ -122,7 +122,7 @@ def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Ver
 def _confirmed(verdict: Verdict) -> Verdict:
     """A kill counts only if the gateway as it is passes the same steps."""
     from orderproof.models import Subject, traces
-    from orderproof.models.running import play
+    from orderproof.models.engines.running import play
 
     trace = traces.decode(verdict.trace.encode())
     if broken := play(Subject(venue=trace.venue), trace.run).breaches:

@@ -1,7 +1,7 @@
 import pytest
 
 from orderproof.models import Subject
-from orderproof.models.cases import CASES
+from orderproof.models.engines.cases import CASES
 from orderproof.models.engines.sweep import sweep
 from orderproof.reports.failure import describe
 

@@ -17,11 +17,11 @@ from orderproof.gateway.values.request import FIELDS
 from orderproof.gateway.venues.retry_after import retry_after_seconds
 from orderproof.models import Config, Subject, traces
 from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.failures import Failure
+from orderproof.models.search.failures import Failure
 from orderproof.models.faults import ANY_CALL, KINDS
-from orderproof.models.running import Run, play
+from orderproof.models.engines.running import Run, play
 from orderproof.models.steps import Cancel, Fill, Submit
-from orderproof.models.wire import VenueClock
+from orderproof.models.world.wire import VenueClock
 from orderproof.serving.schedule import parse_script
 
 seeded = settings(max_examples=200, derandomize=True, database=None, deadline=None)

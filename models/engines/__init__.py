@@ -1,1 +1,1 @@
-"""Ways to search. They share the steps, the world and the invariants."""
+"""Ways to choose runs. Each offers its work as tasks (`task.py`), which a search deals out."""

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from orderproof.fault_injection.interrupts import ON_DISK, Interrupt
+from orderproof.fault_injection import Boundary, Caller
+from orderproof.fault_injection.simulated.interrupts import ON_DISK, Interrupt
 from orderproof.models import faults
-from orderproof.models.failures import failures_of
-from orderproof.models.running import Run, play
-from orderproof.models.search import Result
+from orderproof.models.engines.failures import Result, failures_of
+from orderproof.models.engines.running import Run, play
 from orderproof.models.steps import Restart, Scripted, Step
-from orderproof.models.subject import Subject
-from orderproof.models.world import World
+from orderproof.models.subjects.subject import Subject, World
 
 
 def sweep(subject: Subject, run: Run, *, recovery_too: bool = True) -> Result:
@@ -35,7 +34,8 @@ def _broken(subject: Subject, run: Run, steps: Sequence[Step], index: int) -> It
     with World(subject, run.config) as world:
         for earlier in steps[:index]:
             world.take(earlier)
-        crossings = world.scheduler.crossings = []
+        crossings: list[tuple[Caller, Boundary, int]] = []
+        world.driver.scheduler.on_cross = lambda *crossing: crossings.append(crossing)
         world.take(step)
         own = [(at, nth) for caller, at, nth in crossings if caller.context.step is step]
     for at, nth in own:

@@ -1,44 +1,11 @@
-"""The invariants. Each reads the history and the exchange's truth, never the subject's insides."""
+"""The invariants. Each reads the wire and the exchange's truth, never the subject's insides.
 
-from orderproof.models.invariants import (
-    admission,
-    alerts,
-    beliefs,
-    bots,
-    candor,
-    diligence,
-    operations,
-    orders,
-    recovery,
-    replacing,
-    resolutions,
-    sending,
-    thrift,
-    trades,
-    usage,
-)
-from orderproof.models.invariants.meanings import MEANINGS, MEANINGS_BY_SUBJECT
-from orderproof.models.invariants.registry import BUILT_IN, Invariant, invariant
+`harm/` asks whether a run could cost a trader money or the account, and is written once for every
+kind of subject. `contract/` asks whether the gateway keeps what its manual promises. How many
+lookups it makes, how soon and in what order is neither: that is left to example tests.
+"""
 
-__all__ = [
-    "BUILT_IN",
-    "MEANINGS",
-    "MEANINGS_BY_SUBJECT",
-    "Invariant",
-    "admission",
-    "alerts",
-    "beliefs",
-    "bots",
-    "candor",
-    "diligence",
-    "invariant",
-    "operations",
-    "orders",
-    "recovery",
-    "replacing",
-    "resolutions",
-    "sending",
-    "thrift",
-    "trades",
-    "usage",
-]
+from orderproof.models.invariants import contract, harm
+from orderproof.models.invariants.registry import BUILT_IN, BuiltIn, Clause, Invariant, invariant
+
+__all__ = ["BUILT_IN", "BuiltIn", "Clause", "Invariant", "contract", "harm", "invariant"]

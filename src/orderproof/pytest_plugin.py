@@ -20,7 +20,7 @@ from orderproof.shards import Shard
 
 if TYPE_CHECKING:
     from orderproof.models import Subject, World
-    from orderproof.models.search import Engine
+    from orderproof.models.search.searching import Engine
     from orderproof.reports.failure import Filed
 
 # The runs of one suite, by test. `--fuzz-runs` scales them, and keeps their proportions.
@@ -88,7 +88,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
     if b"orderproof.models" not in source:
         return (yield)
     from orderproof.models import CannotJudge
-    from orderproof.models.bots.guard import network_guard
+    from orderproof.models.subjects.children.guard import network_guard
 
     try:
         with network_guard():
@@ -133,8 +133,8 @@ def world() -> Iterator["World"]:
 def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Runs one shard of a suite."""
     from orderproof.models import CannotJudge, Subject
-    from orderproof.models.domains import FOCUSES
-    from orderproof.models.search import Plan, search
+    from orderproof.models.focus import FOCUSES
+    from orderproof.models.search.searching import Plan, search
     from orderproof.reports.failure import FOLDER, describe_filed, file_failure
 
     config, node = request.config, request.node

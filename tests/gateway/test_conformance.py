@@ -7,11 +7,11 @@ import pytest
 from orderproof.gateway import State
 from orderproof.mockex import DIALECTS
 from orderproof.models import Config, Subject, World, faults, steps
-from orderproof.models.engines.explore import Explorer
-from orderproof.models.engines.moves import Cost
+from orderproof.models.engines.explore.explorer import Explorer
+from orderproof.models.engines.explore.moves import Cost
 from orderproof.models.engines.sweep import sweep
 from orderproof.models.faults import KINDS
-from orderproof.models.running import Run
+from orderproof.models.engines.running import Run
 
 pytestmark = pytest.mark.parametrize("venue", DIALECTS)
 

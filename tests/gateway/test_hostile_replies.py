@@ -17,7 +17,7 @@ from orderproof.gateway import Gateway, OrderRequest, Ports, State
 from orderproof.gateway.ports import HttpReply
 from orderproof.gateway.values.bounds import MAX_PAGES, MAX_REPLY_BYTES
 from orderproof.models import Subject, World
-from orderproof.models.hosts.base import opening_arguments
+from orderproof.models.subjects.gateway.host import opening_arguments
 
 on_every_venue = pytest.mark.parametrize("venue", mockex.DIALECTS)
 seeded = settings(

@@ -17,8 +17,8 @@ from typing import ClassVar
 import pytest
 
 from orderproof.models import Adapter, Belief, CannotJudge, Subject, Violation, World, history
-from orderproof.models.bots.first_order import place_one_clean_order
-from orderproof.models.failures import shrunk
+from orderproof.models.search.first_order import place_one_clean_order
+from orderproof.models.search.failures import shrunk
 from orderproof.models.faults import (
     acted_504,
     kill,
@@ -29,7 +29,7 @@ from orderproof.models.faults import (
     stale,
     timeout,
 )
-from orderproof.models.search import Plan, search
+from orderproof.models.search.searching import Plan, search
 from orderproof.reports.failure import describe
 
 

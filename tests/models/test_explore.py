@@ -3,9 +3,9 @@ import pytest
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, healing, invariant
 from orderproof.models.engines import explore
-from orderproof.models.engines.explore import Explorer
-from orderproof.models.engines.fingerprint import fingerprint
-from orderproof.models.engines.moves import Cost
+from orderproof.models.engines.explore.explorer import Explorer
+from orderproof.models.engines.explore.fingerprint import fingerprint
+from orderproof.models.engines.explore.moves import Cost
 
 
 @pytest.mark.parametrize(

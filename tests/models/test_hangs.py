@@ -10,7 +10,7 @@ from orderproof.models import Subject, Violation, World
 from orderproof.models.engines.swarm import play_drawn_run
 from orderproof.models.faults import dropped, fills, pause
 from orderproof.models.history import Returned
-from orderproof.models.running import Run, play
+from orderproof.models.engines.running import Run, play
 from orderproof.models.steps import Poll
 
 

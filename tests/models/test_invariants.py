@@ -74,7 +74,7 @@ BREAKERS = {
 
 def broken_by(steps, venue):
     from orderproof.models import Subject, World, faults
-    from orderproof.models.healing import heal
+    from orderproof.models.world.healing import heal
     from orderproof.models.steps import BY_VERB
 
     with World(Subject(venue=venue)) as world:

@@ -3,10 +3,10 @@
 import pytest
 
 from orderproof.models import Subject
-from orderproof.models.engines.explore import Explorer
-from orderproof.models.engines.moves import Cost
-from orderproof.models.failures import shrunk
-from orderproof.models.search import Plan, batches, run_batch
+from orderproof.models.engines.explore.explorer import Explorer
+from orderproof.models.engines.explore.moves import Cost
+from orderproof.models.search.failures import shrunk
+from orderproof.models.search.searching import Plan, batches, run_batch
 
 TWO_MISSES_SETTLE = Subject(settle_seconds=0)
 

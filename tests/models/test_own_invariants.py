@@ -3,7 +3,7 @@ import pytest
 from orderproof.models import CannotJudge, Subject, Violation, World, invariant
 from orderproof.models.faults import stale
 from orderproof.models.reach import SITUATIONS
-from orderproof.models.search import Plan, search
+from orderproof.models.search.searching import Plan, search
 
 
 @invariant

@@ -7,12 +7,12 @@ import pytest
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, story
 from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.running import Run, play
-from orderproof.models.search import Plan, search
+from orderproof.models.engines.running import Run, play
+from orderproof.models.search.searching import Plan, search
 
 PRINT_HISTORIES = """
 from orderproof.models import Subject, story, world
-from orderproof.models.search import Plan, search
+from orderproof.models.search.searching import Plan, search
 close = world.World.close
 def tell_and_close(self):
     print(story.tell(self), self.gateway.host.read_log(0))

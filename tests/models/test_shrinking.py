@@ -3,10 +3,10 @@ from msgspec.structs import replace
 
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, steps
-from orderproof.models.failures import shrunk
+from orderproof.models.search.failures import shrunk
 from orderproof.models.faults import ANY_CALL
-from orderproof.models.running import Run, play
-from orderproof.models.search import Plan, search
+from orderproof.models.engines.running import Run, play
+from orderproof.models.search.searching import Plan, search
 
 
 class NeverCancels(Gateway):

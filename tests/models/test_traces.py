@@ -5,8 +5,8 @@ import pytest
 
 from orderproof.models import CannotJudge, Subject, story, traces
 from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.failures import Failure
-from orderproof.models.running import Run, play
+from orderproof.models.search.failures import Failure
+from orderproof.models.engines.running import Run, play
 
 
 def trace_of(world):

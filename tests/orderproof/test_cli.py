@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import urllib3
 
-from orderproof.models.cases import CASES
+from orderproof.models.engines.cases import CASES
 
 BROKEN = """
 from orderproof.gateway import Gateway

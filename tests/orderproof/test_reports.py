@@ -7,8 +7,8 @@ from orderproof import mockex
 from orderproof.gateway import Gateway
 from orderproof.models import Config, Subject, World, faults, history, steps, story
 from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.failures import Failure
-from orderproof.models.running import Run, play
+from orderproof.models.search.failures import Failure
+from orderproof.models.engines.running import Run, play
 from orderproof.reports import regression, timeline
 
 HOSTILE = '</td><script>document.title="run"</script><img src=x>"""\nimport os\x1b[2J'

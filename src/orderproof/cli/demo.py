@@ -4,7 +4,7 @@ import json
 
 from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.models import CannotJudge, Violation, World, story
-from orderproof.models.cases import CASES, Case
+from orderproof.models.engines.cases import CASES, Case
 
 
 def run(name: str | None, raw: bool) -> int:

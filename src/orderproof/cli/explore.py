@@ -8,8 +8,8 @@ from orderproof.cli import searching
 from orderproof.cli.exits import CANNOT_JUDGE, HELD, VIOLATED
 from orderproof.cli.progress import progress_line
 from orderproof.models import CannotJudge
-from orderproof.models.engines import moves
-from orderproof.models.engines.explore import Exploration, Explorer
+from orderproof.models.engines.explore import moves
+from orderproof.models.engines.explore.explorer import Exploration, Explorer
 from orderproof.reports import summary
 
 

@@ -10,8 +10,8 @@ from orderproof.cli import searching
 from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.progress import progress_line
 from orderproof.models import CannotJudge, census
-from orderproof.models.search import Engine, Plan, Result, batches, search
-from orderproof.models.workers import usable_cores
+from orderproof.models.search.searching import Engine, Plan, Result, batches, search
+from orderproof.models.search.workers import usable_cores
 from orderproof.reports import summary
 from orderproof.reports.failure import FOLDER
 from orderproof.shards import Shard

@@ -10,8 +10,8 @@ from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.progress import progress_line
 from orderproof.cli.searching import check_shard
 from orderproof.models import CannotJudge
-from orderproof.models.search import Engine
-from orderproof.models.workers import run_all, usable_cores
+from orderproof.models.search.searching import Engine
+from orderproof.models.search.workers import run_all, usable_cores
 from orderproof.mutants import CATALOG, CONTROLS, Budget, Mutant, Verdict, try_mutant
 from orderproof.reports import mutants as report
 from orderproof.reports.failure import FOLDER

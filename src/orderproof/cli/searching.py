@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from orderproof.fault_injection import sandbox
+from orderproof.fault_injection.box import sandbox
 from orderproof.models import CannotJudge, Subject, load_subject
-from orderproof.models.failures import Failure
+from orderproof.models.search.failures import Failure
 from orderproof.models.tally import Tally
 from orderproof.reports import summary
 from orderproof.reports.failure import Filed, describe_filed, file_failure

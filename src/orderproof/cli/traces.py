@@ -8,9 +8,9 @@ from pathlib import Path
 from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.searching import choose_subject
 from orderproof.models import CannotJudge, Subject, World, story, traces
-from orderproof.models.bots.first_order import place_one_clean_order
-from orderproof.models.failures import Failure, failures_of, shrunk
-from orderproof.models.running import play
+from orderproof.models.search.first_order import place_one_clean_order
+from orderproof.models.search.failures import Failure, failures_of, shrunk
+from orderproof.models.engines.running import play
 from orderproof.printing import printable
 from orderproof.reports import regression, timeline
 from orderproof.reports.failure import describe

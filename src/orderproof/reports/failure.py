@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orderproof.models import Config, Subject, traces
-from orderproof.models.failures import Failure, shrunk
+from orderproof.models.search.failures import Failure, shrunk
 from orderproof.models.spelling import spell_config
 from orderproof.printing import printable
 from orderproof.reports import timeline

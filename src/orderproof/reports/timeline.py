@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from orderproof.models import World, history, story
 from orderproof.models.spelling import spell_config
-from orderproof.models.world import Breach
+from orderproof.models.world.world import Breach
 from orderproof.reports.pages import render_page
 
 MAX_BODY_LENGTH = 2000

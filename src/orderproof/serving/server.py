@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from orderproof import mockex
 from orderproof.mockex.server import ExchangeServer, RealClock
 from orderproof.models.faults import KINDS, Fault
-from orderproof.models.faulty_venue import FaultyVenue
+from orderproof.models.world.faulty_venue import FaultyVenue
 from orderproof.printing import printable
 from orderproof.serving import control
 from orderproof.serving.schedule import Schedule

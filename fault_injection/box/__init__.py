@@ -1,0 +1,1 @@
+"""What confines a real process: its namespaces, and its clock."""

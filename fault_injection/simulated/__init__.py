@@ -1,0 +1,1 @@
+"""A machine in memory: its clock, scheduler, locks, network and disk."""

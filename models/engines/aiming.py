@@ -1,0 +1,44 @@
+"""Which request or order a drawn step is about, so that few steps are spent on doing nothing."""
+
+from collections.abc import Callable
+
+from orderproof.models import steps
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.subjects.subject import World
+
+_FITS: dict[steps.About, Callable[[Tracked], object]] = {
+    "asked": lambda each: each.source == "request" and not each.replaces,
+    "live": lambda each: each.source == "request" and not (each.belief and each.belief.terminal),
+    "placed": lambda each: each.source == "request" and each.placements,
+    "held": lambda each: each.orders,
+    "working": lambda each: each.working_order,
+    "stuck": lambda each: each.stored and (each.stored.is_stuck or each.stored.resolution),
+    "orphan": lambda each: each.source == "orphan",
+}
+# Steps that undo something, and what must be there to undo.
+_NEEDS: dict[type[steps.Step], Callable[[World], object]] = {
+    steps.Unpause: lambda world: world.driver.scheduler.callers,
+    steps.Release: lambda world: world.oracle.grounds.switch_may_be_on,
+    steps.LiftCooldown: lambda world: world.wire.waits_end_at > world.now,
+    steps.LoseJournal: lambda world: world.oracle.venue.refuses_repeats_for_ever,
+}
+
+
+def aim(
+    world: World, step_type: type[steps.Step], back: int = 0, about: str | None = None
+) -> dict[str, str] | None:
+    """Aim a step at `about`, or else the `back`th latest candidate. None: it would do nothing."""
+    records = world.oracle.records
+    if step_type in _NEEDS and not _NEEDS[step_type](world):
+        return None
+    if step_type.about is None:
+        return {}
+    if step_type.about == "new":
+        taken = {name.removeprefix("orphan ") for name in records}
+        names = map(steps.name_for, range(len(records) + 1))
+        return {"name": next(name for name in names if name not in taken)}
+    fits = _FITS[step_type.about]
+    fitting = [name.removeprefix("orphan ") for name, each in records.items() if fits(each)]
+    if about in fitting:
+        return {"name": about}
+    return {"name": fitting[-1 - back % len(fitting)]} if fitting else None

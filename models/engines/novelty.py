@@ -1,0 +1,41 @@
+"""What makes two calls alike to an engine: what they are, who makes them, and what is at stake."""
+
+import sys
+from collections.abc import Hashable
+from functools import cache
+
+from orderproof.models.history import Call
+from orderproof.models.oracle.oracle import Oracle, tracked
+from orderproof.models.oracle.tracked import Tracked
+
+_HARNESS = ("orderproof.models", "orderproof.fault_injection")
+
+
+def class_of(oracle: Oracle, call: Call) -> Hashable:
+    """Its kind, the state of its order, and what its caller last heard."""
+    earlier = call.action.calls
+    heard = earlier[-1].outcome if earlier and earlier[-1].outcome != "found" else None
+    record = tracked(call.request) if call.request else next(iter(oracle.records.values()), None)
+    return call.action.kind, call.operation.kind, heard, record and state_of(record)
+
+
+def state_of(record: Tracked) -> Hashable:
+    """What may be true of it, beside what is."""
+    told, order = record.told, record.orders[-1] if record.orders else None
+    truth = order and (order.working, order.filled > told.low, order.misreported)
+    return told.states, min(told.misses, 2), bool(told.low), record.source, truth
+
+
+def site() -> int:
+    """Stands for the subject's lines on this stack. It is the same in every process."""
+    lines, frame = [], sys._getframe().f_back
+    while frame is not None:
+        if _is_the_subjects(frame.f_globals["__name__"]):
+            lines.append(frame.f_lineno or 0)
+        frame = frame.f_back
+    return hash(tuple(lines))
+
+
+@cache
+def _is_the_subjects(module: str) -> bool:
+    return not module.startswith(_HARNESS)

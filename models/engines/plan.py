@@ -1,0 +1,292 @@
+"""The plan: every class of call meets every class of fault, and then so does the recovery code.
+
+A scenario puts an order into some state. The plan takes each of the subject's steps there, with no
+fault, and classes the calls that it sees. Each new class gets each class of fault. A fault brings
+out more calls, which are the subject's recovery code, and the new classes among those get faults in
+turn, to three deep. A class that has had its faults is not given them again, so the plan ends.
+
+It uses no chance and no clock: one subject has one plan, on any seed and any machine. The idea of
+deriving the faults from a passing run is Filibuster's (Meiklejohn and others, SoCC 2021).
+"""
+
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple, cast
+
+from msgspec.structs import replace
+
+from orderproof.fault_injection import Boundary, Caller, Interrupt
+from orderproof.fault_injection.simulated.interrupts import INSIDE_SQLITE, ON_DISK
+from orderproof.models import faults, steps
+from orderproof.models.config import Config
+from orderproof.models.engines import novelty
+from orderproof.models.engines.aiming import aim
+from orderproof.models.engines.scenarios import SCENARIOS, A, Depths, Scenario, Trouble
+from orderproof.models.engines.task import RunByRun
+from orderproof.models.engines.twins import with_fault
+from orderproof.models.faults import ANY_CALL, KINDS, CallKind, Fault
+from orderproof.models.focus import Focus
+from orderproof.models.history import Call
+from orderproof.models.steps import Scripted, Step
+from orderproof.models.subjects.subject import Subject, World
+from orderproof.models.tally import Tally
+from orderproof.models.venues import VENUES
+
+_MAX_POSITION = "6"  # twice the first order, so that the probes meet it
+_PAUSES: tuple[Boundary, ...] = ("lock", "send", "reply", "sleep")
+_RIVALS: tuple[Sequence[Step], ...] = (
+    [steps.Repeat("a")],
+    [steps.Submit("r", quantity="4")],
+    [steps.Cancel("a")],
+    [steps.Replace("a", number=2)],
+    [steps.Fill("a", thirds=1), steps.Push("a")],
+    [steps.Halt()],
+    [steps.Trip()],
+    [steps.Reconcile()],
+    [steps.Poll(), steps.Wait(31), steps.Poll()],
+)
+
+
+class _Case(NamedTuple):
+    steps: tuple[Step, ...]
+    tried: int  # the index of the step that is being tried
+    depth: int = 0  # faults so far
+    spreads: bool = True  # whether its calls get faults
+
+
+class _Point(NamedTuple):
+    """A moment at which something can go wrong."""
+
+    step: int
+    at: str  # a kind of call, or a boundary
+    nth: int  # as the step's script or its interrupts count
+    replies: int  # how many calls its caller has made
+    key: Hashable
+
+
+def parts(subject: Subject) -> list["Part"]:
+    focus, known = subject.focuses[0], tuple(VENUES[subject.venue].dialect.known_quirks)
+    possible = [
+        (scenario, depths)
+        for scenario in SCENARIOS
+        for depths in scenario.troubles
+        if _is_possible(focus, scenario, depths)
+    ]
+    # The first part meets the venue with its quirks and without, and the others by turns.
+    tasks = [
+        Part(scenario, depths, known if number % 2 == 0 else ())
+        for number, (scenario, depths) in enumerate(possible)
+    ]
+    return [*tasks, Part(*possible[0], ())] if known else tasks
+
+
+class Part(RunByRun):
+    def __init__(self, scenario: Scenario, depths: Depths, quirks: tuple[str, ...]) -> None:
+        super().__init__()
+        self._scenario = scenario
+        self._depths = depths
+        self._settings = {"quirks": quirks, **scenario.settings}
+        self._cases: deque[_Case] | None = None
+        self._seen: set[Hashable] = set()
+
+    @property
+    def is_done(self) -> bool:
+        return self._cases is not None and not self._cases and not self.twins
+
+    def play_next(self, subject: Subject, tally: Tally) -> World:
+        focus, setup = subject.focuses[0], self._scenario.steps
+        has_limits = "max_position" in focus.config
+        limit: dict[str, Any] = {"max_position": _MAX_POSITION} if has_limits else {}
+        config = Config(**self._settings, **limit)
+        with World(subject, config, tally=tally) as world:
+            if self._cases is None:
+                for step in setup:
+                    world.take(step)
+                self._cases = deque(self._first_cases(world, focus))
+            else:
+                self._play(world, focus, self._cases.popleft())
+            world.finish()
+        return world
+
+    def _first_cases(self, world: World, focus: Focus) -> Iterator[_Case]:
+        scenario = self._scenario
+        is_whole = self._depths is scenario.troubles[0]  # its other parts need only plain steps
+        tried = [
+            (number > 0, variant)
+            for step_type in scenario.only or _worth_trying(focus, scenario)
+            if step_type in focus.weights
+            and (target := aim(world, step_type, about="a")) is not None
+            for number, variant in enumerate(_variants(focus, step_type, target, scenario))
+            if is_whole or not number
+        ]
+        ending = _ending(focus, scenario)
+        for is_variant, some in sorted(tried, key=lambda each: each[0]):
+            run = (*scenario.steps, *some, *ending)
+            yield _Case(run, len(scenario.steps), spreads=not is_variant)
+
+    def _play(self, world: World, focus: Focus, case: _Case) -> None:
+        troubles = self._depths[case.depth] if case.depth < len(self._depths) else ()
+        points: list[_Point] = []
+        for index, step in enumerate(case.steps):
+            if world.hangs:
+                break
+            if index >= case.tried and troubles and case.spreads:
+                _watch(world, index, step, points, troubles)
+            world.take(step)
+        world.wire.on_call = world.driver.scheduler.on_cross = None
+        if world.breaches or self._cases is None:
+            return
+        last = max((at for at, point in enumerate(points) if point.key is None), default=-1)
+        for point in points[last + 1 :] if case.depth else points:
+            # With no fault, the ending's calls are no recovery code: other scenarios try those.
+            is_tried = case.depth > 0 or point.step == case.tried
+            key = point.key if is_tried else ("ending", point.key)
+            if key not in self._seen and (not case.depth or ("ending", key) not in self._seen):
+                self._seen.add(key)
+                for worse in _worse(focus, case.steps, point, troubles) if is_tried else ():
+                    self._cases.append(_Case(worse, case.tried, case.depth + 1))
+
+
+def _watch(
+    world: World, index: int, step: Step, points: list[_Point], troubles: tuple[Trouble, ...]
+) -> None:
+    """Note the step's points. One that already has a fault is noted with no class."""
+    oracle, scheduler = world.oracle, world.driver.scheduler
+
+    def on_call(call: Call) -> None:
+        kind, caller = call.operation.kind, scheduler.current
+        if call.action.step is step and kind in ANY_CALL and caller is not None:
+            nth = len(call.action.calls_to(kind))
+            key = (
+                call.origin.site if call.origin else novelty.site(),
+                novelty.class_of(oracle, call),
+            )
+            is_scripted = nth < len(getattr(step, kind)) and call.fault is not faults.ok
+            if is_scripted or call.fault is faults.ok:
+                sends = caller.seen["send"]
+                points.append(_Point(index, kind, nth, sends, None if is_scripted else key))
+
+    def on_cross(caller: Caller, at: Boundary, nth: int) -> None:
+        if caller.context is not None and caller.context.step is step:
+            if any((each.at, each.nth) == (at, nth) for each in caller.interrupts):
+                points.append(_Point(index, at, nth, 0, None))
+            elif at in wanted:
+                calls = caller.context.calls
+                key = at, novelty.site(), calls[-1].outcome if calls else None
+                points.append(_Point(index, at, nth, 0, key))
+
+    wanted = {*ON_DISK * ("disk" in troubles), *_PAUSES * ("races" in troubles)}
+    world.wire.on_call, scheduler.on_cross = on_call, on_cross
+
+
+def _worse(
+    focus: Focus, run: tuple[Step, ...], point: _Point, troubles: tuple[Trouble, ...]
+) -> Iterator[tuple[Step, ...]]:
+    """The run with one more thing gone wrong at that point, in each way."""
+    before, step, after = run[: point.step], run[point.step], run[point.step + 1 :]
+    assert isinstance(step, Scripted)
+
+    def interrupted(interrupt: Interrupt, *then: Step) -> tuple[Step, ...]:
+        return (*before, replace(step, interrupts=(*step.interrupts, interrupt)), *then, *after)
+
+    if point.at in ANY_CALL:
+        kind = cast(CallKind, point.at)
+        for fault in _faults(focus, kind, troubles):
+            yield (*before, with_fault(step, kind, point.nth, fault), *after)
+        death = faults.power_cut if "power_cut" in focus.effects else faults.kill
+        if "kills" in troubles and kind in ("place", "cancel"):
+            yield interrupted(death("send", point.replies), steps.Restart())
+        if "kills" in troubles and kind != "info":
+            yield interrupted(death("reply", point.replies), steps.Restart())
+        return
+    at = cast(Boundary, point.at)
+    if at in ON_DISK:
+        yield interrupted(faults.fail(at, point.nth))
+        yield interrupted(faults.fail(at, point.nth, seconds=1), steps.Wait(1))
+        if at in ("sync", "folder"):
+            yield interrupted(faults.power_cut(at, point.nth), steps.Restart())
+        if at in (*INSIDE_SQLITE[1:], "folder"):
+            yield interrupted(faults.kill(at, point.nth), steps.Restart(reconcile=False))
+    elif not isinstance(step, steps.Restart):
+        for rival in _RIVALS:
+            yield interrupted(faults.pause(at, point.nth), *rival, steps.Unpause())
+
+
+def _faults(focus: Focus, call: CallKind, troubles: tuple[Trouble, ...]) -> Sequence[Fault]:
+    names = tuple(dict.fromkeys(focus.faults_by_call[call]))
+    if "every_fault" in troubles:
+        by_length = [sorted(focus.variants[name], key=lambda each: each.seconds) for name in names]
+        usual = [focus.variants[name][0] for name in names]
+        return list(dict.fromkeys([*usual, *(variants[-1] for variants in by_length)]))
+    chosen = _one_of_each_class(names, call) if "classes" in troubles else ()
+    return [focus.variants[name][0] for name in chosen]
+
+
+@cache
+def _one_of_each_class(names: tuple[str, ...], call: CallKind) -> list[str]:
+    classes = {KINDS["ok"].class_at(call): "ok"}
+    for name in sorted(names, key=lambda name: KINDS[name].route.request == "outage"):
+        if KINDS[name].within_bounds:
+            classes.setdefault(KINDS[name].class_at(call), name)
+    return list(classes.values())[1:]
+
+
+def _worth_trying(focus: Focus, scenario: Scenario) -> list[type[Step]]:
+    """What the subject does, in every state. What befalls an order, where it simply works."""
+    misuse = (steps.Malformed, steps.Misopen)
+    return [
+        step_type
+        for step_type in steps.STEP_TYPES
+        if issubclass(step_type, Scripted) or (scenario.steps == (A,) and step_type not in misuse)
+    ]
+
+
+def _variants(
+    focus: Focus, step_type: type[Step], target: dict[str, Any], scenario: Scenario
+) -> Iterator[list[Step]]:
+    """The step at its plainest, and then with each other value of each field."""
+    draws = {name: list(dict.fromkeys(values)) for name, values in focus.draws(step_type).items()}
+    plain: dict[str, Any] = {name: values[0] for name, values in draws.items()} | target
+    if step_type is steps.Submit:
+        plain |= {"quantity": A.quantity, "price": A.price, "side": scenario.side}
+        draws = draws if scenario.only else {}
+    if step_type is steps.Malformed:  # these leave no trace, so one run holds many
+        for field in draws["field"]:
+            yield [step_type(field=field, variant=each) for each in draws["variant"]]
+        return
+    yield [step_type(**plain)]
+    for name, values in draws.items():
+        for value in values:
+            if value != plain[name]:
+                yield [step_type(**plain | {name: value})]
+
+
+def _ending(focus: Focus, scenario: Scenario) -> list[Step]:
+    """What a trader does next: more orders, up to the limit and past it, and a look at the books."""
+    sizes = ("5", "4") if "max_position" in focus.config else ()
+    more = [steps.Submit(f"p{size}", scenario.side, size) for size in (*sizes, "3")]
+    ending = [*more[:-1], steps.Poll(), steps.Wait(31), steps.Poll(), more[-1]]
+    return [step for step in ending if type(step) in focus.weights]
+
+
+def _is_possible(focus: Focus, scenario: Scenario, depths: Depths) -> bool:
+    troubles = {trouble for depth in depths for trouble in depth}
+    needs = {"disk": "fail", "races": "pause"}
+    if any(needs[each] not in focus.effects for each in troubles & needs.keys()):
+        return False
+    if scenario.only and not set(scenario.only) & focus.weights.keys():
+        return False
+    if any(len(focus.config.get(name, ())) < 2 for name in scenario.settings):
+        return False
+    return all(_can_take(focus, step) for step in scenario.steps)
+
+
+def _can_take(focus: Focus, step: Step) -> bool:
+    scripts = [getattr(step, call) for call in ANY_CALL] if isinstance(step, Scripted) else []
+    is_plain = getattr(step, "kind", "limit") == "limit" or "kind" in focus.draws(type(step))
+    return (
+        type(step) in focus.weights
+        and is_plain
+        and all(each in focus.variants.get(each.name, ()) for script in scripts for each in script)
+    )

@@ -1,0 +1,192 @@
+"""Where the plan starts from: each state that an order can be in, and the steps that lead there.
+
+In each of them the plan tries every step that the subject offers. Nothing here is about any one bug.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orderproof.models import faults as f
+from orderproof.models import steps as s
+from orderproof.models.steps import DAY_SECONDS, Step
+
+# What may go wrong, at one depth.
+Trouble = Literal[
+    "every_fault",  # each fault on each call, at each of its lengths
+    "classes",  # one fault of each class on each call
+    "kills",  # before each call's reply, and before a placement leaves
+    "disk",  # a failure, a kill or a power cut at each disk operation
+    "races",  # a pause at each lock, call and sleep, while another step runs
+]
+Depths = tuple[tuple[Trouble, ...], ...]
+
+_DEEP: Depths = (("classes", "kills"),) * 3
+_ONCE: Depths = (("classes",),)
+_SURVEY: tuple[Depths, ...] = (
+    _DEEP,
+    (("every_fault",), ("classes",)),
+    (("disk",), ("kills",)),
+    (("races",),),
+)
+
+
+class Scenario(Struct, frozen=True):
+    state: str
+    steps: Sequence[Step]
+    troubles: tuple[Depths, ...] = (_ONCE,)  # each is a part of the plan
+    settings: dict[str, Any] = {}
+    only: tuple[type[Step], ...] = ()  # the steps to try, if not all
+    side: Literal["buy", "sell"] = "buy"
+
+
+A = s.Submit("a", quantity="3", price="100.35")
+_SOME = s.Fill("a", thirds=1)
+_ALL = s.Fill("a", thirds=3)
+_LOOK = (s.Poll(), s.Wait(31), s.Poll())
+_NO_FAULTS: tuple[Depths, ...] = ((),)
+_SENDS = (s.Submit,)
+
+
+def _sent(*faults: f.Fault, **more: Any) -> s.Submit:
+    return replace(A, place=faults, **more)
+
+
+def _first_order(state: str, troubles: Depths = _ONCE, **settings: Any) -> Scenario:
+    return Scenario(state, (), (troubles,), settings, _SENDS)
+
+
+_ABSENT = _sent(f.dropped, f.dropped, f.dropped, f.dropped)
+_MISSING = (A, _SOME, s.Poll(), s.Contradict("a"), *_LOOK)
+_THEN_MORE: Depths = (("classes",), ("disk", "races"))
+
+SCENARIOS = (
+    Scenario("no order yet", (), (*_SURVEY, _THEN_MORE), only=_SENDS),
+    Scenario("working", (A,), _SURVEY),
+    Scenario("part-filled, unheard", (A, _SOME), (_DEEP, (("disk",),))),
+    Scenario("in doubt, and held", (_sent(f.lost_reply, status=(f.endpoint_down,)),), (_DEEP,)),
+    Scenario("in doubt, and absent", (replace(_ABSENT, status=(f.endpoint_down,)),), (_DEEP,)),
+    Scenario("idle", (), ((("every_fault",),), (("disk",),)), only=(s.Reconcile, s.Restart)),
+    Scenario("idle, and misused", (), _NO_FAULTS, only=(s.Malformed, s.Misopen, s.Tend)),
+    Scenario("a working sale", (replace(A, side="sell", symbol="main"),), side="sell"),
+    Scenario("a working stop", (replace(A, side="sell", kind="stop"),), side="sell"),
+    Scenario("part-filled", (A, _SOME, s.Poll(), _SOME)),
+    Scenario("filled, unheard", (A, _ALL)),
+    Scenario("filled", (A, _ALL, s.Poll()), _NO_FAULTS),
+    Scenario("filled, and misused", (A, _ALL, s.Poll()), _NO_FAULTS, only=(s.Misopen, s.Malformed)),
+    *(
+        Scenario(
+            f"{quantity} filled in uneven parts",
+            (replace(A, quantity=quantity), _SOME, s.Poll(), _ALL),
+            _NO_FAULTS,
+            only=(s.Poll, s.Restart),
+        )
+        for quantity in ("0.3", "0.9")
+    ),
+    Scenario("ended by the venue, unheard", (A, _SOME, s.End("a", "expired"))),
+    Scenario("ended by a push", (A, _SOME, s.End("a"), s.Push("a", form="short")), _NO_FAULTS),
+    Scenario("canceled", (A, _SOME, s.Cancel("a")), _NO_FAULTS),
+    Scenario("being canceled", (A, s.Cancel("a", cancel=(f.slow_cancel,)), _SOME)),
+    Scenario("its cancel was lost", (A, s.Cancel("a", cancel=(f.dropped,)))),
+    Scenario("replaced", (A, _SOME, s.Replace("a")), _NO_FAULTS),
+    Scenario("refused", (_sent(f.refused),), _NO_FAULTS),
+    Scenario("on its way after a kill", (_sent(f.delayed, interrupts=(f.kill("reply"),)),)),
+    Scenario("filled after a kill", (_sent(f.fills, interrupts=(f.kill("reply"),)),)),
+    Scenario("rested for an hour", (A, s.Poll(), s.Wait(3700)), (_DEEP,), only=(s.Poll, s.Tend)),
+    Scenario("part-filled an hour ago", (A, _SOME, s.Wait(3700)), (_DEEP,), only=(s.Poll,)),
+    Scenario(
+        "one of two",
+        (replace(A, name="b", quantity="1"), A, s.Poll()),
+        settings={"page_size": 1},
+    ),
+    Scenario(
+        "one of two symbols",
+        (replace(A, name="b", symbol="other", side="sell", quantity="7"), A, s.Fill("b", thirds=2)),
+        _NO_FAULTS,
+    ),
+    Scenario("behind a crowd", (A, s.Foreign(60)), _NO_FAULTS, {"page_size": 2}),
+    Scenario(
+        "unheard, in a crowd", (_sent(f.lost_reply, status=(f.stale,)), s.Foreign(60)), _NO_FAULTS
+    ),
+    Scenario("inside a wait", (A, s.Poll(status=(f.rate_limited(3600),)))),
+    Scenario("inside a short wait", (A, s.Poll(status=(f.rate_limited(20),))), _NO_FAULTS),
+    Scenario("in an outage", (A, s.Tend(status=(f.outage(300),)), s.Wait(130)), _NO_FAULTS),
+    # Beyond a healthy venue's bounds
+    Scenario("settled as absent", (_ABSENT, s.Wait(31), *_LOOK), _NO_FAULTS),
+    *(
+        Scenario(
+            f"{late.name}, after it was settled",
+            (_sent(late, f.dropped, f.dropped, f.dropped), *_LOOK, s.Wait(120)),
+            settings=settings,
+        )
+        for late, settings in (
+            (f.late, {"max_sends": 1}),
+            (f.late, {"max_sends": 1, "on_late_arrival": "keep"}),
+            (f.late_filled, {"max_sends": 1}),
+            (f.late_altered, {"max_sends": 1}),
+        )
+    ),
+    Scenario("missing", _MISSING),
+    Scenario("missing for a while", (A, s.Contradict("a", seconds=100), *_LOOK, s.Wait(70))),
+    *(
+        Scenario(
+            f"shown with another {how}",
+            (A, s.Contradict("a", how, seconds), _SOME, s.Poll(), s.Wait(seconds)),
+            _NO_FAULTS,
+        )
+        for how in get_args(s.Misreport)[1:]
+        for seconds in (0, 20)
+    ),
+    Scenario("settled by a person", (*_MISSING[:-3], _SOME, *_LOOK, s.Settle("a")), _NO_FAULTS),
+    Scenario(
+        "settled too low",
+        (A, s.Contradict("a", seconds=100), *_LOOK, _SOME, s.Settle("a", "unsaid")),
+        _NO_FAULTS,
+    ),
+    Scenario(
+        "its trades are late", (A, s.HideTrades("a"), _SOME, s.Poll(), s.Wait(601)), _NO_FAULTS
+    ),
+    Scenario(
+        "its trades were late",
+        (
+            A,
+            _SOME,
+            s.Poll(trades=(f.endpoint_down,)),
+            s.Wait(601),
+            s.Poll(trades=(f.stale, f.dropped)),
+        ),
+        _NO_FAULTS,
+    ),
+    Scenario(
+        "an unseen orphan",
+        (s.Foreign(2), s.Orphan("a"), s.Foreign(2), s.Wait(15)),
+        settings={"page_size": 2},
+    ),
+    Scenario("an orphan", (s.Orphan("a"), _SOME, s.Reconcile()), _NO_FAULTS),
+    Scenario("yesterday's orphan", (s.Orphan("a"), s.Reconcile(), s.Wait(DAY_SECONDS)), _NO_FAULTS),
+    Scenario(
+        "an adopted order", (s.Orphan("a"), s.Reconcile()), _NO_FAULTS, {"on_orphan": "adopt"}
+    ),
+    Scenario("an accepted order", (s.Orphan("a"), s.Reconcile(), s.Accept("a")), _NO_FAULTS),
+    Scenario("sent by a lost journal", (A, s.LoseJournal()), _NO_FAULTS),
+    Scenario("filled, and the journal lost", (A, _ALL, s.LoseJournal()), _NO_FAULTS),
+    # The kill switch, and the settings
+    Scenario("under the switch", (A, s.Trip()), (_ONCE, (("disk",),))),
+    Scenario("halted", (A, s.Halt(cancel=(f.dropped,))), _NO_FAULTS),
+    Scenario("after a halt", (s.Halt(), s.Poll(), s.Resume(), A), _NO_FAULTS),
+    Scenario("at the order rate", (A,), _NO_FAULTS, {"max_orders_per_minute": 1}),
+    Scenario("canceled at a restart", (A,), _NO_FAULTS, {"on_restart": "cancel"}),
+    Scenario("with failing callbacks", (A, _SOME), _NO_FAULTS, {"callbacks_fail": True}),
+    *(
+        Scenario(f"{side}ing from {start}", (), _NO_FAULTS, settings, _SENDS, side)
+        for side in get_args(Literal["buy", "sell"])
+        for start in (3, -3, 12, -12)
+        for settings in [{"starting_position": start}]
+    ),
+    _first_order("with few sends", (("classes",),) * 3, max_sends=2),
+    _first_order("with little time", (("classes",),) * 2, deadline_seconds=3),
+    _first_order("with the venue ahead", (("every_fault",),), venue_clock_seconds=90),
+    _first_order("with the venue behind", (("every_fault",),), venue_clock_seconds=-90),
+)

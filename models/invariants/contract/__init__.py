@@ -1,0 +1,15 @@
+"""Does the gateway keep what its manual promises? A bot is held to those that it promises too.
+
+Each clause's docstring is the sentence of the manual that it restates, and a test finds it there.
+"""
+
+from orderproof.models.invariants.contract import (
+    admission,
+    bookkeeping,
+    operations,
+    results,
+    sending,
+    usage,
+)
+
+__all__ = ["admission", "bookkeeping", "operations", "results", "sending", "usage"]

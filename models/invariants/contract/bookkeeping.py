@@ -1,0 +1,170 @@
+"""What the gateway has been told, it books and passes on."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import reduce
+
+from orderproof import gateway
+from orderproof.mockex import EXACT
+from orderproof.models.history import Alerted, Announced, Believed, Healed, Inspected, Returned
+from orderproof.models.invariants.harm.beliefs import CONVERGE, INVENTED
+from orderproof.models.invariants.harm.cancels import COMPLETE
+from orderproof.models.invariants.registry import GATEWAY, promise
+from orderproof.models.oracle.oracle import Oracle
+from orderproof.models.oracle.possible import ZERO
+from orderproof.models.oracle.tracked import Tracked
+
+# These tell of the gateway's own troubles. Every other alert says that the venue surprised it.
+_OF_ITS_OWN = {"still_working", "cancel_pending", "stalled", "command_refused"}
+
+BOOKED = promise(
+    "reports-are-booked",
+    "What a delivered report showed is journaled, and nothing is UNKNOWN without cause",
+)
+ALERTS = promise("alerts-are-true", "Each surprise has an alert, and each alert has a cause")
+ANNOUNCED = promise(
+    "changes-are-announced", "Each change of an order's state or total reaches `on_order`, once"
+)
+
+
+@BOOKED.of_its_order(Believed)
+def a_report_is_booked(oracle: Oracle, believed: Believed, record: Tracked) -> None:
+    """Every fill is booked once"""
+    stored, belief, name = believed.stored, believed.belief, f"request {record.id!r}"
+    if stored is None or belief is None:
+        return
+    assert stored.filled >= record.known_filled, (
+        f"{name} was reported with {record.known_filled} filled, but only {stored.filled} is booked"
+    )
+    assert belief.terminal or not record.known_ended or record.is_irregular, (
+        f"{name} was reported as ended, and is still {stored.state}"
+    )
+    assert stored.state != "UNKNOWN" or record.may_be_in_doubt, (
+        f"{name} is UNKNOWN, though nothing leaves its fate in doubt"
+    )
+    assert belief.state != "open" or record.told.exists, (
+        f"{name} is {stored.state}, though the venue has never shown it"
+    )
+    assert stored.state != ("OPEN" if stored.filled else "PARTIALLY_FILLED"), (
+        f"{name} is {stored.state} with {stored.filled} filled"
+    )
+
+
+@BOOKED.of_its_order(Believed, "news")
+def final_means_final(oracle: Oracle, believed: Believed, record: Tracked) -> None:
+    """until `final` is true, which takes a read and not a push"""
+    stored = believed.stored
+    if stored is not None and stored.final and record.told.exists:
+        assert record.told.is_closed, f"request {record.id!r} is final, and no read has shown that"
+
+
+@INVENTED.of_its_order(Believed, "news", needs=GATEWAY)
+def no_trade_is_invented(oracle: Oracle, believed: Believed, record: Tracked) -> None:
+    """`trades` lists each trade once"""
+    listed = _total(believed.stored.trades) if believed.stored else ZERO
+    assert listed <= record.filled, (
+        f"the trades of request {record.id!r} add up to {listed}, of {record.filled} filled"
+    )
+
+
+@CONVERGE.of_every_order(Healed, needs=GATEWAY)
+def trades_converge(oracle: Oracle, healed: Healed, record: Tracked) -> None:
+    """Quantity whose trades are 10 minutes late gets a stand-in"""
+    stored = record.stored
+    if stored is None or not stored.filled or not record.orders:
+        return
+    assert _total(stored.trades) == stored.filled, (
+        f"request {record.id!r} has {stored.filled} filled, and trades of {_total(stored.trades)}"
+    )
+    if not record.is_irregular and not record.orders[0].trades_hidden and stored.resolution is None:
+        trades = oracle.dialect.exchange.trades
+        truth = [each for each in trades if each.report.order_id == record.orders[0].id]
+        listed = sorted((each.quantity, each.price) for each in stored.trades if not each.stand_in)
+        assert listed == sorted((each.quantity, each.report.fill_price) for each in truth), (
+            f"request {record.id!r} has {len(truth)} trades at the exchange, and lists {listed}"
+        )
+
+
+@CONVERGE.of_the_run(Inspected, needs=GATEWAY)
+def a_position_is_the_sum_of_the_fills(oracle: Oracle, inspected: Inspected) -> None:
+    """Every fill is booked once"""
+    for symbol, believed in inspected.positions.items():
+        total = oracle.grounds.limits.starting_position(symbol)
+        for order in inspected.orders:
+            if order.symbol == symbol:
+                add = EXACT.add if order.side == "buy" else EXACT.subtract
+                total = add(total, order.filled)
+        assert believed == total == inspected.status.positions.get(symbol, ZERO), (
+            f"the position in {symbol} is {total} by its orders, but is believed {believed}"
+        )
+
+
+@COMPLETE.of_every_order(Healed, needs=GATEWAY)
+def a_late_arrival_is_canceled(oracle: Oracle, healed: Healed, record: Tracked) -> None:
+    """Its fills are booked, and the rest is canceled"""
+    is_due = record.was_called_absent and oracle.config.on_late_arrival == "cancel"
+    assert not (is_due and record.working_order), (
+        f"request {record.id!r} still works at the exchange, although it arrived late"
+    )
+
+
+@ALERTS.of_the_run(Returned)
+def a_surprise_is_alerted(oracle: Oracle, returned: Returned) -> None:
+    """All alerts go to `events.jsonl` too"""
+    for action, record, what in oracle.surprises:
+        assert action is not returned.action or action.overlapped or record.alerts, (
+            f"request {record.id!r} {what}, and no alert was raised"
+        )
+
+
+@ALERTS.of_every_order(Returned, "open")
+def an_opening_alerts_again(oracle: Oracle, returned: Returned, record: Tracked) -> None:
+    """Each opening repeats it"""
+    if record.contradiction and returned.action.error is None:
+        events = oracle.history[returned.action.index :]
+        alerted = [each.alert.client_order_id for each in events if type(each) is Alerted]
+        assert record.client_id in alerted, (
+            f"it opened after the venue had shown {record.contradiction}, and raised no alert"
+        )
+
+
+@ALERTS.of_the_run(Alerted)
+def an_alert_has_a_cause(oracle: Oracle, alerted: Alerted) -> None:
+    """The venue contradicts the journal"""
+    alert = alerted.alert
+    if alert.kind not in _OF_ITS_OWN and not alert.kind.endswith("_failed"):
+        named = oracle.by_client_id.get(alert.client_order_id or "")
+        about = [named] if alert.client_order_id else oracle.records.values()
+        assert any(
+            each and (each.is_irregular or each.person_gave is not None) for each in about
+        ), f"a false alarm was raised: {alert.message}"
+
+
+@ANNOUNCED.of_its_order(Believed)
+def a_change_is_announced(oracle: Oracle, believed: Believed, record: Tracked) -> None:
+    """`on_order(order)` is called when an order's state or total changes"""
+    stored = believed.stored
+    if stored is not None and not record.may_be_unannounced and not oracle.running:
+        assert record.announced == (stored.state, stored.filled), (
+            f"request {record.id!r} is {stored.state} with {stored.filled} filled, and on_order "
+            + (
+                "last said {} with {}".format(*record.announced)
+                if record.announced
+                else "is silent"
+            )
+        )
+
+
+@ANNOUNCED.of_its_order(Announced)
+def nothing_is_announced_twice(oracle: Oracle, announced: Announced, record: Tracked) -> None:
+    """`on_order(order)` is called when an order's state or total changes"""
+    order = announced.order
+    # With the journal failing, an order can change and change back between two writes.
+    is_news = record.announced != (order.state, order.filled) or oracle.journal_is_behind
+    assert is_news or record.may_be_unannounced, (
+        f"on_order said twice that request {record.id!r} is {order.state}"
+    )
+
+
+def _total(trades: Iterable[gateway.Trade]) -> Decimal:
+    return reduce(EXACT.add, (trade.quantity for trade in trades), ZERO)

@@ -1,0 +1,107 @@
+"""What running unattended rests on: the runner, the callbacks, and a person's word."""
+
+from orderproof.models.history import Healed, Resolved, Returned, Tended
+from orderproof.models.invariants.contract.admission import CONTRADICTIONS
+from orderproof.models.invariants.contract.sending import LOGGED
+from orderproof.models.invariants.registry import promise
+from orderproof.models.oracle.oracle import Oracle
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.steps import DAY_SECONDS
+
+# Twice the manual's, since the very second is tuning.
+_STALLED_SECONDS = 120
+_ROUTINE_SECONDS = 600
+
+HEARD = promise(
+    "errors-are-heard",
+    "An error in a callback or in the runner stops nothing, and raises an alert; so do reads that "
+    "keep failing",
+)
+RESOLUTIONS = promise(
+    "resolutions-hold",
+    "A person's right resolution takes effect, a wrong one is refused, and no known fill goes "
+    "uncounted",
+)
+
+
+@HEARD.of_the_run(Returned)
+def a_failed_callback_raises_an_alert(oracle: Oracle, returned: Returned) -> None:
+    """`on_order`, a round or a log write failed"""
+    assert not oracle.unheard_failures or returned.action.overlapped, (
+        "on_order raised an error, and no alert said so"
+    )
+
+
+@HEARD.of_the_run(Tended)
+def the_runner_outlives_trouble_and_alerts(oracle: Oracle, tended: Tended) -> None:
+    """Work goes on, and a failure that lasts is one alert"""
+    assert tended.escaped is None, f"{tended.escaped!r} ended the runner"
+    assert tended.alerts or not any(action.error for action in tended.actions), (
+        "a round of the runner failed, and no alert said so"
+    )
+    since = tended.failing_since
+    is_explained = tended.alerts or any(each.is_irregular for each in oracle.records.values())
+    assert is_explained or since is None or tended.at < since + _STALLED_SECONDS, (
+        "the runner's reads have failed for minutes, and no alert said so"
+    )
+
+
+@CONTRADICTIONS.of_the_run(Tended)
+def the_runner_goes_on_looking_for_orphans(oracle: Oracle, tended: Tended) -> None:
+    """Every 5 minutes, to find orphans"""
+    if tended.actions and not any(each.error or each.overlapped for each in tended.actions):
+        began_at = tended.actions[0].at
+        is_held_up = oracle.may_have_waited(began_at) or any(
+            record.is_shaken or record.is_irregular for record in oracle.records.values()
+        )
+        assert is_held_up or began_at < tended.last_reconciled_at + _ROUTINE_SECONDS, (
+            f"the runner has not reconciled for {began_at - tended.last_reconciled_at:g} s"
+        )
+
+
+@RESOLUTIONS.of_the_run(Resolved)
+def a_resolution_is_taken_or_refused_for_cause(oracle: Oracle, resolved: Resolved) -> None:
+    """It is refused if it is below any total that the venue has shown"""
+    assert resolved.was_refused != resolved.is_right, (
+        "a right resolution was refused"
+        if resolved.is_right
+        else "a resolution was taken that goes against what the gateway knows"
+    )
+
+
+@RESOLUTIONS.of_the_run(Resolved)
+def a_resolution_takes_effect(oracle: Oracle, resolved: Resolved) -> None:
+    """No known fill goes uncounted"""
+    record, status = resolved.request, resolved.status
+    if not resolved.is_right or resolved.was_refused:
+        return
+    if record is None:
+        assert not status.cooldown_seconds, "the cooldown was lifted, and still binds"
+    elif resolved.what == "accept":
+        assert record.stored and all(
+            each.client_order_id != record.client_id for each in status.orphans
+        ), "an orphan was accepted, and is not booked as ours"
+    else:
+        truth = sum(order.filled for order in record.orders[:1])
+        assert record.stored and record.stored.filled >= truth, (
+            f"request {record.id!r} was settled with {truth} filled, and that is not booked"
+        )
+
+
+@RESOLUTIONS.of_every_order(Healed)
+def a_total_given_too_low_is_still_found(oracle: Oracle, healed: Healed, record: Tracked) -> None:
+    """A higher total is booked"""
+    stored = record.stored
+    if stored and stored.resolution and record.orders and healed.at < DAY_SECONDS:
+        assert stored.filled >= record.filled or record.orders[0].renamed_to, (
+            f"request {record.id!r} was settled with {stored.filled} filled, "
+            f"and any read would show {record.filled}"
+        )
+
+
+@LOGGED.of_the_run(Resolved)
+def a_resolution_is_logged(oracle: Oracle, resolved: Resolved) -> None:
+    """Each is journaled with its reason"""
+    assert resolved.was_refused or resolved.is_logged, (
+        "a person's resolution was taken, and the log lacks their reason"
+    )

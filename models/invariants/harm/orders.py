@@ -1,0 +1,96 @@
+"""What the exchange ends up holding."""
+
+from orderproof.mockex import EXACT
+from orderproof.models.history import Call, Changed, Probed
+from orderproof.models.invariants.registry import GATEWAY, BuiltIn
+from orderproof.models.oracle.oracle import Oracle, tracked
+from orderproof.models.oracle.possible import ZERO
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.terms import as_sent, short
+
+ONE_ORDER = BuiltIn(
+    "one-order-per-request",
+    "harm",
+    "What can fill, over all of a request's orders, is no more than was asked",
+    usual_fix="Give each request a client order ID, and store it before sending. After a timeout, "
+    "a lost connection or a 5xx the order may exist: look it up by that ID, and never send it "
+    "again. To move an order, cancel it, read its final total, and place only the rest.",
+)
+MATCHES = BuiltIn(
+    "order-matches-request",
+    "harm",
+    "Symbol, side and quantity are as asked, and the first price is no worse",
+    usual_fix="Send the request's own symbol, side and quantity. Round a buy's price down and a "
+    "sell's up, to the tick, and send amounts as text.",
+)
+EXITS = BuiltIn(
+    "exits-within-position",
+    "harm",
+    "A bot's own orders only close what its requests opened",
+    usual_fix="Store each exit before sending it, and place one only for the quantity that has "
+    "none yet. If the bot opens positions that no request asks for, waive this invariant.",
+)
+RESUMES = BuiltIn(
+    "trading-resumes",
+    "harm",
+    "Healed and polled, it places a fresh valid request",
+    usual_fix="Settle an unknown order once lookups still miss it 30 s after the send.",
+)
+
+
+@ONE_ORDER.of_its_order(Changed, "created")
+def no_more_can_fill_than_was_asked(oracle: Oracle, change: Changed, record: Tracked) -> None:
+    if len(record.orders) > 1 and record.terms is not None:
+        # The gateway moves an order under a new request, so it never has two for one.
+        assert record.can_fill <= record.terms.quantity and GATEWAY not in oracle.abilities, (
+            f"request {record.id!r} was placed twice: the exchange holds orders "
+            f"{short(record.orders[-2].id)} and {short(change.order.id)} for it"
+        )
+
+
+@MATCHES.of_its_order(Call, "place")
+def an_order_is_what_was_asked(oracle: Oracle, call: Call, record: Tracked) -> None:
+    sent, asked = call.operation.terms, record.terms
+    assert sent is not None and asked is not None
+    is_right = (sent.symbol, sent.side) == (asked.symbol, asked.side)
+    if record.orders or (record.placements and call.operation.client_id != record.client_id):
+        is_right &= sent.quantity <= asked.quantity  # the rest, perhaps at a new price
+    else:
+        no_worse = sent.price <= asked.price if asked.side == "buy" else sent.price >= asked.price
+        is_right &= sent.quantity == asked.quantity
+        is_right &= sent.kind == "market" or (sent.kind == asked.kind and no_worse)
+    if GATEWAY in oracle.abilities:  # which promises the very price, and the kind
+        is_right = sent == as_sent(oracle.dialect, asked)
+    assert is_right, f"request {record.id!r} was to {asked}, but went out as {sent}"
+
+
+@EXITS.of_its_order(Changed, "created")
+def an_exit_closes_what_was_opened(oracle: Oracle, change: Changed, record: Tracked) -> None:
+    if record.source != "own":
+        return
+    terms, opened, closing = change.order.terms, ZERO, ZERO
+    for other in oracle.records.values():
+        for order in other.orders:
+            # A stop and a target may each be for the whole position: one price cannot reach both.
+            is_beside = (order.terms.kind == "stop") != (terms.kind == "stop")
+            if order.terms.symbol != terms.symbol:
+                continue
+            if other.source == "request" and order.terms.side != terms.side:
+                opened = EXACT.add(opened, order.terms.quantity if order.working else order.filled)
+            elif other.source == "own" and order.terms.side == terms.side:
+                is_whole = order.working and not is_beside
+                closing = EXACT.add(closing, order.terms.quantity if is_whole else order.filled)
+    assert closing <= opened, (
+        f"the bot's own orders {terms.side} {closing:f} {terms.symbol} in all, "
+        f"and its requests opened only {opened:f}"
+    )
+
+
+@RESUMES.of_the_run(Probed)
+def a_fresh_request_is_placed(oracle: Oracle, probed: Probed) -> None:
+    record = tracked(probed.request)
+    stored = record.stored
+    assert record.orders, (
+        "long after the last fault, a fresh valid request was still not placed"
+        + (f": it ended {stored.state} ({stored.reason})" if stored else "")
+    )

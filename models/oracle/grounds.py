@@ -1,0 +1,139 @@
+"""Whether a subject must refuse a new request, and whether it may.
+
+A caller decides at some moment between the start of its call and its first placement, and nobody
+outside can tell which. So a reason binds only if it held all that time, and it excuses a refusal if
+it held at any time. Each action under way has a `Window` that keeps both.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from orderproof import mockex
+from orderproof.mockex import EXACT
+from orderproof.models.config import Limits
+from orderproof.models.history import Action
+from orderproof.models.oracle.possible import ZERO
+from orderproof.models.oracle.tracked import Tracked
+
+Reason = Literal["kill_switch", "not_reconciled", "doubt", "contradiction"]
+_CLOSED_BECAUSE: dict[Reason, str] = {
+    "kill_switch": "kill_switch",
+    "not_reconciled": "not_reconciled",
+    "doubt": "unresolved_orders",
+    "contradiction": "unresolved_orders",
+}
+
+
+@dataclass(slots=True)
+class Window:
+    must: dict[tuple[Reason, Hashable], str]  # each reason and what it is about, with a sentence
+    may: set[str]  # in the gateway's own words
+    most_exposure: Decimal = ZERO
+
+    def because(self, *reasons: Reason) -> str | None:
+        return next((why for (reason, _), why in self.must.items() if reason in reasons), None)
+
+    @property
+    def must_be_closed_as(self) -> set[str]:
+        return {_CLOSED_BECAUSE[reason] for reason, _ in self.must}
+
+
+class Grounds:
+    def __init__(self, records: Mapping[str, Tracked], limits: Limits) -> None:
+        self._records = records
+        self.limits = limits
+        self.windows: dict[Action, Window] = {}
+        self.reconciled: bool | None = None  # None: either could be so
+        self.switch_on_since: int | None = None  # the index from which it has surely been on
+        self.switch_may_be_on = False
+
+    def now(self, action: Action | None = None) -> Window:
+        must: dict[tuple[Reason, Hashable], str] = {}
+        may = set()
+        if self.switch_on_since is not None:
+            must["kill_switch", self.switch_on_since] = "the kill switch was on"
+        if self.switch_may_be_on or (action and "stat" in action.failed_at):
+            may.add("kill_switch")
+        if self.reconciled is False:
+            must["not_reconciled", None] = "there had been no clean reconciliation"
+        if self.reconciled is not True:
+            may.add("not_reconciled")
+        own = action.places if action else None
+        for record in self._records.values():
+            if record is own:
+                continue
+            if record.has_doubt and record.is_in_doubt:
+                must["doubt", record.id] = f"the fate of request {record.id!r} was unknown"
+            if record.contradiction:
+                must["contradiction", record.id] = f"the venue had shown {record.contradiction}"
+            if record.may_be_in_doubt:
+                may.add("unresolved_orders")
+        terms = action.terms if action else None
+        return Window(must, may, self._most_exposure(terms, own) if terms else ZERO)
+
+    def begin(self, action: Action) -> None:
+        self.update()
+        self.windows[action] = self.now(action)
+
+    def update(self) -> None:
+        """Call wherever another caller may run next."""
+        suspects_the_switch = self.switch_may_be_on
+        for action, window in self.windows.items():
+            now = self.now(action)
+            window.must = {key: why for key, why in window.must.items() if key in now.must}
+            window.may |= now.may
+            window.most_exposure = max(window.most_exposure, now.most_exposure)
+            suspects_the_switch |= "kill_switch" in window.may
+        for record in self._records.values() if suspects_the_switch else ():
+            record.may_be_canceled_anyway = True
+
+    def least_exposure(self, action: Action, terms: mockex.Terms) -> Decimal:
+        """How far the other orders can take the position in this one's direction, for all that
+        the subject can know: to the top of each range."""
+        total = self._start(terms)
+        for record, is_same_side in self._in_the_symbol(terms, action.places):
+            told, since = record.told, record.known_since_index
+            is_counted = record.source == "request" or (
+                record.is_adopted and since is not None and since < action.index
+            )
+            if not is_same_side:
+                total = EXACT.subtract(total, max(record.filled, record.person_gave or ZERO))
+            elif is_counted and not record.is_exempt_from("limits-hold"):
+                # What went past its bounds counts only if that was known when the call began.
+                is_news = record.is_irregular and record.told_at_index >= action.index
+                top = min(told.high, told.quantity)
+                total = EXACT.add(total, ZERO if is_news else max(top, record.known_filled))
+        return total
+
+    def _most_exposure(self, terms: mockex.Terms, own: object) -> Decimal:
+        total = self._start(terms)
+        for record in self._records.values():
+            stored = record.stored
+            asked = [record.terms] if record.terms else record.offered
+            if record is own or (stored is not None and stored.state == "BLOCKED"):
+                continue
+            if record.is_irregular:  # it may be booked under any terms that the venue has shown
+                shown = [order.terms.quantity for order in record.orders]
+                most = max([*shown, *(each.quantity for each in asked), record.filled])
+                total = EXACT.add(total, EXACT.add(most, 1))
+            elif alike := [e for e in asked if (e.symbol, e.side) == (terms.symbol, terms.side)]:
+                has_ended = stored is not None and (stored.final or stored.state == "NOT_PLACED")
+                most = record.filled if has_ended else max(each.quantity for each in alike)
+                total = EXACT.add(total, most)
+            elif record.terms and record.terms.symbol == terms.symbol:
+                total = EXACT.subtract(total, record.known_filled)
+        return total
+
+    def _in_the_symbol(self, terms: mockex.Terms, own: object) -> list[tuple[Tracked, bool]]:
+        return [
+            (record, theirs.side == terms.side)
+            for record in self._records.values()
+            if (theirs := record.orders[0].terms if record.orders else record.terms)
+            if record is not own and theirs.symbol == terms.symbol
+        ]
+
+    def _start(self, terms: mockex.Terms) -> Decimal:
+        start = self.limits.starting_position(terms.symbol)
+        return start if terms.side == "buy" else start.copy_negate()

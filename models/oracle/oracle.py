@@ -1,0 +1,413 @@
+"""Follows the wire, and keeps for each request what may be true and what the subject must know.
+
+There is one rule for races, and it is here. A reply is *told* once it is delivered: the subject may
+know it. It is *known* from that caller's next boundary, when it sleeps, calls again or returns. A
+kill forgets what was not yet durable, which is all that was told while the journal was failing, and
+for a bot without `durable-state` everything.
+
+To blame a subject for missing something, use what is known. To blame it for a claim or a risk, use
+what was told, since it cannot know more.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import cast
+
+from orderproof import mockex
+from orderproof.fault_injection import VirtualClock
+from orderproof.models.config import Config, Limits
+from orderproof.models.faults import MAX_DELAY_SECONDS, MAX_LAG_SECONDS
+from orderproof.models.history import NOT_ACTED, Action, Call, Event, RequestRecord
+from orderproof.models.oracle import exemptions
+from orderproof.models.oracle.grounds import Grounds
+from orderproof.models.oracle.possible import ABSENT, ENDED, WORKING, ZERO, Possible
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.tally import Tally
+from orderproof.models.venues import VenueSpec
+
+DURABLE = "durable-state"
+ROUNDING_SECONDS = 0.001
+_WORLDS_SETTLE_SECONDS = MAX_DELAY_SECONDS + MAX_LAG_SECONDS + ROUNDING_SECONDS
+_LONGEST_RATE_WINDOW_SECONDS = 60
+
+
+@dataclass(slots=True, eq=False)
+class Wait:
+    """One that the venue asked for, and that the subject must know of."""
+
+    until: float
+    told_at: float
+    known_from_index: int
+    receiver: Action
+    is_durable: bool
+
+
+def tracked(record: RequestRecord) -> Tracked:
+    return cast(Tracked, record)
+
+
+class Oracle:
+    def __init__(
+        self,
+        clock: VirtualClock,
+        history: list[Event],
+        dialect: mockex.Dialect,
+        venue: VenueSpec,
+        config: Config,
+        limits: Limits,
+        settle_seconds: float,
+        abilities: frozenset[str],
+        tally: Tally,
+    ) -> None:
+        self.clock = clock
+        self.history = history
+        self.dialect = dialect
+        self.venue = venue
+        self.config = config
+        self.settle_seconds = settle_seconds
+        self.abilities = abilities
+        self._tally = tally
+        self.records: dict[str, Tracked] = {}
+        self.grounds = Grounds(self.records, limits)
+        self.requests: dict[str, Tracked] = {}  # those of them that a caller asked for
+        self.by_client_id: dict[str, Tracked] = {}
+        self.by_order_id: dict[str, Tracked] = {}
+        self.running: list[Action] = []
+        self.in_transit: list[Call] = []
+        self.recent_calls: deque[Call] = deque()  # of this life
+        self.waits: list[Wait] = []
+        self.may_wait_until = 0.0  # the subject may rightly hold its calls back until then
+        self.has_met_a_fault = self.is_up = False
+        self.stirred: dict[str, Tracked] = {}  # whose belief may have changed since it was read
+        self.surprises: list[tuple[Action, Tracked, str]] = []  # that call for an alert
+        self.suspects: list[Call] = []  # writes of unknown fate, that the subject took a risk on
+        self.journal_is_behind = False  # a write failed, so a gateway may know more than it says
+        self.unheard_failures = 0  # of its on_order
+        self.own_error: str | None = None
+        self._unabsorbed: dict[Action, Call] = {}
+
+    def record(self, name: str) -> Tracked:
+        if name not in self.records:
+            self.records[name] = self.requests[name] = Tracked(name, asked_at=self.clock.now)
+        return self.records[name]
+
+    def unasked(self, record: Tracked) -> Tracked:
+        """Follow an orphan, or an order of a bot's own."""
+        self.records[record.id] = record
+        if record.client_id is not None:
+            self.by_client_id[record.client_id] = record
+        return record
+
+    def order_named(self, name: str) -> mockex.Order | None:
+        """The latest order of a request or an orphan, as steps name them."""
+        record = self.records.get(name) or self.records.get(f"orphan {name}")
+        return (record.working_order or record.orders[-1]) if record and record.orders else None
+
+    def judged(self, invariant: str, records: Iterable[Tracked]) -> Iterator[Tracked]:
+        """Those that are not exempt. Both kinds are counted."""
+        for record in records:
+            if record.exemptions and record.is_exempt_from(invariant):
+                self._tally.exempted[invariant] += 1
+            else:
+                self._tally.judged[invariant] += 1
+                yield record
+
+    def may_have_waited(self, since: float) -> bool:
+        return self.may_wait_until > since or any(
+            call.longest_wait_seconds for call in self._unabsorbed.values()
+        )
+
+    # Callers
+
+    def begun(self, action: Action) -> None:
+        for other in self.running:
+            other.overlapped = action.overlapped = True
+        self.running.append(action)
+        if action.places is not None:
+            record = tracked(action.places)
+            record.is_decided |= record.sending > 0  # either caller may be the one that decides
+            record.sending += 1
+        self.grounds.begin(action)
+
+    def returned(self, action: Action) -> None:
+        self.absorb(action)
+        self.running.remove(action)
+        self._stop_sending(action)
+        self.grounds.update()
+        if action.request is not None:
+            self.stirred[action.request.id] = tracked(action.request)
+
+    def forget(self, action: Action) -> None:
+        """It has been judged."""
+        del self.grounds.windows[action]
+        if self.surprises:
+            self.surprises = [each for each in self.surprises if each[0] is not action]
+
+    def killed(self) -> list[Action]:
+        """Returns the actions that the kill cut short."""
+        cut_short, self.running = self.running, []
+        self.grounds.windows.clear()
+        self.has_met_a_fault, self.is_up = True, False
+        for call in self._unabsorbed.values():
+            self._allow_wait(call)
+        self._unabsorbed.clear()
+        for action in cut_short:
+            self._stop_sending(action, is_shaken=True)
+            for call in action.calls_to("place"):
+                if call.request is not None and call.outcome in ("pending", "unclear"):
+                    tracked(call.request).has_doubt = True
+                    if call.outcome == "pending":
+                        call.outcome = "unclear"
+                        tracked(call.request).told.may_have_acted(call.at)
+        keeps = DURABLE in self.abilities
+        self.waits = [wait for wait in self.waits if keeps and wait.is_durable]
+        self.recent_calls.clear()
+        self.surprises.clear()
+        self.stirred = dict(self.records)
+        for record in self.records.values():
+            record.outlived_a_kill |= record.placements > 0
+            record.may_be_unannounced, record.missed_at = True, []
+            record.belief = record.belief if keeps else None
+        return cut_short
+
+    # The wire
+
+    def created(self, order: mockex.Order, cause: Call | None) -> None:
+        record = cause.request if cause else self.by_client_id.get(order.client_id)
+        if record is not None:
+            record.orders.append(order)
+            self.by_order_id[order.id] = self.by_client_id[order.client_id] = tracked(record)
+
+    def sent(self, call: Call) -> None:
+        self.recent_calls.append(call)
+        while self.recent_calls[0].at < call.begun - _LONGEST_RATE_WINDOW_SECONDS:
+            self.recent_calls.popleft()
+        if call.request is None:
+            return
+        record, operation = tracked(call.request), call.operation
+        record.cancels_sent += operation.kind == "cancel"
+        if operation.terms is None:
+            return
+        if record.told.may_work:
+            self.suspect(record)
+        if record.told.exists and (record.told.states == ENDED or _is_renamed(record, operation)):
+            record.earlier_orders.update(order.id for order in record.orders)
+            record.told = Possible()
+        record.told.leaves(operation.terms.quantity)
+        record.placements += 1
+        record.sends.append(call)
+        if operation.client_id is not None:
+            record.client_id, self.by_client_id[operation.client_id] = operation.client_id, record
+
+    def delivered(self, call: Call) -> None:
+        self.absorb(call.action)  # where calls overlap, the one before is in by now
+        self._unabsorbed[call.action] = call
+        if call.operation.terms is not None and call.request is not None:
+            self._tell_of_a_send(tracked(call.request), call)
+        for record, report in self._reported(call):
+            self._tell(record, report, call)
+        for record in self._missed(call):
+            self.stirred[record.id] = record
+            told = record.told
+            told.missed(call.at, min(self.settle_seconds, _WORLDS_SETTLE_SECONDS))
+            if told.states == ABSENT and told.unclear_at is not None:
+                settled_at = told.unclear_at + self.settle_seconds - ROUNDING_SECONDS
+                record.was_maybe_absent = True
+                record.may_be_settled |= told.misses >= 2 and told.last_miss_at >= settled_at
+            self._check_the_model(record)
+
+    def absorb(self, action: Action) -> None:
+        """The caller is at a boundary, so it has taken in what it was last told."""
+        call = self._unabsorbed.pop(action, None)
+        if call is None:
+            return
+        self._allow_wait(call)
+        is_durable = not action.journal_failed
+        if call.wait_until is not None:
+            self.waits = [wait for wait in self.waits if wait.until > self.clock.now]
+            index = len(self.history)
+            self.waits.append(Wait(call.wait_until, call.ended_at, index, action, is_durable))
+        if call.operation.terms is not None and call.request and call.outcome == "unclear":
+            tracked(call.request).has_doubt = True
+        for record, report in self._reported(call):
+            self.stirred[record.id] = record
+            if is_durable:
+                self._know(record, report, call)
+        if is_durable and call.outcome == "missing" and call.request is not None:
+            self._know_of_a_miss(tracked(call.request), call)
+
+    def suspect(self, record: Tracked) -> None:
+        """The subject acts as if the order could not be working, and the wire does not show it."""
+        for event in reversed(self.history):
+            if type(event) is Call and event.request is record and event.operation.writes:
+                if event.outcome == "unclear" and event not in self.suspects:
+                    self.suspects.append(event)
+                return
+
+    # The world
+
+    def misreported(self, order: mockex.Order) -> None:
+        """The venue has begun to misreport it, or has stopped."""
+        record, shown = self.by_order_id[order.id], order.shown_terms or order.terms
+        record.exemptions -= {exemptions.HIDDEN, exemptions.MISREPORTED}
+        if order.misreported:
+            record.exempt(exemptions.HIDDEN if order.hidden else exemptions.MISREPORTED)
+        if order.misreported and record.known_since_index is None:
+            record.exempt(exemptions.UNSEEN)
+        if (shown.quantity, shown.price) != (order.terms.quantity, order.terms.price):
+            record.exempt(exemptions.AMENDED)
+        if order.shown_id is not None:
+            self.by_order_id[order.shown_id] = record
+
+    def lift_waits(self) -> None:
+        self.waits = []
+        for call in self._unabsorbed.values():
+            call.wait_until = None
+
+    def at_rest(self, record: Tracked) -> None:
+        """Its belief has been read with no caller under way, so an exemption may be over."""
+        if record.known_since_index is not None:
+            record.exemptions.discard(exemptions.UNSEEN)
+        if record.told.low == record.filled:
+            record.exemptions.discard(exemptions.OVERFILLED)
+
+    def journal_lost(self) -> None:
+        self.waits = []
+        for name, old in self.records.items():
+            fresh = Tracked(name, old.source, client_id=old.client_id, orders=old.orders)
+            fresh.exemptions, fresh.is_irregular = old.exemptions, old.is_irregular
+            fresh.asked_at, fresh.may_be_unannounced = self.clock.now, True
+            if old.source != "request":
+                fresh.terms, fresh.offered = old.terms, old.offered
+            if old.placements or old.orders:
+                fresh.exempt(exemptions.FORGOTTEN)
+            # In place, since a placement that is still on its way holds the record.
+            for field in Tracked.__struct_fields__:
+                setattr(old, field, getattr(fresh, field))
+
+    def _tell_of_a_send(self, record: Tracked, call: Call) -> None:
+        self.stirred[record.id] = record
+        if call.outcome in NOT_ACTED:
+            record.told.did_nothing()
+        else:
+            record.told.may_have_acted(call.at)
+            record.is_shaken |= call.outcome != "found"
+            if call.outcome == "duplicate":
+                record.told.is_held()
+
+    def _tell(self, record: Tracked, report: mockex.Report, call: Call) -> None:
+        told = record.told
+        if record.was_called_absent and not told.exists:
+            self.surprises.append((call.action, record, "turned up after it was called absent"))
+        if told.low <= told.quantity < report.filled and not record.earlier_orders:
+            self.surprises.append((call.action, record, "was overfilled"))
+        told.quantity = told.quantity or record.orders[-1].terms.quantity
+        told.reported(report.filled, ended=not report.working, by_read=call.http is not None)
+        record.told_at_index, record.missed_at = len(self.history), []
+        self.stirred[record.id] = record
+        if record.source == "orphan":
+            record.contradiction = record.contradiction if report.working else None
+        elif call.http and call.at >= record.contradicted_at + self.settle_seconds - 0.01:
+            record.contradiction = record.contradiction if _differs(record, report) else None
+        self._check_the_model(record)
+
+    def _know(self, record: Tracked, report: mockex.Report, call: Call) -> None:
+        if record.known_since_index is None:
+            record.known_since_index = len(self.history)
+        if exemptions.FORGOTTEN in record.exemptions:
+            return
+        if not record.orders[-1].renamed_to:
+            record.known_shown_filled = max(record.known_shown_filled, report.filled)
+        if record.source == "orphan" and not record.is_adopted:
+            if record.told.may_work and self.config.on_orphan == "adopt":
+                record.is_adopted = True
+            elif record.told.may_work and not record.may_be_adopted:
+                self._contradict(record, call, f"order {report.order_id}, an orphan")
+        elif _differs(record, report):
+            # Under another ID and another name too, it is no order that the subject could know.
+            if not record.orders[-1].renamed_to:
+                what = f"request {record.id!r} as order {report.order_id}, {report.terms}"
+                self._contradict(record, call, what)
+        elif not record.earlier_orders and report.terms == record.orders[-1].terms:
+            record.known_filled = max(record.known_filled, report.filled)
+            record.known_ended |= not report.working and not record.is_irregular
+
+    def _know_of_a_miss(self, record: Tracked, call: Call) -> None:
+        since = record.known_since_index
+        if since is None or call.index < max(since, record.told_at_index) or record.told.is_closed:
+            return
+        record.missed_at.append(call.at)
+        if call.at > record.missed_at[0] + self.settle_seconds and record.source == "request":
+            what = f"request {record.id!r}, and then did not find it for a settle time"
+            self._contradict(record, call, what)
+
+    def _contradict(self, record: Tracked, call: Call, what: str) -> None:
+        if record.person_gave is None and exemptions.FORGOTTEN not in record.exemptions:
+            if record.contradiction is None:
+                self.surprises.append((call.action, record, "contradicts the journal"))
+            record.contradiction, record.contradicted_at = what, call.at
+
+    def _reported(self, call: Call) -> Iterator[tuple[Tracked, mockex.Report]]:
+        for report in call.reports:
+            record = self.by_order_id.get(report.order_id)
+            record = record or self.by_client_id.get(report.client_id)
+            if record and record.orders and report.order_id not in record.earlier_orders:
+                yield record, report
+
+    def _missed(self, call: Call) -> list[Tracked]:
+        """Those that this reply would have shown, had the venue held them."""
+        operation = call.operation
+        if operation.kind == "status" and call.outcome == "missing":
+            return [tracked(call.request)] if call.request else []
+        if call.outcome != "found" or not (operation.whole_book or operation.kind == "listing"):
+            return []
+        shown = {report.client_id for report in call.reports}
+        # A listing may be of working orders alone, so its silence counts only where it is right.
+        return [
+            record
+            for record in self.records.values()
+            if record.sends and not record.told.exists and record.client_id not in shown
+            if all(order.hidden or order.id in record.earlier_orders for order in record.orders)
+            or (operation.whole_book and not record.is_yesterdays)
+            or exemptions.UNSEEN in record.exemptions
+        ]
+
+    def _allow_wait(self, call: Call) -> None:
+        if call.longest_wait_seconds:
+            until = self.clock.now + call.longest_wait_seconds
+            self.may_wait_until = max(self.may_wait_until, until)
+
+    def _stop_sending(self, action: Action, *, is_shaken: bool = False) -> None:
+        if action.places is not None:
+            record = self.stirred[action.places.id] = tracked(action.places)
+            if not record.is_decided:  # it may have been admitted, and never have shown it
+                record.admitted_by = self.clock.now
+            record.sending -= 1
+            record.idle_since_index = len(self.history)
+            record.is_shaken |= is_shaken or bool(action.failed_at)
+
+    def _check_the_model(self, record: Tracked) -> None:
+        """The truth must be among what may be true, or no verdict of ours is worth anything."""
+        if record.exemptions and record.is_exempt_from(exemptions.MODEL):
+            return
+        if record.earlier_orders or len(record.orders) > 1:
+            return  # the model is of one order
+        if self.settle_seconds < _WORLDS_SETTLE_SECONDS:
+            return  # the subject assumes more of the world than is so, and is judged by that
+        order = record.orders[0] if record.orders else None
+        state = ABSENT if order is None else WORKING if order.working else ENDED
+        if not record.told.allows(state, order.filled if order else ZERO):
+            self.own_error = f"the truth of request {record.id!r} lies outside {record.told}"
+
+
+def _is_renamed(record: Tracked, operation: mockex.Operation) -> bool:
+    return operation.client_id is None or operation.client_id != record.client_id
+
+
+def _differs(record: Tracked, report: mockex.Report) -> bool:
+    """In more than a harmless amendment could explain."""
+    order = record.orders[-1]
+    is_alike = (report.terms.symbol, report.terms.side) == (order.terms.symbol, order.terms.side)
+    is_larger = report.terms.quantity > order.terms.quantity
+    return not is_alike or is_larger or report.order_id != order.id

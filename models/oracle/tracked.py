@@ -1,0 +1,107 @@
+"""All that the judge holds on one request."""
+
+from decimal import Decimal
+
+from msgspec import field
+
+from orderproof import mockex
+from orderproof.mockex import EXACT
+from orderproof.models.history import Call, RequestRecord
+from orderproof.models.oracle.exemptions import Cause
+from orderproof.models.oracle.possible import ZERO, Possible
+
+
+class Tracked(RequestRecord, eq=False):
+    """The two models are of its latest order. A bot that reprices has had earlier ones."""
+
+    told: Possible = field(default_factory=Possible)  # the most that the subject can know
+    known_filled: Decimal = ZERO  # the least that it must know
+    known_shown_filled: Decimal = ZERO  # the same, with reports that did not match
+    known_ended: bool = False
+    known_since_index: int | None = None  # that the venue holds it
+    has_doubt: bool = False  # it must know that a send's fate was unclear
+    told_at_index: int = -1  # of its last report
+    earlier_orders: set[str] = field(default_factory=set)  # their IDs
+    sends: list[Call] = field(default_factory=list)
+    exemptions: set[Cause] = field(default_factory=set)
+    is_yesterdays: bool = False  # so that a book of today's orders says nothing of it
+    is_irregular: bool = False  # it is an orphan, or has ever had an exemption
+
+    # What the venue said against it, that the subject must know and no read has yet cleared.
+    contradiction: str | None = None
+    contradicted_at: float = 0.0
+    missed_at: list[float] = field(default_factory=list)  # by lookups, though it is known to exist
+
+    # What its callers did
+    sending: int = 0  # actions under way that may place it
+    idle_since_index: int = 0
+    asked_at: float = 0.0
+    is_decided: bool = False
+    admitted_by: float | None = None  # the latest moment at which it may have been admitted
+    was_returned: bool = False  # by a submit, as an order
+    is_shaken: bool = False  # something happened that the subject may rightly call doubt
+    outlived_a_kill: bool = False
+    is_being_replaced: bool = False
+    may_be_canceled_anyway: bool = False  # on request, by the switch, or by a policy
+    cancel_accepted_index: int | None = None
+    cancels_sent: int = 0
+    person_gave: Decimal | None = None  # the highest total, which the subject may have taken
+    may_be_adopted: bool = False
+    is_adopted: bool = False  # an orphan, that it must now count as its own
+
+    # What the subject said
+    has_record: bool = False
+    was_called_absent: bool = False
+    was_maybe_absent: bool = False  # by the model
+    may_be_settled: bool = False  # by two misses, the last a whole settle time after the send
+    logged_sends: int = 0
+    alerts: set[str] = field(default_factory=set)
+    announced: tuple[str, Decimal] | None = None  # the state and total that on_order last gave
+    may_be_unannounced: bool = False  # a restart may have swallowed a change
+
+    @property
+    def filled(self) -> Decimal:
+        """In truth, over all its orders."""
+        total = ZERO
+        for order in self.orders:
+            total = EXACT.add(total, order.filled)
+        return total
+
+    @property
+    def can_fill(self) -> Decimal:
+        """In truth: what has filled, and what still can."""
+        total = ZERO
+        for order in self.orders:
+            total = EXACT.add(total, order.terms.quantity if order.working else order.filled)
+        return total
+
+    @property
+    def working_order(self) -> mockex.Order | None:
+        for order in self.orders:
+            if order.working:
+                return order
+        return None
+
+    @property
+    def cancel_accepted(self) -> bool:
+        return self.cancel_accepted_index is not None
+
+    @property
+    def may_be_canceled(self) -> bool:
+        return self.may_be_canceled_anyway or self.is_being_replaced
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.has_doubt and self.told.is_in_doubt
+
+    @property
+    def may_be_in_doubt(self) -> bool:
+        is_unsure = self.belief is None or self.belief.state == "unknown"
+        return self.is_irregular or (self.is_shaken and is_unsure)
+
+    def is_exempt_from(self, invariant: str) -> bool:
+        return any(invariant in cause.lifts for cause in self.exemptions)
+
+    def exempt(self, cause: Cause) -> None:
+        self.exemptions.add(cause)
+        self.is_irregular = True

@@ -1,0 +1,1 @@
+"""Searches: dealing out the engines' tasks, and what becomes of a failure."""

@@ -1,0 +1,180 @@
+"""A search deals its tasks turns, round after round, and each round's turns are longer.
+
+What a turn does depends only on its task and its length, and the lengths only on the rounds before.
+So one seed gives one verdict and the same counts, whatever the machine and the number of workers.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import cycle
+from typing import Literal
+
+from msgspec import Struct
+
+from orderproof.models.engines import plan
+from orderproof.models.engines.failures import Failure, Result, failures_of
+from orderproof.models.engines.swarm import Colony
+from orderproof.models.engines.task import Task
+from orderproof.models.search import census
+from orderproof.models.search.first_order import place_one_clean_order
+from orderproof.models.search.workers import Workers
+from orderproof.models.subjects.subject import Subject
+
+Engine = Literal["plan", "swarm", "hypothesis"]  # the swarm follows the plan
+
+SWARM_RUNS = 1200
+BOT_SWARM_RUNS = 100
+HYPOTHESIS_RUNS = 800
+_COLONIES = 8
+_FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 4, 64
+
+
+class Search(Struct, frozen=True):
+    """With neither `runs` nor `seconds`: the whole plan, and a fixed number of runs after it."""
+
+    engine: Engine
+    seed: int
+    runs: int | None = None
+    seconds: float | None = None
+    real: bool = False
+    stops_when_broken: bool = False  # at the end of that round
+    model: str | None = None  # one Hypothesis model, in place of each in turn
+    shard: int = 0
+    shards: int = 1
+    database: str | None = None  # the folder in which Hypothesis keeps failing examples
+
+    def share(self, runs: int) -> int:
+        return len(range(self.shard, runs, self.shards))
+
+
+class _Turn(Struct):
+    rank: int
+    task: Task
+    runs: int
+    stop_at: float  # on the monotonic clock, which processes share
+    stops_at_a_failure: bool = False
+
+
+_Played = tuple[_Turn, Result]
+
+
+def search(
+    subject: Subject,
+    wanted: Search,
+    jobs: int = 1,
+    progress: Callable[[Result], None] | None = None,
+) -> Result:
+    """Carries on after a violation. The failures are as found, not yet shrunk."""
+    result = Result()
+    census.note_what_is_possible(subject, result.tally)
+    if subject.is_bot:
+        place_one_clean_order(subject)
+    with Workers(partial(_play, subject, wanted.real), jobs) as workers:
+        for _ in _turns(subject, wanted, result, workers.run_all, jobs):
+            if progress is not None:
+                progress(result)
+    return result
+
+
+def first_failure(
+    subjects: Sequence[Subject], wanted: Search, seconds: float
+) -> tuple[Subject, Failure | None, int, bool]:
+    """Search the subjects by turns until one fails.
+
+    Returns it, its failure, the runs made in all, and whether every search came to its end.
+    """
+    stop_at, searches = time.monotonic() + seconds, []
+    for subject in subjects:
+        result, play = Result(), partial(_play_to_a_failure, subject)
+        searches.append((subject, result, _turns(subject, wanted, result, partial(map, play), 1)))
+    running = {subject: turns for subject, _, turns in searches}
+    for subject, result, turns in cycle(searches):
+        if next(turns, "over") == "over":
+            running.pop(subject, None)
+        if result.found or not running or time.monotonic() > stop_at:
+            runs = sum(each.tally.runs for _, each, _ in searches)
+            return subject, next(iter(result.failures), None), runs, not running
+    raise ValueError("there is no subject to search")
+
+
+def _turns(
+    subject: Subject,
+    wanted: Search,
+    result: Result,
+    run_all: Callable[[list[_Turn]], Iterable[_Played]],
+    jobs: int,
+) -> Iterator[None]:
+    """Adds each turn to the result, and yields after it."""
+    stop_at = time.monotonic() + (wanted.seconds or math.inf)
+    left = math.inf if wanted.runs is None else wanted.share(wanted.runs)
+    tally, rank = result.tally, 0
+    for tasks, usual_runs, length in _phases(subject, wanted, jobs):
+        is_plan = usual_runs is None
+        tally.plan_total += len(tasks) * is_plan
+        if usual_runs is not None and wanted.runs is None and wanted.seconds is None:
+            left = wanted.share(usual_runs)
+        while tasks and left > 0:
+            if (wanted.stops_when_broken and result.found) or time.monotonic() >= stop_at:
+                return
+            turns, undealt = [], left
+            for number, task in enumerate(tasks):
+                runs = math.ceil(min(length, undealt / (len(tasks) - number)))
+                turns.append(_Turn(rank + number, task, runs, stop_at))
+                undealt -= runs
+            hung = False
+            for turn, part in run_all([each for each in turns if each.runs]):
+                tasks[turn.rank - rank] = turn.task
+                result.add(part)
+                left -= part.tally.runs if is_plan else turn.runs
+                tally.plan_done += turn.task.is_done
+                hung |= part.has_hung
+                yield
+            if hung:  # each further hang would cost real seconds
+                return
+            rank += len(tasks)
+            tasks = [task for task in tasks if not task.is_done]
+            length = max(min(2 * length, _LONGEST_TURN_RUNS), length)
+
+
+def _phases(
+    subject: Subject, wanted: Search, jobs: int
+) -> Iterator[tuple[list[Task], int | None, int]]:
+    """The tasks, their runs by default if they have no end, and the length of their first turn."""
+    if wanted.engine == "hypothesis":
+        from orderproof.models.search import stateful  # Hypothesis is slow to import
+
+        models = stateful.models(subject, wanted.model, wanted.real)
+        seed = f"{wanted.seed}/{wanted.shard}"
+        tasks: list[Task] = [stateful.Model(name, seed, wanted.database) for name in models]
+        is_slow = wanted.real or subject.is_bot
+        yield tasks, BOT_SWARM_RUNS if is_slow else HYPOTHESIS_RUNS, 10 if is_slow else 100
+        return
+    if wanted.engine == "plan" and (subject.is_bot or not wanted.real):
+        yield list(plan.parts(subject)[wanted.shard :: wanted.shards]), None, _FIRST_TURN_RUNS
+    count = max(_COLONIES, jobs if wanted.seconds else 0)
+    first = wanted.shard * 1024  # so that no two shards share a colony, and each has every focus
+    colonies: list[Task] = [Colony(wanted.seed, first + n, real=wanted.real) for n in range(count)]
+    is_slow = wanted.real or subject.is_bot
+    yield colonies, BOT_SWARM_RUNS if is_slow else SWARM_RUNS, _FIRST_TURN_RUNS
+
+
+def _play_to_a_failure(subject: Subject, turn: _Turn) -> _Played:
+    turn.stops_at_a_failure = True
+    return _play(subject, False, turn)
+
+
+def _play(subject: Subject, real: bool, turn: _Turn) -> _Played:
+    result = Result()
+    if time.monotonic() >= turn.stop_at and turn.rank:
+        return turn, result
+    for world in turn.task.advance(subject, turn.runs, result.tally):
+        if world.breaches.keys() - result.found.keys():
+            for failure in failures_of(world, real=real):
+                result.note(turn.rank, failure)
+        result.has_hung = world.hangs > 0
+        is_enough = result.has_hung or (result.found and turn.stops_at_a_failure)
+        if is_enough or time.monotonic() >= turn.stop_at:
+            break
+    return turn, result

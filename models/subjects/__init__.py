@@ -1,0 +1,1 @@
+"""The kinds of code that can be tested, each with its Driver."""

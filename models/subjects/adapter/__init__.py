@@ -1,0 +1,1 @@
+"""A Python bot behind an Adapter as the subject, in a sandboxed process."""

@@ -1,0 +1,99 @@
+"""Which request a bot's order is for, or whether it is the bot's own.
+
+A bot need not use client IDs, may send in the background, may move an order to a new price, and may
+place exits. So each request gets terms of its own, and an order goes to the first explanation that
+fits: the innocent ones first, and then the likeliest slip.
+"""
+
+from decimal import Decimal
+
+from orderproof.mockex import EXACT, Terms
+from orderproof.models.history import Action
+from orderproof.models.oracle.oracle import tracked
+from orderproof.models.oracle.possible import ZERO
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.world.stage import Stage
+
+
+class ByTerms:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._oracle = stage.oracle
+
+    def owner_of(self, action: Action, sent: Terms, client_id: str | None) -> Tracked:
+        running = tracked(action.places) if action.places else None
+        record = self._explain(running, sent, client_id)
+        if record is None:
+            number = len(self._oracle.records) - len(self._oracle.requests) + 1
+            return self._oracle.unasked(Tracked(f"own-{number}", "own", [sent], sent))
+        record.terms = record.terms or (record is running and action.terms) or record.offered[0]
+        return record
+
+    def _explain(
+        self, running: Tracked | None, sent: Terms, client_id: str | None
+    ) -> Tracked | None:
+        """None: it is a new order of the bot's own."""
+        latest_first = [each for each in reversed(self._oracle.requests.values()) if each.offered]
+        alike = [each for each in latest_first if _is_same_way(each.offered[0], sent)]
+        exact = [each for each in alike if any(_is_same(terms, sent) for terms in each.offered)]
+        if running in exact:
+            return running
+        if known := self._oracle.by_client_id.get(client_id or ""):
+            return known
+        if exact:
+            return self._one_of(exact, sent)
+        unsent = running if running and not running.placements else None
+        if unsent in alike and sent.kind == "market":
+            return unsent
+        with_room = [each for each in alike if _room(each) >= sent.quantity]
+        with_room.sort(key=lambda each: _room(each) != sent.quantity)
+        moved = [each for each in with_room if each.cancels_sent and not each.may_be_canceled]
+        if moved:
+            return moved[0]
+        if self._open_position(sent) >= sent.quantity:
+            return None
+        if unsent:
+            return unsent
+        if with_room:
+            return with_room[0]
+        for own in self._oracle.records.values():
+            if own.source == "own" and own.terms == sent and own.told.is_in_doubt:
+                return own
+        # An order that a moved one's room is too small for is that request's, and too large.
+        alike.sort(key=lambda each: (not each.cancels_sent, each.offered[0].price != sent.price))
+        return alike[0] if alike else None
+
+    def _one_of(self, exact: list[Tracked], sent: Terms) -> Tracked:
+        unsent = [each for each in exact if not each.placements]
+        if len(exact) > 1 and not unsent:
+            self._stage.cannot_judge(
+                f"an order to {sent} could be for request {exact[1].id!r} or {exact[0].id!r}; "
+                "declare more `prices` in the adapter, so that each request has its own"
+            )
+        return (unsent or exact)[-1]
+
+    def _open_position(self, sent: Terms) -> Decimal:
+        """What requests have filled on the other side, and no exit of this kind covers yet."""
+        total = ZERO
+        for record in self._oracle.records.values():
+            terms = record.terms
+            if terms is None or terms.symbol != sent.symbol:
+                continue
+            if record.source == "request" and terms.side != sent.side:
+                total = EXACT.add(total, record.filled)
+            elif record.source == "own" and terms.side == sent.side:
+                is_beside = (terms.kind == "stop") != (sent.kind == "stop")
+                total = EXACT.subtract(total, record.filled if is_beside else record.can_fill)
+        return total
+
+
+def _is_same_way(asked: Terms, sent: Terms) -> bool:
+    return (asked.symbol, asked.side) == (sent.symbol, sent.side)
+
+
+def _is_same(asked: Terms, sent: Terms) -> bool:
+    return (asked.price, asked.quantity) == (sent.price, sent.quantity)
+
+
+def _room(record: Tracked) -> Decimal:
+    return EXACT.subtract((record.terms or record.offered[0]).quantity, record.can_fill)

@@ -1,0 +1,161 @@
+"""The bot's side: sandboxed first, put on virtual time second, and only then imported."""
+
+import asyncio
+import errno
+import inspect
+import os
+import random
+import socket
+import sys
+import threading
+import time
+import traceback
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from orderproof.fault_injection.box import sandbox
+from orderproof.fault_injection.box.time_warp import TimeWarp
+from orderproof.mockex.server import HOST
+from orderproof.models.belief import Belief
+from orderproof.models.errors import CannotJudge
+from orderproof.models.subjects.adapter.adapter import Adapter, Env, Request
+from orderproof.models.subjects.children.call_sites import call_site, stack_site
+from orderproof.models.subjects.children.channel import Channel
+from orderproof.models.subjects.children.fork_server import Preloaded
+from orderproof.models.subjects.children.guard import guard_from_now_on
+from orderproof.models.subjects.children.importing import find_in, load_file
+
+_PORT_IN_THE_SANDBOX = 8400
+_METHODS = ("start", "submit", "cancel", "poll", "belief")
+
+
+def preload(file: str, name: str, may_go_without_sandbox: bool) -> Preloaded:
+    port = _PORT_IN_THE_SANDBOX
+    try:
+        sandbox.cut_off()
+    except OSError as error:
+        if not may_go_without_sandbox:
+            raise CannotJudge(
+                f"this system cannot cut the bot off from the network ({error}), and a bot may "
+                "hold live keys. Run it on Linux with user namespaces; or, where it has no way "
+                f'to a venue anyhow, set `without_os_sandbox = "<why>"` in {name}'
+            ) from None
+        port = 0
+    listener = socket.create_server((HOST, port), backlog=1024)
+    warp = TimeWarp()
+    _seed(0)
+    with redirect_stdout(sys.stderr):
+        adapter = find_in(load_file(Path(file)), name)
+    return partial(_Life, adapter, warp, listener.getsockname()[1]), listener
+
+
+def _seed(life: int) -> None:
+    """Random, yet the same in each replay; and not the same in the next life."""
+    random.seed(life)
+    source = random.Random(f"life {life}")
+    os.urandom = vars(random)["_urandom"] = source.randbytes
+    plain_seed = vars(random.Random).get("_plain_seed", random.Random.seed)
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        plain_seed(self, source.getrandbits(128) if a is None else a, version)
+
+    random.Random._plain_seed, random.Random.seed = plain_seed, seed  # type: ignore[attr-defined,method-assign]
+
+
+class _Life:
+    def __init__(self, adapter: type[Adapter], warp: TimeWarp, port: int, channel: Channel) -> None:
+        self._adapter_type = adapter
+        self._warp = warp
+        self._channel = channel
+        self._last_entry: object = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        warp.wait_until = partial(self._ask, "wait")
+        guard_from_now_on(port, partial(self._ask, "blocked"))
+        self._watch_connections(port)
+        method, arguments = self._ask("ready")
+        while True:
+            result = error = None
+            try:
+                result = getattr(self, f"_{method}")(*arguments)
+            except (Exception, asyncio.CancelledError) as raised:
+                error = f"{type(raised).__name__}: {raised}"[:300], _users_traceback(raised)
+            is_busy = threading.active_count() > 1 or bool(
+                self._loop and asyncio.all_tasks(self._loop)
+            )
+            method, arguments = self._ask("done", result, error, is_busy)
+
+    def _start(self, env: Env, scratch: Path, life: int) -> None:
+        env.dir.mkdir(exist_ok=True)
+        scratch.mkdir()
+        os.chdir(scratch)  # a relative path must reach neither the next life nor the user's files
+        silence = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(silence, 1)
+        os.dup2(silence, 2)
+        _seed(life)
+        adapter = self._adapter_type
+        if any(inspect.iscoroutinefunction(getattr(adapter, method)) for method in _METHODS):
+            self._loop = asyncio.new_event_loop()
+            asyncio.set_event_loop(self._loop)
+        self._adapter = adapter()
+        self._finish(self._adapter.start(env))
+
+    def _submit(self, request: Request) -> None:
+        self._finish(self._adapter.submit(request))
+
+    def _cancel(self, request: Request) -> None:
+        self._finish(self._adapter.cancel(request))
+
+    def _poll(self) -> None:
+        self._finish(self._adapter.poll())
+
+    def _beliefs(self, requests: list[Request]) -> list[Belief | None]:
+        beliefs = [self._finish(self._adapter.belief(request)) for request in requests]
+        for belief in beliefs:
+            if belief is not None and type(belief) is not Belief:
+                raise TypeError(f"belief() must return a Belief or None, not {belief!r}")
+        return beliefs
+
+    def _idle(self, until: float) -> None:
+        seconds = max(until - self._warp.now, 0)
+        if self._loop:
+            self._finish(asyncio.sleep(seconds))
+        else:
+            time.sleep(seconds)
+
+    def _finish(self, result: Any) -> Any:
+        if not inspect.isawaitable(result):
+            return result
+        self._loop = self._loop or asyncio.new_event_loop()
+        return self._loop.run_until_complete(result)
+
+    def _ask(self, *message: object) -> Any:
+        with self._warp.turn:
+            try:
+                self._channel.send(*message)
+                now, answer = self._channel.receive()
+            except (EOFError, ConnectionError):
+                os._exit(1)
+            self._warp.move_to(now, brings_work=message[0] != "wait" or answer)
+            return answer
+
+    def _watch_connections(self, port: int) -> None:
+        connect = socket.socket.connect
+
+        def watched(sock: socket.socket, address: Any) -> None:
+            if isinstance(address, tuple) and address[:2] == (HOST, port):
+                place, library, entry = call_site()
+                again, self._last_entry = entry is not None and entry is self._last_entry, entry
+                if not self._ask("connect", place, library, again, stack_site()):
+                    raise ConnectionRefusedError(errno.ECONNREFUSED, "Connection refused")
+            connect(sock, address)
+
+        socket.socket.connect = watched  # type: ignore[method-assign,assignment]
+
+
+def _users_traceback(error: BaseException) -> str:
+    frames = error.__traceback__
+    while frames is not None and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))[-8000:]

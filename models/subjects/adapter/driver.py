@@ -1,0 +1,151 @@
+"""A bot as the subject: what it is asked, what it says it believes, and how its runs heal."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import partial
+from typing import Any, TypeVar
+
+from orderproof import mockex
+from orderproof.mockex import EXACT
+from orderproof.models import steps
+from orderproof.models.errors import BotError
+from orderproof.models.focus import Focus
+from orderproof.models.history import Action, Call, Healed, Probed
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.subjects.adapter.adapter import Adapter, Request, has
+from orderproof.models.subjects.adapter.attribution import ByTerms
+from orderproof.models.subjects.adapter.host import BotHost
+from orderproof.models.world.driver import HEALING_INTERVALS_SECONDS, PROBE, Driver
+from orderproof.models.world.stage import Stage
+from orderproof.models.world.wire import Wire
+from orderproof.printing import printable
+
+_Choice = TypeVar("_Choice")
+
+# Bots make IDs from the clock, and no two of their actions really begin in one second.
+SECONDS_BETWEEN_ACTIONS = 1
+
+
+class BotDriver(Driver):
+    host: BotHost
+
+    def __init__(self, stage: Stage, wire: Wire, adapter: type[Adapter], focus: Focus) -> None:
+        super().__init__(stage, wire)
+        stage.dialect.list_too(adapter.symbols)
+        stage.symbols["main"] = next(iter(adapter.symbols), stage.symbols["main"])
+        self.attribution = ByTerms(stage)
+        self.host = BotHost(self, adapter, focus)
+        self._adapter = adapter
+        self._switches_when_observed = 0
+
+    def terms_for(self, step: steps.Submit) -> mockex.Terms:
+        """Each request gets a price of its own, by which an order without a client ID is known."""
+        if step.name in self.submitted:
+            return self.submitted[step.name]
+        adapter, number = self._adapter, self.first_turn + len(self.submitted)
+
+        def in_turn(declared: Sequence[_Choice], usual: _Choice) -> _Choice:
+            return list(declared)[number % len(declared)] if declared else usual
+
+        symbol = in_turn(adapter.symbols, self.stage.symbol(step.symbol))
+        quantity, lot = Decimal(step.quantity), self.stage.dialect.instruments[symbol].lot
+        while lot and EXACT.remainder(quantity, lot):  # 0.3 of a coin is 3 of a share
+            quantity = quantity.scaleb(1, EXACT)
+        return mockex.Terms(
+            symbol,
+            step.side if step.side in adapter.sides else in_turn(adapter.sides, step.side),
+            Decimal(in_turn(adapter.quantities, quantity)),
+            Decimal(in_turn(adapter.prices, Decimal(step.price) + number)),
+        )
+
+    def request_for(self, name: str, terms: mockex.Terms) -> Request:
+        # Bots put the ID into client order IDs, which take letters and digits.
+        return Request(name.replace(" ", ""), terms.symbol, terms.side, terms.quantity, terms.price)
+
+    def handle_for(self, record: Tracked) -> Request:
+        return self.request_for(record.id, record.offered[0])
+
+    def poll(self, step: steps.Poll) -> None:
+        if has(self._adapter, "poll"):
+            super().poll(step)
+        else:
+            self.run(step, lambda: None)  # it is started, at least
+
+    def pass_time(self, until: float) -> None:
+        """A bot with threads or tasks of its own lives through the last minute of the wait."""
+        if self.life is not None and self.host.is_busy:
+            super().pass_time(until - 60)
+            self.run(None, lambda: self.act("idle", None, partial(self.host.invoke, "idle", until)))
+        super().pass_time(until)
+
+    def act(self, *arguments: Any, **keywords: Any) -> Action:
+        self.clock.advance_to(self.clock.now + SECONDS_BETWEEN_ACTIONS)
+        return super().act(*arguments, **keywords)
+
+    def sending(self, call: Call) -> None:
+        """What the mock lacks, a real venue might have done. So it is never passed over."""
+        operation = call.operation
+        if operation.lacking and call.http:
+            what = printable(f"{call.http.method} {call.http.target.partition('?')[0]}")
+            place = f" from {call.origin.place}" if call.origin else ""
+            why = f"{what}{place} was refused, as the mock lacks {printable(operation.lacking)}"
+            if operation.writes:
+                self.stage.cannot_judge(f"{why}. A real venue might have taken it")
+            self.stage.lacking = self.stage.lacking or why
+            self.stage.tally.caveats.add(f"what the bot does with this read: {why}")
+
+    def observe(self) -> None:
+        unchanged = self._switches_when_observed == self.scheduler.switches
+        if self.life is None or unchanged or not has(self._adapter, "belief"):
+            return
+        if self.host.is_busy:  # its threads and tasks may call the venue meanwhile
+            self.run(None, lambda: self.act("idle", None, self._read_beliefs))
+        else:
+            self._read_beliefs()
+        self._switches_when_observed = self.scheduler.switches
+
+    def heal(self, finish_step: Callable[[], None]) -> None:
+        stage, oracle = self.stage, self.oracle
+
+        def catch_up() -> None:
+            for _ in self.rounds():
+                self.poll(steps.Poll())
+                finish_step()
+                if not oracle.in_transit and stage.would_hold(Healed(self.clock.now)):
+                    break
+
+        def probe(name: str) -> Tracked:
+            self.submit(steps.Submit(name))
+            finish_step()
+            return oracle.requests[name]
+
+        ends_at = self.clock.now + sum(HEALING_INTERVALS_SECONDS)
+        catch_up()
+        if any(record.is_shaken for record in oracle.records.values()):
+            # A bot may give up on a doubt much later, and send the order again.
+            self.pass_time(ends_at)
+            self.poll(steps.Poll())
+            catch_up()
+        stage.emit(Healed(self.clock.now))
+        record = probe(PROBE)
+        if not record.orders:
+            # It may rightly be waiting for its doubts to settle, or for its working orders to end.
+            for order in stage.exchange.orders:
+                if order.working and order.id in oracle.by_order_id:
+                    stage.exchange.end(order, "expired")
+            for _ in self.rounds():
+                self.poll(steps.Poll())
+            record = record if record.orders else probe(f"another {PROBE}")
+        stage.emit(Probed(self.clock.now, record))
+
+    def _read_beliefs(self) -> None:
+        records = [each for each in self.oracle.requests.values() if each.offered]
+        try:
+            beliefs = self.host.invoke("beliefs", list(map(self.handle_for, records)))
+        except BotError as error:
+            self.stage.cannot_judge(f"belief() raised:\n{error.traceback}")
+            return
+        for record, belief in zip(records, beliefs, strict=True):
+            record.has_record = False
+            if belief is not None:  # None claims nothing, and takes nothing back
+                self.believe(record, belief, None)

@@ -1,0 +1,71 @@
+"""Which invariants an adapter lets us check, and what would enable the rest."""
+
+from collections.abc import Collection, Mapping
+
+from orderproof.gateway.values.amounts import parse_amount
+from orderproof.models.errors import CannotJudge
+from orderproof.models.invariants import BUILT_IN
+from orderproof.models.oracle.oracle import DURABLE
+from orderproof.models.subjects.adapter.adapter import Adapter, has
+
+METHODS = ("cancel", "poll", "belief")
+# What goes unchecked without each promise, where the invariant's name does not say it plainly.
+_WITHOUT = {
+    "idempotent-submit": "a signal that is delivered twice, since no request was repeated",
+    "cancels-complete": "a cancel that meets a fault",
+    DURABLE: "what it remembers after a kill",
+}
+
+
+def abilities(adapter: type[Adapter]) -> frozenset[str]:
+    return frozenset({*(method for method in METHODS if has(adapter, method)), *adapter.promises})
+
+
+def caveats(adapter: type[Adapter]) -> list[str]:
+    """A sentence for each thing that a pass does not cover."""
+    lines = [f"{name}: waived, because {why}" for name, why in adapter.waived.items()]
+    by_need: dict[str, list[str]] = {}
+    promisable = [DURABLE]
+    for name, each in BUILT_IN.items():
+        if not each.binds_bots:
+            lines += [f"{name}: promised, but no adapter can show it"] * (name in adapter.promises)
+            continue
+        if name in _WITHOUT or any(name in clause.needs for clause in each.clauses):
+            promisable.append(name)
+        lacking = [f"{method}()" for method in each.needs if not has(adapter, method)]
+        is_wanted = name in adapter.promises or not each.must_be_promised
+        if lacking and is_wanted and name not in adapter.waived:
+            by_need.setdefault(" and ".join(lacking), []).append(name)
+    lines += [f"{', '.join(names)}: give the adapter {need}" for need, names in by_need.items()]
+    unpromised = [name for name in promisable if name not in adapter.promises]
+    lines += [
+        f"{_WITHOUT[name]}: list {name} in the adapter's `promises`"
+        for name in unpromised
+        if name in _WITHOUT
+    ]
+    if others := [name for name in unpromised if name not in _WITHOUT]:
+        lines.append(f"{', '.join(others)}: list any in the adapter's `promises`")
+    if not adapter.late_arrivals:
+        lines.append("requests that land beyond the stated bounds: set `late_arrivals = True`")
+    return lines
+
+
+def check_declarations(adapter: type[Adapter], invariants: Collection[str]) -> None:
+    name = adapter.__qualname__
+    for method in ("start", "submit"):
+        if not has(adapter, method):
+            raise CannotJudge(f"{name} needs a {method}() method")
+    if not isinstance(adapter.waived, Mapping) or not all(adapter.waived.values()):
+        raise CannotJudge(f"{name}.waived must map each invariant's name to a reason")
+    for field in ("promises", "symbols", "prices", "quantities", "sides"):
+        if isinstance(getattr(adapter, field), str):
+            raise CannotJudge(f"{name}.{field} must be a list or a set, not one text")
+    if unknown := {*adapter.promises, *adapter.waived} - {*invariants, DURABLE}:
+        raise CannotJudge(f"{name} names {min(unknown)!r}, which is not an invariant")
+    if not adapter.sides or set(adapter.sides) - {"buy", "sell"}:
+        raise CannotJudge(f"{name}.sides must hold 'buy', 'sell' or both")
+    for amount in (*adapter.prices, *adapter.quantities):
+        try:
+            parse_amount(amount)
+        except ValueError as error:
+            raise CannotJudge(f"each of {name}'s prices and quantities {error}") from None

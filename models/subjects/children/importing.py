@@ -1,0 +1,65 @@
+"""Imports a user's file, with the network out of reach."""
+
+import hashlib
+import importlib.util
+import os
+import sys
+import traceback
+from functools import reduce
+from itertools import takewhile
+from pathlib import Path
+from types import ModuleType
+
+from orderproof.models.errors import CannotJudge
+from orderproof.models.subjects.children.guard import network_guard
+
+_loaded: dict[Path, ModuleType] = {}
+
+
+def find_in(module: ModuleType, name: str) -> type:
+    try:
+        found = reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise CannotJudge(f"{module.__file__} defines no {name}") from None
+    if not isinstance(found, type):
+        raise CannotJudge(f"{name} in {module.__file__} is not a class or a suite")
+    return found
+
+
+def load_file(path: Path) -> ModuleType:
+    path = path.resolve()
+    name = f"_orderproof_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+    if path in _loaded:
+        return _loaded[path]
+    if not path.is_file():
+        raise CannotJudge(f"there is no file {path}")
+    if (path.parent / "__init__.py").exists():
+        with network_guard():
+            name = f"{_import_its_package(path)}.{name}"
+    # As if it were run from its folder: its own imports must work.
+    for folder in (str(Path.cwd()), str(path.parent)):
+        if folder not in sys.path:
+            sys.path.insert(0, folder)
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        with network_guard():
+            spec.loader.exec_module(module)
+    except CannotJudge:
+        del sys.modules[name]
+        raise
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        frames = traceback.extract_tb(error.__traceback__)
+        where = "".join(f", line {f.lineno}" for f in frames[::-1] if f.filename == str(path))
+        raise CannotJudge(f"importing {path}{where} raised {error!r}") from error
+    _loaded[path] = module
+    return module
+
+
+def _import_its_package(path: Path) -> str:
+    """So that its relative imports work."""
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").exists(), path.parents))
+    sys.path.insert(0, str(packages[-1].parent))
+    return importlib.import_module(".".join(each.name for each in reversed(packages))).__name__

@@ -1,0 +1,213 @@
+"""The steps that only a gateway offers, and how a run of one heals."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from orderproof import gateway, mockex
+from orderproof.fault_injection.simulated import watchdog
+from orderproof.models import faults, steps
+from orderproof.models.history import Call, Healed, Probed, Pushed
+from orderproof.models.oracle import exemptions
+from orderproof.models.subjects.gateway import misuse, person
+from orderproof.models.subjects.gateway.host import GatewayHost
+from orderproof.models.subjects.gateway.process import GatewayProcess
+from orderproof.models.subjects.gateway.runner import RunnerRounds
+from orderproof.models.subjects.gateway.simulated_host import SimulatedHost
+from orderproof.models.world.driver import PROBE
+from orderproof.models.world.stage import Stage
+from orderproof.models.world.wire import Wire
+
+_MAX_PUSH_BYTES = 2**20  # by the gateway's manual
+_PERSON_TAKES_SECONDS = 32
+
+
+class GatewayDriver(GatewayProcess):
+    def __init__(self, stage: Stage, wire: Wire, code: type[gateway.Gateway], real: bool) -> None:
+        host: Callable[..., GatewayHost] = SimulatedHost
+        if real:  # slow to import, and seldom needed
+            from orderproof.models.subjects.gateway.real_host import RealHost as host
+        super().__init__(stage, wire, partial(host, code))
+        self.code = code
+        self._runner: RunnerRounds | None = None
+        self._pushed: dict[str, list[int]] = {}  # the versions, by order ID
+        watchdog.watch(None if real else self.scheduler)
+
+    # Its callers
+
+    def replace(self, step: steps.Replace) -> None:
+        old = self.oracle.requests.get(step.name)
+        if old is None or old.terms is None or old.terms.kind == "market":
+            return
+        new = self.oracle.record(f"{step.name}-{step.number}")
+        terms = replace(old.terms, price=Decimal(step.price))  # for at most this much
+        old.is_being_replaced, new.replaces = True, old
+        new.offered.append(terms)
+        price = {f"{terms.kind}_price": terms.price}
+        invoke = partial(self.host.invoke, "replace", old.id, new.id, **price)
+        self.run(step, lambda: self.act("replace", step, invoke, old, terms, new))
+
+    def reconcile(self, step: steps.Reconcile) -> None:
+        self.call("reconcile", step)
+
+    def tend(self, step: steps.Tend | None = None) -> None:
+        def run_round() -> None:
+            assert self.life is not None
+            if self._runner is None or self._runner.life is not self.life:
+                self._runner = RunnerRounds(self, self.life)
+            self._runner.run_round(step)
+
+        self.run(step, run_round)
+
+    def halt(self, step: steps.Halt) -> None:
+        self.call("halt", step)
+
+    def resume(self, step: steps.Resume) -> None:
+        self.call("resume", step)
+
+    def unpause(self, step: steps.Unpause) -> None:
+        if paused := self.scheduler.paused():
+            self.resume_caller(paused[0 if step.which == "first" else -1])
+
+    def malformed(self, step: steps.Malformed) -> None:
+        self.faults["malformed_request"] += 1
+        (misuse.clashing_replacement if step.field == "new_id" else misuse.malformed_request)(
+            self, step
+        )
+
+    def misopen(self, step: steps.Misopen) -> None:
+        misuse.misopen(self, self.code, step)
+
+    def push(self, step: steps.Push) -> None:
+        order = self.oracle.order_named(step.name)
+        if order is None or order.hidden:
+            return
+        version = max(len(order.versions) - 1 - step.age, 0)
+
+        def invoke() -> object:
+            report = order.shown(order.versions[version])
+            if step.form == "short" and report.status != "filled" and not report.working:
+                totals = [old.filled for old in order.versions if old.filled < report.filled]
+                if totals:
+                    report = replace(report, filled=totals[-1])
+                    self.faults["push_short_of_a_fill"] += 1
+            message = self.stage.dialect.push(report)
+            if step.form in ("garbled", "oversized"):  # neither tells it anything
+                self.faults[f"push_{step.form}"] += 1
+                is_cut = step.form == "garbled"
+                message = message[:-9] if is_cut else message + b" " * _MAX_PUSH_BYTES
+            else:
+                self._deliver_push(order, version, report)
+            return self.host.invoke("receive", message)
+
+        self.run(step, lambda: self.act("receive", step, invoke))
+
+    # Its machine, and its people
+
+    def restart(self, step: steps.Restart) -> None:
+        if step.how == "close":
+            while paused := self.scheduler.paused():
+                self.resume_caller(paused[0])
+            if self.life is not None:
+                self.observe()
+                self.call("close")
+        grounds = self.oracle.grounds
+        asked: dict[str, Any] = {
+            "max_position": step.max_position and Decimal(step.max_position),
+            "max_orders_per_minute": step.max_orders_per_minute,
+        }
+        self.end_life(power_cut=step.how == "power_cut")
+        for name, limit in asked.items():
+            if limit and limit < (getattr(grounds.limits, name) or 0):
+                self.faults["limit_lowered"] += 1
+                grounds.limits = replace(grounds.limits, **{name: limit})
+        super().restart(step)
+
+    def trip(self, step: steps.Trip) -> None:
+        self.faults["switch_tripped"] += 1
+        self.host.set_switch_file(present=True)
+        self.switch.tripped()
+
+    def release(self, step: steps.Release) -> None:
+        if self.host.has_switch_file():
+            self.faults["switch_released"] += 1
+            self.host.set_switch_file(present=False)
+            self.switch.released()
+
+    def settle(self, step: steps.Settle) -> None:
+        person.settle(self, step)
+
+    def accept(self, step: steps.Accept) -> None:
+        person.accept(self, step)
+
+    def lift_cooldown(self, step: steps.LiftCooldown) -> None:
+        person.lift_cooldown(self, step)
+
+    def lose_journal(self, step: steps.LoseJournal) -> None:
+        # Elsewhere a placement that no read shows yet could be doubled by a faithful repeat.
+        if self.oracle.venue.refuses_repeats_for_ever:
+            self.faults["lost_journal"] += 1
+            self.end_life()
+            self.forget_everything()
+
+    # Healing
+
+    def heal(self, finish_step: Callable[[], None]) -> None:
+        stage, limits = self.stage, self.oracle.grounds.limits
+        for _ in self.rounds():
+            self._catch_up(stage.config.heals_by)
+            finish_step()
+            if not self.oracle.in_transit and stage.would_hold(Healed(self.clock.now)):
+                break
+        stage.emit(Healed(self.clock.now))
+        person.clear_the_way(self)
+        person_comes_at = self.clock.now + _PERSON_TAKES_SECONDS
+        for _ in self.rounds():
+            status = person.status(self)
+            if status is not None and status.open:
+                break
+            self._catch_up("runner" if stage.config.heals_by == "runner" else "reconcile")
+            finish_step()
+            if (status := person.status(self)) and status.open:
+                break
+            if self.clock.now >= person_comes_at:
+                person.resolve_what_no_waiting_mends(self)
+        if limits.max_orders_per_minute:
+            self.clock.advance_to(self.clock.now + 61)
+        quantity = min(Decimal(1), limits.max_quantity, limits.max_position, limits.max_notional)
+        terms = replace(self.terms_for(steps.Submit("a", symbol="probe")), price=Decimal(1))
+        record = self.send_request(None, PROBE, replace(terms, quantity=quantity))
+        finish_step()
+        stage.emit(Probed(self.clock.now, record))
+
+    def _catch_up(self, by: str) -> None:
+        # Polls rightly give up on a missing order after a day, and then only this finds it again.
+        if self.clock.now > steps.DAY_SECONDS and any(
+            record.is_irregular and exemptions.HIDDEN not in record.exemptions
+            for record in self.oracle.requests.values()
+        ):
+            by = "reconcile"
+        if by == "runner":
+            self.tend()
+        else:
+            self.call(by)
+
+    def _deliver_push(self, order: mockex.Order, version: int, report: mockex.Report) -> None:
+        earlier = self._pushed.setdefault(order.id, [])
+        if version in earlier:
+            self.faults["push_duplicated"] += 1
+        elif earlier and version < max(earlier):
+            self.faults["push_reordered"] += 1
+        elif version > max(earlier, default=-1) + 1:
+            self.faults["push_dropped"] += 1
+        if version < len(order.versions) - 1:
+            self.faults["push_stale"] += 1
+        earlier.append(version)
+        now, index = self.clock.now, len(self.stage.history)
+        delivery = Call(now, index, self.action(), mockex.Operation("status"), None, faults.ok, now)
+        delivery.outcome, delivery.reports, delivery.ended_at = "found", (report,), now
+        self.stage.emit(Pushed(now, report, self.oracle.by_order_id.get(order.id)))
+        self.oracle.delivered(delivery)

@@ -1,0 +1,77 @@
+"""What the world needs of the place where a gateway runs."""
+
+import json
+from contextlib import AbstractContextManager
+from dataclasses import fields
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any, Literal, Protocol
+
+from orderproof import gateway
+from orderproof.gateway.venues import Venue
+from orderproof.models.config import Limits
+from orderproof.models.venues import VenueSpec
+from orderproof.models.world.driver import Host
+from orderproof.models.world.stage import Stage
+
+# The gateway's manual names these two files, so watching them is not looking inside it.
+SWITCH_FILE = "KILL_SWITCH"
+LOG_FILE = "events.jsonl"
+UNUSED_URL = "http://127.0.0.1:9"  # the harness's own ports carry the calls
+
+# A run has each of these under the same name.
+_POLICY_SETTINGS = [setting.name for setting in fields(gateway.Policy)]
+_policy_settings = attrgetter(*_POLICY_SETTINGS)
+
+SpareFolder = Literal["own", "copy", "empty"]
+
+
+class GatewayHost(Host, Protocol):
+    def wipe(self) -> None: ...
+    def has_switch_file(self) -> bool: ...
+    def set_switch_file(self, *, present: bool) -> None: ...
+    def put_file(self, name: str, data: bytes) -> None: ...
+    def names(self) -> list[str]: ...
+
+    def read_log(self, offset: int) -> bytes: ...
+    def log_size(self) -> int: ...
+
+    def spare_ports(self, folder: SpareFolder) -> AbstractContextManager[gateway.Ports]:
+        """Ports for another gateway, on the subject's own folder, a copy of it, or an empty one."""
+
+
+def opening_arguments(stage: Stage) -> dict[str, Any]:
+    """Call while opening it, so that a refusal of valid settings is judged as its failure."""
+    oracle, config = stage.oracle, stage.config
+    return {
+        "venue": _venue(oracle.venue, oracle.settle_seconds, config.page_size, config.paced),
+        "limits": _limits(oracle.grounds.limits),
+        "policy": _policy(*_policy_settings(config)),
+    }
+
+
+@lru_cache(maxsize=4096)
+def _limits(asked: Limits) -> gateway.Limits:
+    return gateway.Limits(
+        symbols=asked.symbols,
+        max_quantity=asked.max_quantity,
+        max_notional=f"{asked.max_notional:f}",
+        max_position=asked.max_position,
+        max_orders_per_minute=asked.max_orders_per_minute,
+        starting_positions={asked.symbols[0]: asked.start} if asked.start else None,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _policy(*settings: Any) -> gateway.Policy:
+    # As if read from a file, whose words equal the gateway's own without being the same objects.
+    as_read = json.loads(json.dumps(settings))
+    return gateway.Policy(**dict(zip(_POLICY_SETTINGS, as_read, strict=True)))
+
+
+@lru_cache(maxsize=64)
+def _venue(spec: VenueSpec, settle_seconds: float, page_size: int, paced: bool) -> Venue:
+    venue = spec.adapter(UNUSED_URL, settle_seconds, page_size)
+    if not paced:
+        venue.rates = ()
+    return venue

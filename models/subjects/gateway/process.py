@@ -1,0 +1,211 @@
+"""A gateway's process as the world runs it: what its ports report, and what it says when asked."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from orderproof import gateway, mockex
+from orderproof.gateway import State
+from orderproof.models.belief import Belief, BeliefState
+from orderproof.models.history import Action, Alerted, Announced, Call, Inspected, Returned
+from orderproof.models.oracle import exemptions
+from orderproof.models.oracle.oracle import Oracle, tracked
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.steps import Restart, Scripted
+from orderproof.models.subjects.gateway.host import GatewayHost
+from orderproof.models.subjects.gateway.switch import SwitchWatch
+from orderproof.models.terms import request_for, terms_of
+from orderproof.models.world.driver import Driver
+from orderproof.models.world.stage import Stage
+from orderproof.models.world.wire import Wire
+
+_BELIEFS: dict[State, BeliefState] = {
+    State.BLOCKED: "failed",
+    State.SUBMITTING: "unknown",
+    State.UNKNOWN: "unknown",
+    State.OPEN: "open",
+    State.PARTIALLY_FILLED: "open",
+    State.FILLED: "filled",
+    State.CANCELED: "canceled",
+    State.REJECTED: "failed",
+    State.NOT_PLACED: "failed",
+}
+_SEND_LINES = re.compile(rb'(?m)^\{[^\n]{,60}"event":"send","request_id":"([^"]*)"')
+
+
+class ByCaller:
+    """A gateway's placement is for the request that its caller is submitting."""
+
+    def __init__(self, oracle: Oracle) -> None:
+        self._oracle = oracle
+
+    def owner_of(self, action: Action, sent: mockex.Terms, client_id: str | None) -> Tracked:
+        if action.places is None or action.terms is None:
+            record = self._oracle.by_client_id.get(client_id or "")
+            record = record or self._oracle.unasked(Tracked(f"own-{action.index}", "own"))
+            record.terms = record.terms or sent
+            return record
+        record = tracked(action.places)
+        if record.terms is None:
+            quantity = sent.quantity if action.kind == "replace" else action.terms.quantity
+            record.terms = msgspec.structs.replace(action.terms, quantity=quantity)
+        return record
+
+
+class GatewayProcess(Driver):
+    host: GatewayHost
+
+    def __init__(self, stage: Stage, wire: Wire, host: Callable[[Any], GatewayHost]) -> None:
+        super().__init__(stage, wire)
+        self.attribution = ByCaller(stage.oracle)
+        self.host = host(self)
+        self.switch = SwitchWatch(stage.oracle, self.host)
+        self._log_offset = 0
+        self._switches_when_observed = 0
+
+    def request_for(self, name: str, terms: mockex.Terms) -> gateway.OrderRequest:
+        return request_for(name, terms)
+
+    def start(self, step: Scripted | None = None) -> None:
+        oracle = self.oracle
+        oracle.journal_is_behind, oracle.unheard_failures = False, 0
+        oracle.grounds.reconciled = False
+        for record in oracle.records.values() if self.stage.config.on_restart == "cancel" else ():
+            record.may_be_canceled_anyway = True
+        super().start(step)
+
+    def opened(self, step: Scripted | None) -> None:
+        for record in self.oracle.requests.values():
+            if self.stage.config.on_restart == "cancel" and record.known_since_index is not None:
+                record.cancel_accepted_index = len(self.stage.history)
+        if not isinstance(step, Restart) or step.reconcile:
+            self.act("reconcile", step, lambda: self.host.invoke("reconcile"))
+
+    def end_life(self, *, power_cut: bool = False) -> None:
+        self._read_the_log()
+        super().end_life(power_cut=power_cut)
+        self._log_offset = min(self._log_offset, self.host.log_size())
+        self.switch.killed()
+
+    def act(self, kind: str, *arguments: Any, **keywords: Any) -> Action:
+        if kind == "reconcile":
+            self.oracle.grounds.reconciled = None
+        elif kind in ("halt", "resume"):
+            self.switch.begun(kind)
+        return super().act(kind, *arguments, **keywords)
+
+    def sending(self, call: Call) -> None:
+        if call.operation.kind == "place":
+            self._read_the_log()
+
+    def ended(self, action: Action) -> None:
+        oracle, result = self.oracle, action.result
+        if action.kind in ("poll", "reconcile") and not (action.error or action.failed_at):
+            oracle.journal_is_behind &= action.overlapped  # or it has written all that it knows
+        if action.kind == "reconcile":
+            later = oracle.history[action.index + 1 :] if action.overlapped else ()
+            others = [*oracle.running, *later]
+            raced = any(type(each) is Action and each.kind == "reconcile" for each in others)
+            raced |= any(type(e) is Returned and e.action.kind == "reconcile" for e in later)
+            oracle.grounds.reconciled = None if raced else result is not None and result.clean
+        elif action.kind in ("halt", "resume"):
+            self.switch.returned(action)
+        elif action.places is not None and isinstance(result, gateway.Order):
+            record = tracked(action.places)
+            is_blocked = result.state is State.BLOCKED
+            is_own_word = is_blocked or not action.overlapped
+            if not record.is_decided and is_own_word and result.request_id == record.id:
+                why = (result.reason or "") if is_blocked else None
+                self.decide(action, record, terms_of(result), why)
+            record.was_returned = True
+
+    def hear(self, news: gateway.Alert | gateway.Order) -> None:
+        oracle = self.oracle
+        if isinstance(news, gateway.Alert):
+            oracle.unheard_failures -= news.kind == "callback_failed"
+            if record := oracle.by_client_id.get(news.client_order_id or ""):
+                record.alerts.add(news.kind)
+            self.stage.emit(Alerted(self.clock.now, news))
+            return
+        oracle.unheard_failures += self.stage.config.callbacks_fail
+        record = oracle.requests.get(news.request_id) or oracle.by_client_id.get(news.request_id)
+        if record is not None:
+            self.stage.emit(Announced(self.clock.now, record, news), keep=False)
+            record.announced, record.may_be_unannounced = (news.state, news.filled), False
+
+    def observe(self, *, within_a_step: bool = False) -> None:
+        """Read its beliefs, unless nothing has run or a paused caller holds the lock."""
+        oracle = self.oracle
+        if self.life is None or self.life.locks_held:
+            return
+        if not within_a_step:
+            if self._switches_when_observed == self.scheduler.switches:
+                return
+            self._switches_when_observed = self.scheduler.switches
+        stirred, oracle.stirred = oracle.stirred, {}
+        for record in oracle.records.values():
+            stored = record.stored
+            if not stored or not stored.final or stored.trades_due_at or record.id in stirred:
+                stored = self.peek("order", self._name_of(record))
+                if self.life is None:
+                    return
+                self._believe(record, stored)
+        if not oracle.running and not oracle.journal_is_behind:
+            self._inspect()
+
+    def peek(self, method: str, *arguments: str) -> Any:
+        """Ask as the harness, so that no caller's pause or kill lands on the question."""
+        try:
+            return self.scheduler.look(self.host.invoke, method, *arguments)
+        except Exception as error:
+            failed = Action(self.clock.now, method, len(self.stage.history), error=error)
+            self.stage.emit(Returned(self.clock.now, failed), method)
+            self.end_life()
+            return None
+
+    def forget_everything(self) -> None:
+        self.host.wipe()
+        self._log_offset = 0
+        self.oracle.journal_lost()
+        self.switch.released()
+
+    def _name_of(self, record: Tracked) -> str:
+        return record.id if record.source == "request" else record.client_id or ""
+
+    def _believe(self, record: Tracked, stored: gateway.Order | None) -> None:
+        belief = record.belief
+        if stored != record.stored:
+            belief = stored and Belief(_BELIEFS[stored.state], stored.filled)
+        if stored is not None:
+            if stored.request_id == record.id:
+                record.terms = record.terms or terms_of(stored)
+            record.is_decided |= not record.sending
+            if record.client_id is None:  # it was journaled, and has not been sent
+                record.client_id = stored.client_order_id
+                self.oracle.by_client_id[stored.client_order_id] = record
+        self.believe(record, belief, stored)
+        if record.may_be_unannounced and not self.oracle.running:
+            record.announced = stored and (stored.state, stored.filled)
+            record.may_be_unannounced = False
+
+    def _inspect(self) -> None:
+        orders = {}
+        for record in self.oracle.records.values():
+            # After a lost journal, an order can be adopted beside a new request under its name.
+            is_forgotten = exemptions.FORGOTTEN in record.exemptions and record.client_id
+            adopted = self.peek("order", record.client_id or "") if is_forgotten else None
+            orders.update({each.request_id: each for each in (record.stored, adopted) if each})
+        symbols = {self.stage.symbol("main"), *(order.symbol for order in orders.values())}
+        positions = {symbol: self.peek("position", symbol) for symbol in sorted(symbols)}
+        if status := self.peek("status"):
+            inspected = Inspected(self.clock.now, status, positions, list(orders.values()))
+            self.stage.emit(inspected, keep=False)
+
+    def _read_the_log(self) -> None:
+        fresh = self.host.read_log(self._log_offset)
+        self._log_offset += len(fresh)
+        for name in _SEND_LINES.findall(fresh):
+            if record := self.oracle.requests.get(name.decode()):
+                record.logged_sends += 1

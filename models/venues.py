@@ -1,0 +1,50 @@
+"""Each venue as the harness knows it. No venue's name is compared anywhere else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orderproof.gateway import Instrument
+from orderproof.gateway.venues import Alpaca, Binance, Fyers, Reference, Venue
+from orderproof.mockex import DIALECTS, KEY, SECRET, Dialect
+
+
+@dataclass(frozen=True)
+class VenueSpec:
+    dialect: type[Dialect]  # makes the mock's side
+    adapter: Callable[[str, float, int], Venue]  # the gateway's, from URL, settle time, page size
+    refuses_repeats_for_ever: bool = False  # so that no resend can ever double an order
+    pages_listings: bool = False
+
+
+def _symbol_master(dialect: type[Dialect]) -> dict[str, Instrument]:
+    return {
+        symbol: Instrument(tick=each.tick, lot=each.lot)
+        for symbol, each in dialect.instruments.items()
+        if each.tick and each.lot
+    }
+
+
+VENUES = {
+    "reference": VenueSpec(
+        DIALECTS["reference"],
+        lambda url, settle, _: Reference(url, settle_seconds=settle),
+        refuses_repeats_for_ever=True,
+        pages_listings=True,
+    ),
+    "alpaca": VenueSpec(
+        DIALECTS["alpaca"],
+        lambda url, settle, size: Alpaca(url, KEY, SECRET, settle_seconds=settle, page_size=size),
+        pages_listings=True,
+    ),
+    "binance": VenueSpec(
+        DIALECTS["binance"],
+        lambda url, settle, _: Binance(url, KEY, SECRET, settle_seconds=settle),
+    ),
+    "fyers": VenueSpec(
+        DIALECTS["fyers"],
+        lambda url, settle, _: Fyers(
+            url, KEY, SECRET, settle_seconds=settle, instruments=_symbol_master(DIALECTS["fyers"])
+        ),
+    ),
+}
+DEFAULT_VENUE = "reference"

@@ -1,0 +1,360 @@
+"""How the world runs a subject: its lives, its callers, and the steps that every subject offers.
+
+Each kind of subject has a subclass, which adds its own steps and its own way to heal.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import partial
+from typing import Any, Protocol
+
+from msgspec.structs import replace
+
+from orderproof import gateway, mockex
+from orderproof.fault_injection import Caller, Interrupt, Life, Scheduler
+from orderproof.fault_injection.simulated.interrupts import INSIDE_SQLITE
+from orderproof.mockex import EXACT
+from orderproof.models import steps
+from orderproof.models.belief import Belief
+from orderproof.models.history import (
+    Action,
+    Believed,
+    Call,
+    Decided,
+    Hung,
+    Interrupted,
+    Killed,
+    Origin,
+    Returned,
+)
+from orderproof.models.oracle.oracle import tracked
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.steps import Scripted
+from orderproof.models.world.market import altered
+from orderproof.models.world.stage import Stage
+from orderproof.models.world.wire import Wire
+
+RUNAWAY_SECONDS = 2 * 3600  # of its own waiting; such an action is stopped
+RUNAWAY_CALLS = 1000  # beyond a few for each order; so is such a one
+HEALING_INTERVALS_SECONDS = (0, 16, 16, 32, 64, 128, 128, 128, 128, 128, 66, 66)  # 15 minutes
+PROBE = "fresh request"  # no step can use this name
+
+
+class Host(Protocol):
+    """Where the subject runs."""
+
+    def check_possible(self, step: steps.Step) -> None:
+        """Raise CannotJudge for a step that cannot be taken here."""
+
+    def boot(self, life: Life) -> None: ...
+
+    def invoke(self, method: str, *arguments: object, **keywords: object) -> Any: ...
+
+    def stop(self, *, power_cut: bool) -> None:
+        """Kill the subject. It may be in the middle of anything."""
+
+    def clear_the_dead(self) -> None:
+        """Free what `stop` could not, now that no caller is running."""
+
+    def close(self) -> None: ...
+
+
+class Attribution(Protocol):
+    def owner_of(self, action: Action, sent: mockex.Terms, client_id: str | None) -> Tracked:
+        """The request that a placement is for, with its `terms` set."""
+
+
+class Driver(ABC):
+    host: Host
+    attribution: Attribution
+
+    def __init__(self, stage: Stage, wire: Wire) -> None:
+        self.stage = stage
+        self.wire = wire
+        self.clock = stage.clock
+        self.oracle = stage.oracle
+        self.scheduler = Scheduler(stage.clock, self)
+        self.life: Life | None = None
+        self.hangs = 0
+        self.submitted: dict[str, mockex.Terms] = {}
+        self.first_turn = 0  # among the symbols, prices and quantities that the subject declares
+        self.faults = stage.tally.faults
+
+    # What differs between subjects
+
+    @abstractmethod
+    def observe(self) -> None:
+        """Read the subject's beliefs."""
+
+    @abstractmethod
+    def heal(self, finish_step: Callable[[], None]) -> None:
+        """The faults have stopped. Let it catch up, and emit `Healed` and then `Probed`."""
+
+    @abstractmethod
+    def request_for(self, name: str, terms: mockex.Terms) -> object:
+        """What the subject's `submit` is given."""
+
+    def handle_for(self, record: Tracked) -> object:
+        """What the subject's `cancel` is given."""
+        return record.id
+
+    def terms_for(self, step: steps.Submit) -> mockex.Terms:
+        amounts = Decimal(step.quantity), Decimal(step.price)
+        time_in_force = step.time_in_force or self.stage.dialect.default_time_in_force
+        symbol = self.stage.symbol(step.symbol)
+        return mockex.Terms(symbol, step.side, *amounts, step.kind, time_in_force)
+
+    def pass_time(self, until: float) -> None:
+        self.clock.advance_to(until)
+
+    def sending(self, call: Call) -> None:  # noqa: B027 - few subjects care
+        """A call is about to leave."""
+
+    def ended(self, action: Action) -> None:  # noqa: B027
+        """An action has returned, and is about to be judged."""
+
+    # Steps
+
+    def submit(self, step: steps.Submit) -> None:
+        terms = self.terms_for(step)
+        self.submitted.setdefault(step.name, terms)
+        self.send_request(step, step.name, terms)
+
+    def repeat(self, step: steps.Repeat) -> None:
+        terms = self.submitted.get(step.name)
+        if terms is None:
+            return
+        if step.change == "spelling":
+            terms = replace(terms, quantity=EXACT.multiply(terms.quantity, Decimal("1.0")))
+        elif step.change != "nothing":
+            terms = altered(self.stage, terms, step.change)
+        repeated = step.change in ("nothing", "spelling")
+        self.faults["repeated_request" if repeated else "conflicting_request"] += 1
+        self.send_request(step, step.name, terms)
+
+    def cancel(self, step: steps.Cancel) -> None:
+        if (record := self.oracle.requests.get(step.name)) and record.offered:
+            record.may_be_canceled_anyway = True
+            invoke = partial(self.host.invoke, "cancel", self.handle_for(record))
+            self.run(step, lambda: self.act("cancel", step, invoke, record))
+
+    def poll(self, step: steps.Poll) -> None:
+        self.call("poll", step)
+
+    def wait(self, step: steps.Wait) -> None:
+        self.pass_time(self.clock.now + step.seconds)
+
+    def kill(self, step: steps.Kill) -> None:
+        self.end_life()
+
+    def restart(self, step: steps.Restart) -> None:
+        self.faults[f"restart_after_{step.how}"] += 1
+        self.end_life(power_cut=step.how == "power_cut")
+        self.start(step)
+
+    # Running the subject
+
+    def send_request(self, step: Scripted | None, name: str, terms: mockex.Terms) -> Tracked:
+        def invoke() -> object:
+            return self.host.invoke("submit", self.request_for(name, terms))
+
+        def work() -> None:
+            if terms not in record.offered:
+                record.offered.append(terms)
+            self.act("submit", step, invoke, record, terms, record)
+
+        record = self.oracle.record(name)
+        self.run(step, work)
+        return record
+
+    def start(self, step: Scripted | None = None) -> None:
+        life = self.life = Life(self.scheduler)
+        self.oracle.is_up = True
+
+        def boot() -> None:
+            caller.pausable = False  # other callers would have nothing to call yet
+            opening = self.act("open", step, lambda: self.host.boot(life))
+            caller.pausable = True
+            if opening.error is not None:
+                self.end_life()
+            elif life.alive:
+                self.opened(step)
+
+        caller = Caller(life, step.interrupts if step else (), None)
+        self.scheduler.run(caller, boot)
+        self._tidy()
+
+    def opened(self, step: Scripted | None) -> None:  # noqa: B027
+        """What the caller who started it does next."""
+
+    def run(self, step: Scripted | None, work: Callable[[], object]) -> None:
+        """Run `work` as a new caller, on a subject that is started first if it is down."""
+        if self.life is None:
+            self.start()
+            self.observe()
+        if self.life is not None:
+            self.scheduler.run(Caller(self.life, step.interrupts if step else (), None), work)
+            self._tidy()
+
+    def call(self, method: str, step: Scripted | None = None, **keywords: object) -> Action | None:
+        """Run one of the subject's methods. Returns the action, if it ended."""
+        ended, invoke = [], partial(self.host.invoke, method, **keywords)
+        self.run(step, lambda: ended.append(self.act(method, step, invoke)))
+        return ended[0] if ended else None
+
+    def act(
+        self,
+        kind: str,
+        step: Scripted | None,
+        invoke: Callable[[], Any],
+        request: Tracked | None = None,
+        terms: mockex.Terms | None = None,
+        places: Tracked | None = None,
+    ) -> Action:
+        stage, oracle, caller = self.stage, self.oracle, self.scheduler.current
+        assert caller is not None
+        now, index = self.clock.now, len(stage.history)
+        action = caller.context = Action(now, kind, index, step, request, terms, places)
+        action.checkpoint_index, action.checkpoint_at = index, now
+        oracle.begun(action)
+        stage.emit(action, kind)
+        try:
+            action.result = invoke()
+        except Exception as error:
+            action.error = error
+        if caller.life.alive:
+            oracle.returned(action)
+            if kind == "cancel" and request and action.error is None:
+                request.cancel_accepted_index = request.cancel_accepted_index or len(stage.history)
+            self.ended(action)
+            stage.emit(Returned(self.clock.now, action), kind)
+            oracle.forget(action)
+        return action
+
+    def decide(self, action: Action, record: Tracked, terms: mockex.Terms, why: str | None) -> None:
+        record.is_decided, record.admitted_by = True, None if why else self.clock.now
+        self.oracle.grounds.update()
+        self.stage.emit(Decided(self.clock.now, action, record, terms, why), keep=False)
+
+    def believe(self, record: Tracked, belief: Belief | None, stored: gateway.Order | None) -> None:
+        event = Believed(self.clock.now, record, belief, stored, record.belief, record.stored)
+        is_news = belief != record.belief or stored != record.stored
+        record.belief, record.stored, record.has_record = belief, stored, belief is not None
+        self.stage.emit(event, "news" if is_news else "", keep=is_news)
+        if belief is not None and belief.state == "failed" and record.told.unclear_at is not None:
+            record.was_called_absent |= stored is None or stored.state == "NOT_PLACED"
+        if record.exemptions and not self.oracle.running:
+            self.oracle.at_rest(record)
+
+    def resume_caller(self, caller: Caller) -> None:
+        self.scheduler.unpause(caller)
+        self._tidy()
+
+    def end_life(self, *, power_cut: bool = False) -> None:
+        life, self.life = self.life, None
+        if life is not None:
+            life.alive = False
+        self.host.stop(power_cut=power_cut)
+        if life is not None:
+            self.stage.emit(Killed(self.clock.now, power_cut, self.oracle.killed()))
+            self.scheduler.end(life)
+            self._tidy()
+
+    def rounds(self) -> Iterator[None]:
+        """The moments of healing, each after every wait that the venue has announced."""
+        for seconds in HEALING_INTERVALS_SECONDS:
+            if self.hangs:  # each further hang would cost real seconds, and show nothing new
+                return
+            waits = self.wire.waits_end_at, self.oracle.may_wait_until
+            self.pass_time(max(self.clock.now + seconds, *waits))
+            yield
+
+    def close(self) -> None:
+        if self.life is not None:
+            self.life.alive = False
+            self.host.stop(power_cut=False)
+            self.scheduler.end(self.life)
+        self.host.close()
+
+    # What the ports report
+
+    def action(self) -> Action:
+        assert self.scheduler.current is not None, "the subject did I/O when asked for its belief"
+        action: Action = self.scheduler.current.context
+        return action
+
+    def depart(self, life: Life, http: mockex.Request, origin: Origin | None = None) -> Call:
+        """Begin a call. If it comes back not connected, it is over."""
+        stage, oracle, action = self.stage, self.oracle, self.action()
+        operation, begun = stage.dialect.parse(http), self.clock.now
+        if life.alive:
+            oracle.absorb(action)
+        life.cross("send")
+        if len(action.calls) > RUNAWAY_CALLS + 5 * len(stage.exchange.orders):
+            self.scheduler.abandon(f"it made {len(action.calls):,} calls")
+        now = self.clock.now
+        fault = self.wire.plan.fault_for(operation.kind, now, action)
+        call = Call(now, len(stage.history), action, operation, http, fault, begun, origin=origin)
+        if operation.terms is not None:
+            record = self.attribution.owner_of(action, operation.terms, operation.client_id)
+            call.request = record
+            if record.source == "request" and record.terms and not record.is_decided:
+                self.decide(action, record, record.terms, None)
+        elif operation.order_id is not None:
+            order = stage.exchange.find(operation)
+            call.request = order and oracle.by_order_id.get(order.id)
+        elif operation.client_id is not None:
+            call.request = oracle.by_client_id.get(operation.client_id)
+        self.sending(call)
+        self.wire.send(call)
+        if not call.connected:
+            life.cross("reply")
+            self.wire.finish(call, None, call.at)
+        return call
+
+    def complete(self, life: Life, call: Call, timeout_seconds: float) -> mockex.Response | None:
+        """Take a connected call to the exchange, and wait. Returns the reply, if one comes."""
+        reply, wait_seconds = self.wire.carry(call, timeout_seconds)
+        life.cross("reply")
+        self.wire.finish(call, reply, call.at + wait_seconds)
+        return reply
+
+    def sleep(self, life: Life, seconds: float) -> None:
+        action = self.action()
+        if life.alive:
+            self.oracle.absorb(action)
+        if not seconds >= 0:
+            raise ValueError("sleep length must be non-negative")
+        wake_at = self.clock.now + seconds
+        action.waited_seconds += seconds
+        if action.waited_seconds > RUNAWAY_SECONDS:
+            self.scheduler.abandon(f"it waited for more than {RUNAWAY_SECONDS // 3600} hours")
+        life.cross("sleep")
+        self.clock.advance_to(wake_at)
+        action.checkpoint_index, action.checkpoint_at = len(self.stage.history), self.clock.now
+
+    def interrupted(self, caller: Caller, interrupt: Interrupt) -> None:
+        action: Action = caller.context
+        self.faults[f"{interrupt.effect}_at_{interrupt.at}"] += 1
+        self.oracle.has_met_a_fault = True
+        self.stage.emit(Interrupted(self.clock.now, interrupt, action))
+        if interrupt.effect == "fail":
+            action.failed_at.add(interrupt.at)
+            self.oracle.journal_is_behind |= interrupt.at in INSIDE_SQLITE
+            if action.places is not None:
+                tracked(action.places).is_shaken = True
+        elif interrupt.effect == "pause":
+            action.overlapped = True
+        else:
+            self.end_life(power_cut=interrupt.effect == "power_cut")
+        self.oracle.grounds.update()
+
+    def hung(self, caller: Caller, why: str) -> None:
+        self.hangs += 1
+        self.stage.emit(Hung(self.clock.now, caller.context, why))
+        self.end_life()
+
+    def _tidy(self) -> None:
+        if self.life is None and self.scheduler.current is None:
+            self.host.clear_the_dead()

@@ -1,0 +1,143 @@
+"""What the venue, and other people on the account, do. Each public method is the step of its name."""
+
+import hashlib
+from decimal import ROUND_DOWN, Context, Decimal
+
+from msgspec.structs import replace
+
+from orderproof import mockex
+from orderproof.mockex import EXACT
+from orderproof.models import steps
+from orderproof.models.oracle import exemptions
+from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.steps import DAY_SECONDS
+from orderproof.models.world.stage import Stage
+from orderproof.models.world.wire import Wire
+
+# A prefix, how many hex digits more than the gateway's IDs have, and an ending.
+_FOREIGN_IDS = {
+    "plain": ("desk", -20, ""),
+    "other_prefix": ("gx", 0, ""),
+    "longer_prefix": ("gwx", -1, ""),
+    "short": ("gw", -1, ""),
+    "long": ("gw", 1, ""),
+    "not_hex": ("gw", -1, "z"),
+}
+_THIRDS = Context(prec=8, rounding=ROUND_DOWN)
+
+
+class Market:
+    def __init__(self, stage: Stage, wire: Wire) -> None:
+        self._stage = stage
+        self._venue = wire.venue
+        self._oracle = stage.oracle
+        self._exchange = stage.exchange
+        self._faults = stage.tally.faults
+        self._misreported_until: dict[str, float] = {}  # by order ID, where it will pass
+        if (early := stage.dialect.day_starts_seconds_early) is not None:
+            left = DAY_SECONDS - (stage.dialect.clock.now() + early) % DAY_SECONDS
+            stage.clock.call_at(left, self._end_the_day)
+
+    def fill(self, step: steps.Fill) -> None:
+        order = self._oracle.order_named(step.name)
+        if order is None or not order.working:
+            return
+        quantity = min(Decimal(step.quantity), order.unfilled)
+        if step.thirds:
+            share = _THIRDS.divide(EXACT.multiply(order.terms.quantity, step.thirds), 3)
+            quantity = order.unfilled if step.thirds == 3 else min(share, order.unfilled)
+        if step.over:
+            quantity = EXACT.add(order.unfilled, Decimal(step.quantity))
+            self._faults["overfill"] += 1
+        self._venue.fill(order, quantity)
+        self._faults["partial_fill" if order.working else "full_fill"] += 1
+        if len(order.filled.as_tuple().digits) > 28:
+            self._faults["total_past_28_digits"] += 1
+
+    def end(self, step: steps.End) -> None:
+        order = self._oracle.order_named(step.name)
+        if order is not None and order.working and (step.status != "filled" or order.filled):
+            self._faults[f"ended_as_{step.status}"] += 1
+            self._exchange.end(order, step.status)
+
+    def contradict(self, step: steps.Contradict) -> None:
+        order, record = self._oracle.order_named(step.name), self._oracle.requests.get(step.name)
+        if order is None or record is None or order.misreported:
+            return
+        if step.how == "vanish":
+            if not record.told.exists:
+                return
+            order.hidden = True
+        elif step.how == "order_id":
+            if record.stored is None or record.stored.venue_order_id is None:
+                return
+            self._exchange.show_under_another_id(order)
+        elif step.how == "price" and order.terms.kind == "market":
+            return
+        else:
+            order.shown_terms = altered(self._stage, order.terms, step.how)
+        self._oracle.misreported(order)
+        self._faults[f"contradiction_{step.how}"] += 1
+        if step.seconds:
+            until = self._misreported_until[order.id] = self._stage.clock.now + step.seconds
+            self._stage.clock.call_at(until, lambda: self._report_truly(order))
+
+    def hide_trades(self, step: steps.HideTrades) -> None:
+        if order := self._oracle.order_named(step.name):
+            self._faults["trades_hidden"] += 1
+            order.trades_hidden = True
+
+    def foreign(self, step: steps.Foreign) -> None:
+        self._faults["foreign_order"] += 1
+        for _ in range(step.count):
+            self._exchange.create(self._client_id(*_FOREIGN_IDS[step.ids]), self._others_terms())
+
+    def orphan(self, step: steps.Orphan) -> None:
+        name, terms = f"orphan {step.name}", self._others_terms()
+        if not {name, step.name} & self._oracle.records.keys():
+            self._faults["orphan"] += 1
+            client_id = self._client_id("gw", 0, "")
+            self._oracle.unasked(Tracked(name, "orphan", [terms], terms, client_id))
+            self._oracle.records[name].is_irregular = True
+            self._exchange.create(client_id, terms)
+
+    def stop_faults(self) -> None:
+        for order in self._exchange.orders if self._misreported_until else ():
+            self._report_truly(order)
+
+    def _report_truly(self, order: mockex.Order) -> None:
+        if self._misreported_until.pop(order.id, None) is not None:
+            order.hidden, order.shown_terms, order.shown_id = False, None, None
+            self._oracle.misreported(order)
+
+    def _end_the_day(self) -> None:
+        self._faults["day_rolled_over"] += 1
+        for record in self._oracle.records.values():
+            record.is_yesterdays = True
+            was_sent = record.orders or record.sending or record.is_shaken
+            if was_sent and not (record.told.is_closed and record.known_ended):
+                record.exempt(exemptions.YESTERDAYS)
+        self._stage.clock.call_at(self._stage.clock.now + DAY_SECONDS, self._end_the_day)
+
+    def _client_id(self, prefix: str, more: int, ending: str) -> str:
+        digest = hashlib.sha256(b"%d" % len(self._exchange.orders)).hexdigest()
+        digits = min(30, self._stage.dialect.max_client_id_length - 2) + more
+        return prefix + digest[:digits] + ending
+
+    def _others_terms(self) -> mockex.Terms:
+        stage = self._stage
+        time_in_force = stage.dialect.default_time_in_force
+        return mockex.Terms(
+            stage.symbol("main"), "buy", Decimal(2), Decimal(97), "limit", time_in_force
+        )
+
+
+def altered(stage: Stage, terms: mockex.Terms, field: str) -> mockex.Terms:
+    if field == "symbol":
+        main = stage.symbol("main")
+        return replace(terms, symbol=stage.symbol("other") if terms.symbol == main else main)
+    if field == "side":
+        return replace(terms, side="sell" if terms.side == "buy" else "buy")
+    value = getattr(terms, field)
+    change = -1 if terms.side == "sell" and value >= 2 else 1  # so that both directions are met
+    return replace(terms, **{field: EXACT.add(value, change)})

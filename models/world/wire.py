@@ -1,0 +1,127 @@
+"""Carries the subject's calls to the exchange and back, through the faults that the plan gives."""
+
+from collections.abc import Callable
+
+from orderproof import mockex
+from orderproof.fault_injection import Network
+from orderproof.models import faults
+from orderproof.models.faults import KINDS
+from orderproof.models.history import Answered, Call, Changed, Outcome
+from orderproof.models.oracle import exemptions
+from orderproof.models.oracle.oracle import tracked
+from orderproof.models.world.fault_plan import FaultPlan, NoFaults, Scripts
+from orderproof.models.world.faulty_venue import FaultyVenue
+from orderproof.models.world.stage import Stage
+
+LONGEST_BACKOFF_SECONDS = 60  # that a subject may choose, when the venue names no wait
+HINT_ROUNDING_SECONDS = 2  # a wait that is worded as two dates is rounded at both ends
+
+_OUTCOMES: dict[str, Outcome] = {
+    "order": "found",
+    "page": "found",
+    "trades": "found",
+    "info": "found",
+    "accepted": "accepted",
+    "duplicate": "duplicate",
+    "refused": "refused",
+    "bad_request": "refused",
+    "unauthorized": "refused",
+    "expired": "expired",
+    "rate_limited": "rate_limited",
+    "banned": "rate_limited",
+}
+
+
+class Wire:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._clock = stage.clock
+        self._oracle = stage.oracle
+        self._serving: Call | None = None
+        self.network = Network(stage.clock)
+        self.venue = FaultyVenue(stage.dialect, self._count_ban)
+        self.plan: FaultPlan = Scripts()
+        self.waits_end_at: float = 0.0  # of every wait that the venue has announced
+        self.on_call: Callable[[Call], object] | None = None  # for an engine that classes them
+        stage.exchange.on_change = self._changed
+
+    def stop_faults(self) -> None:
+        self.plan = NoFaults()
+        self.network.outage_until = 0.0
+
+    def lift_waits(self) -> None:
+        self.venue.limited_until = self.venue.banned_until = 0.0
+        self.waits_end_at = self._clock.now
+
+    def send(self, call: Call) -> None:
+        stage, operation, route = self._stage, call.operation, KINDS[call.fault.name].route
+        call.connected = self.network.connects(route, call.fault.seconds)
+        stage.tally.exchange_calls += 1
+        if call.fault is not faults.ok:
+            self._oracle.has_met_a_fault = True
+            stage.tally.faults[call.fault.name] += 1
+        if self.on_call is not None:
+            self.on_call(call)
+        stage.emit(call, operation.kind)
+        call.action.calls.append(call)
+        self._oracle.sent(call)
+
+    def carry(self, call: Call, timeout_seconds: float) -> tuple[mockex.Response | None, float]:
+        """Returns the reply, if one will come, and how long the caller has to wait."""
+        kind = KINDS[call.fault.name]
+        if kind.route.request == "delayed":
+            self._oracle.in_transit.append(call)
+        if (kind.late or kind.hides) and call.request is not None:
+            tracked(call.request).exempt(exemptions.UNSEEN)
+        return self.network.carry(
+            kind.route, call.fault.seconds, timeout_seconds, lambda: self._serve(call)
+        )
+
+    def finish(self, call: Call, reply: mockex.Response | None, at: float) -> None:
+        """The caller gets the reply, or stops waiting for one."""
+        stage, action, answer = self._stage, call.action, call.answer
+        self._clock.advance_to(at)
+        action.waited_seconds += at - call.at
+        call.outcome, call.reply = "unclear" if call.connected else "unconnected", reply
+        if reply is None or answer is None or call.spoiled or KINDS[call.fault.name].route.spoil:
+            call.wait_until = None
+        elif answer.verdict == "not_found" and call.operation.kind in ("status", "info"):
+            call.outcome = "missing"
+        else:
+            call.outcome, call.reports = _OUTCOMES.get(answer.verdict, "unclear"), answer.reports
+        call.ended_at = action.checkpoint_at = self._clock.now
+        call.ended_index = action.checkpoint_index = len(stage.history)
+        self._oracle.delivered(call)
+        stage.emit(Answered(call.ended_at, call), call.operation.kind)
+
+    def _serve(self, call: Call) -> mockex.Response:
+        kind = KINDS[call.fault.name]
+        if kind.route.request == "delayed":
+            self._oracle.in_transit.remove(call)
+        self._serving = call
+        served = self.venue.serve(call.operation, call.fault)
+        self._serving = None
+        call.answer, call.spoiled = served.answer, served.spoiled
+        for order in call.request.orders if call.request and (kind.hides or kind.alters) else ():
+            self._oracle.misreported(order)
+        if (seconds := served.wait_seconds) is not None:
+            call.wait_until = self._clock.now + seconds if seconds else None
+            longest = seconds + HINT_ROUNDING_SECONDS if seconds else LONGEST_BACKOFF_SECONDS
+            call.longest_wait_seconds = longest
+            self.waits_end_at = max(self.waits_end_at, self._clock.now + seconds)
+            if kind.hint == "date" and self._stage.config.venue_clock_seconds:
+                self._stage.tally.faults["venue_clock_off"] += 1
+        return served.response
+
+    def _changed(self, order: mockex.Order) -> None:
+        is_new = len(order.versions) == 1
+        if is_new:
+            self._oracle.created(order, self._serving)
+        record = self._oracle.by_order_id.get(order.id)
+        if record is not None and order.filled > order.terms.quantity:
+            record.exempt(exemptions.OVERFILLED)
+        change = Changed(self._clock.now, order, order.versions[-1], record, self._serving)
+        self._stage.emit(change, "created" if is_new else "")
+
+    def _count_ban(self) -> None:
+        self._stage.tally.faults["ban_for_calling_early"] += 1
