@@ -1,20 +1,12 @@
 """A mock exchange: the truth about orders, the dialects that word it, and a loopback server."""
 
-from orderproof.mockex.calls import KEY, SECRET, Request, Response
+from orderproof.mockex.calls import KEY, SECRET, Credentials, Request, Response
 from orderproof.mockex.dialects import DIALECTS, Dialect
 from orderproof.mockex.dialects.base import HintForm, http_date, retry_after
 from orderproof.mockex.market.exchange import Exchange
+from orderproof.mockex.market.instruments import Instrument, Range
 from orderproof.mockex.market.operations import Answer, Operation, Verdict
-from orderproof.mockex.market.orders import (
-    EXACT,
-    Instrument,
-    Kind,
-    Order,
-    Report,
-    Terms,
-    TimeInForce,
-    Trade,
-)
+from orderproof.mockex.market.orders import EXACT, Kind, Order, Report, Terms, TimeInForce, Trade
 from orderproof.mockex.server import (
     HOST,
     MAX_BODY_BYTES,
@@ -32,6 +24,7 @@ __all__ = [
     "MAX_BODY_BYTES",
     "SECRET",
     "Answer",
+    "Credentials",
     "Dialect",
     "Exchange",
     "ExchangeServer",
@@ -40,6 +33,7 @@ __all__ = [
     "Kind",
     "Operation",
     "Order",
+    "Range",
     "RealClock",
     "Report",
     "Request",

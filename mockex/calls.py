@@ -8,6 +8,11 @@ KEY = "mock-key"
 SECRET = "mock-secret"
 
 
+class Credentials(NamedTuple):
+    key: str = KEY  # FYERS's app ID
+    secret: str = SECRET  # FYERS's access token
+
+
 class Request(NamedTuple):
     method: str
     target: str  # path and query

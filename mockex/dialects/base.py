@@ -7,10 +7,13 @@ from email.utils import formatdate
 from functools import lru_cache
 from typing import ClassVar, Literal
 
-from orderproof.mockex.calls import Request, Response
+from msgspec.structs import replace
+
+from orderproof.mockex.calls import Credentials, Request, Response
 from orderproof.mockex.market.exchange import Clock, Exchange, IdRule
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Operation
-from orderproof.mockex.market.orders import Instrument, Report, TimeInForce
+from orderproof.mockex.market.orders import Report, TimeInForce
 
 # "date" names a moment on the venue's clock, and "seconds" a length.
 HintForm = Literal["seconds", "date", "missing", "unreadable"]
@@ -27,6 +30,8 @@ class Dialect(ABC):
     requests_expire: ClassVar[bool] = False
     # The venue's own name for the account. Set it to play another account.
     account_id: str
+    # Setting others makes the old ones expire. The reference venue asks for none.
+    credentials = Credentials()
     # The published limits, as weight in so many seconds. They are reported, and not enforced.
     rates: ClassVar[tuple[tuple[int, int], ...]] = ()
     # If its reads cover only today: how many seconds its day begins before midnight UTC.
@@ -89,6 +94,11 @@ class Dialect(ABC):
         usual = next(iter(self.instruments.values()))
         more = {symbol: usual for symbol in symbols if symbol not in self.instruments}
         self.instruments = {**self.instruments, **more}
+
+    def change_instrument(self, symbol: str, **changes: object) -> None:
+        """Give a symbol other rules from now on, on this exchange alone."""
+        changed = replace(self.instruments[symbol], **changes)
+        self.instruments = {**self.instruments, symbol: changed}
 
     def answer(self, operation: Operation, lag_seconds: float = 0.0) -> Answer:
         if operation.complaint is not None:

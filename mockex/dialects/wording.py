@@ -32,12 +32,12 @@ class Usage:
     """The weight spent in the current window of the clock."""
 
     def __init__(self, window_seconds: int) -> None:
-        self._window_seconds = window_seconds
+        self.window_seconds = window_seconds
         self._window_end = 0
         self._spent = 0
 
     def window_end(self, now: float) -> int:
-        return (int(now // self._window_seconds) + 1) * self._window_seconds
+        return (int(now // self.window_seconds) + 1) * self.window_seconds
 
     def spent(self, now: float) -> int:
         return self._spent if self.window_end(now) == self._window_end else 0

@@ -1,14 +1,11 @@
-"""What follows from the exchange's trades: positions, cash, and the fill behind a report."""
+"""What follows from the account's trades: positions and cash."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
-from orderproof.mockex.market.exchange import Exchange
-from orderproof.mockex.market.operations import Operation
-from orderproof.mockex.market.orders import EXACT, Order, Report, Trade
+from orderproof.mockex.market.orders import EXACT, ZERO, Trade
 
-ZERO = Decimal(0)
 OPENING_CASH = Decimal(1_000_000)  # reported, and not enforced
 
 _AVERAGES = Context(prec=16)
@@ -28,14 +25,16 @@ class Turnover:
 class Position:
     bought: Turnover
     sold: Turnover
+    untraded: Decimal = ZERO  # held from before, less the fees that were taken in the coin
+    cash_fees: Decimal = ZERO
 
     @property
     def quantity(self) -> Decimal:
-        return EXACT.subtract(self.bought.quantity, self.sold.quantity)
+        return EXACT.add(EXACT.subtract(self.bought.quantity, self.sold.quantity), self.untraded)
 
     @property
     def cash_flow(self) -> Decimal:
-        return EXACT.subtract(self.sold.value, self.bought.value)
+        return EXACT.subtract(self.sold.value, EXACT.add(self.bought.value, self.cash_fees))
 
     @property
     def entry_price(self) -> Decimal:
@@ -43,18 +42,22 @@ class Position:
         return (self.sold if self.quantity < 0 else self.bought).average_price
 
 
-def value_of(trade: Trade) -> Decimal:
-    return EXACT.multiply(trade.quantity, trade.report.fill_price)
-
-
-def positions_from(trades: Iterable[Trade]) -> dict[str, Position]:
-    positions: dict[str, Position] = {}
+def positions_from(
+    trades: Iterable[Trade], holdings: Mapping[str, Decimal] = {}
+) -> dict[str, Position]:
+    positions = {
+        symbol: Position(Turnover(), Turnover(), held) for symbol, held in holdings.items()
+    }
     for trade in trades:
         terms = trade.report.terms
         position = positions.setdefault(terms.symbol, Position(Turnover(), Turnover()))
         turnover = position.bought if terms.side == "buy" else position.sold
         turnover.quantity = EXACT.add(turnover.quantity, trade.quantity)
-        turnover.value = EXACT.add(turnover.value, value_of(trade))
+        turnover.value = EXACT.add(turnover.value, trade.value)
+        if trade.fee_is_in_coin:
+            position.untraded = EXACT.subtract(position.untraded, trade.fee)
+        elif trade.fee_rate:
+            position.cash_fees = EXACT.add(position.cash_fees, trade.fee)
     return positions
 
 
@@ -63,26 +66,3 @@ def cash_after(positions: Iterable[Position]) -> Decimal:
     for position in positions:
         cash = EXACT.add(cash, position.cash_flow)
     return cash
-
-
-def order_behind(exchange: Exchange, report: Report) -> Order | None:
-    return exchange.find(Operation("status", order_id=report.order_id))
-
-
-def fill_behind(exchange: Exchange, report: Report) -> Trade | None:
-    """The trade that made this version of an order, if a trade did."""
-    order = order_behind(exchange, report) if report.filled else None
-    if order is None or report.status not in ("open", "filled"):
-        return None
-    booked = ZERO
-    for trade in reversed(exchange.trades):
-        if trade.report.order_id == order.id:
-            if trade.report.filled == report.filled:
-                return trade if trade.report.canceling == report.canceling else None
-            booked = max(booked, trade.report.filled)
-    if report.filled != order.filled:
-        return None
-    # The exchange announces a fill just before it books the trade.
-    earlier = sum(trade.report.terms.symbol == order.terms.symbol for trade in exchange.trades)
-    quantity = EXACT.subtract(report.filled, booked)
-    return Trade(len(exchange.trades) + 1, earlier + 1, quantity, order.versions[-1])

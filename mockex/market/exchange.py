@@ -7,12 +7,13 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
+from orderproof.mockex.market.accounts import Position, positions_from
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Operation
-from orderproof.mockex.market.orders import EXACT, Instrument, Order, Report, Status, Terms, Trade
+from orderproof.mockex.market.orders import EXACT, ZERO, Order, Report, Status, Terms, Trade
 
 IdRule = Literal["for_ever", "while_open", "never"]  # how long a repeated client ID is refused
 
-_ZERO = Decimal(0)
 _MISREPORTED_IDS_FROM = 900_000_000
 
 
@@ -44,6 +45,10 @@ class Exchange:
         self.on_placed: Callable[[Order], None] | None = None
         # How long a cancel takes, where the dialect only accepts it. The order can fill meanwhile.
         self.cancel_seconds = 0.0
+        # What the account holds apart from its trades here, by symbol.
+        self.holdings: dict[str, Decimal] = {}
+        # If set, a market order rests as a limit order, this share of the mark away from it.
+        self.market_protection: Decimal | None = None
         self._rules = rules
         self._by_id: dict[str, Order] = {}
         self._by_client_id: dict[str, Order] = {}  # the latest, where an ID is used again
@@ -56,8 +61,14 @@ class Exchange:
         rule = self._rules.id_rule
         if earlier and (rule == "for_ever" or (rule == "while_open" and earlier.working)):
             return Answer("duplicate")
-        if broken := self._broken_rule(terms):
+        if (instrument := self._rules.instruments.get(terms.symbol)) is None:
+            message = f"symbols here: {', '.join(self._rules.instruments)}"
+            return Answer("refused", message=message, detail="symbol")
+        if broken := instrument.broken_rule(terms):
             return Answer("refused", message=broken[1], detail=broken[0])
+        if terms.kind == "market" and self.market_protection is not None:
+            limit = instrument.protected_price(terms.side, self.market_protection)
+            terms = replace(terms, kind="limit", price=limit)
         order = self.create(client_id, terms)
         if self.on_placed is not None:
             self.on_placed(order)
@@ -92,22 +103,20 @@ class Exchange:
     def trades_as_of(self, as_of: float) -> Iterator[Trade]:
         orders = self._by_id
         return (
-            trade
-            for trade in self.trades
-            if trade.report.at <= as_of and not orders[trade.report.order_id].trades_hidden
+            each
+            for each in self.executions(as_of)
+            if not orders[each.report.order_id].trades_hidden
         )
 
     def executions(self, as_of: float) -> Iterator[Trade]:
         """What has moved the account, whether or not the venue lists it."""
-        return (trade for trade in self.trades if trade.report.at <= as_of)
+        return (trade for trade in self.trades if trade.report.at <= as_of and not trade.void)
+
+    def account(self, as_of: float) -> dict[str, Position]:
+        return positions_from(self.executions(as_of), self.holdings)
 
     def positions(self, as_of: float) -> dict[str, Decimal]:
-        positions: dict[str, Decimal] = {}
-        for trade in self.executions(as_of):
-            terms = trade.report.terms
-            signed = trade.quantity if terms.side == "buy" else trade.quantity.copy_negate()
-            positions[terms.symbol] = EXACT.add(positions.get(terms.symbol, _ZERO), signed)
-        return positions
+        return {symbol: held.quantity for symbol, held in self.account(as_of).items()}
 
     def find(self, operation: Operation) -> Order | None:
         if operation.order_id is not None:
@@ -125,15 +134,31 @@ class Exchange:
         known = operation.kind == "place" and operation.client_id in self._by_client_id
         return known and self._rules.id_rule == "for_ever"
 
+    def next_trade(self, report: Report, quantity: Decimal) -> Trade:
+        """A trade as it would be booked now."""
+        symbol = report.terms.symbol
+        instrument = self._rules.instruments.get(symbol)
+        numbers = len(self.trades) + 1, self._trade_counts[symbol] + 1
+        return Trade(*numbers, quantity, report, instrument.fee_rate if instrument else ZERO)
+
     # What the market, and other people, do
 
-    def create(self, client_id: str | None, terms: Terms) -> Order:
+    def create(
+        self,
+        client_id: str | None,
+        terms: Terms,
+        *,
+        replaces: str | None = None,
+        filled: Decimal = ZERO,
+    ) -> Order:
         number = len(self.orders) + 1
         order_id, now = self._rules.order_id(number), self.clock.now()
         order = Order(order_id, client_id or f"auto{number}", terms, tagged=client_id is not None)
         price = terms.price or self._rules.instruments[terms.symbol].mark
         order.versions.append(
-            Report(order_id, order.client_id, terms, "open", _ZERO, now, now, price)
+            Report(
+                order_id, order.client_id, terms, "open", filled, now, now, price, replaces=replaces
+            )
         )
         self.orders.append(order)
         self._by_id[order_id] = self._by_client_id[order.client_id] = order
@@ -145,38 +170,74 @@ class Exchange:
         """Trade `quantity`, even past what was ordered: venues do overfill."""
         if not order.working or quantity <= 0:
             raise ValueError(f"cannot fill {quantity} of order {order.id}, which is {order.status}")
-        total, symbol = EXACT.add(order.filled, quantity), order.terms.symbol
+        total = EXACT.add(order.filled, quantity)
         self._record(
             order, status="filled" if total >= order.terms.quantity else "open", filled=total
         )
-        self._trade_counts[symbol] += 1
-        numbers = len(self.trades) + 1, self._trade_counts[symbol]
-        self.trades.append(Trade(*numbers, quantity, order.versions[-1]))
+        self._book(order.versions[-1], quantity)
 
     def end(self, order: Order, status: Status) -> None:
         if not order.working:
             raise ValueError(f"cannot end order {order.id}, which is {order.status}")
         self._record(order, status=status, canceling=False)
 
+    def trade_by_hand(self, symbol: str, side: str, quantity: Decimal) -> Order:
+        """As the account's owner does in the broker's app, or the broker does to close it out."""
+        order = self.create(None, Terms(symbol, side, quantity, ZERO, "market"))
+        self.fill(order, quantity)
+        return order
+
+    def amend(self, order: Order, **changes: object) -> None:
+        """Change its terms under the same IDs. An order that has fills keeps their price."""
+        if not order.working:
+            raise ValueError(f"cannot amend order {order.id}, which is {order.status}")
+        order.terms = terms = replace(order.terms, **changes)
+        price = order.versions[-1].fill_price if order.filled or not terms.price else terms.price
+        status = "open" if order.unfilled > 0 else "filled"
+        self._record(order, terms=terms, fill_price=price, status=status)
+
+    def replace(self, order: Order, *, carries_fills: bool = False, **changes: object) -> Order:
+        """End it, and start a successor that has IDs of the venue's choosing.
+
+        The successor is for what was left. With `carries_fills` it shows the old order's quantity
+        and total instead; no venue documents which it does.
+        """
+        if not order.working:
+            raise ValueError(f"cannot replace order {order.id}, which is {order.status}")
+        terms = order.terms if carries_fills else replace(order.terms, quantity=order.unfilled)
+        filled = order.filled if carries_fills else ZERO
+        successor = self.create(None, replace(terms, **changes), replaces=order.id, filled=filled)
+        self._record(order, status="canceled", canceling=False, replaced_by=successor.id)
+        return successor
+
+    def correct(self, trade: Trade, quantity: Decimal) -> None:
+        """Give a trade another quantity, and its order the total that follows. Zero busts it."""
+        trade = self.trades[trade.number - 1]
+        order, change = self.order(trade.report.order_id), EXACT.subtract(quantity, trade.quantity)
+        self.trades[trade.number - 1] = replace(trade, quantity=quantity, void=not quantity)
+        for later in self.trades[trade.number - 1 :]:
+            if later.report.order_id == order.id:
+                report = replace(later.report, filled=EXACT.add(later.report.filled, change))
+                self.trades[later.number - 1] = replace(later, report=report)
+        self._record(order, filled=EXACT.add(order.filled, change))
+
+    def reissue(self, trade: Trade) -> None:
+        """Take a trade back, and list the same trade under a new ID."""
+        trade = self.trades[trade.number - 1]
+        self.trades[trade.number - 1] = replace(trade, void=True)
+        self._book(trade.report, trade.quantity)
+
     def show_under_another_id(self, order: Order) -> None:
         order.shown_id = self._rules.order_id(_MISREPORTED_IDS_FROM + self.orders.index(order))
         self._by_id[order.shown_id] = order
 
+    def _book(self, report: Report, quantity: Decimal) -> None:
+        self.trades.append(self.next_trade(report, quantity))
+        self._trade_counts[report.terms.symbol] += 1
+
     def _finish_cancel(self, order: Order) -> None:
         if order.working:
             self.end(order, "canceled")
-
-    def _broken_rule(self, terms: Terms) -> tuple[str, str] | None:
-        instrument = self._rules.instruments.get(terms.symbol)
-        if instrument is None:
-            return "symbol", f"symbols here: {', '.join(self._rules.instruments)}"
-        if (terms.kind, terms.time_in_force) not in instrument.offers:
-            return "kind", f"{terms.symbol} takes no {terms.time_in_force} {terms.kind} order"
-        if instrument.lot and EXACT.remainder(terms.quantity, instrument.lot):
-            return "lot", f"the quantity must be a multiple of {instrument.lot:f}"
-        if instrument.tick and EXACT.remainder(terms.price, instrument.tick):
-            return "tick", f"the price must be a multiple of {instrument.tick:f}"
-        return None
 
     def _record(self, order: Order, **changes: object) -> None:
         order.versions.append(replace(order.versions[-1], at=self.clock.now(), **changes))

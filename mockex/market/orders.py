@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 EXACT = Context(prec=MAX_PREC)
+ZERO = Decimal(0)
 
 Status = Literal["open", "filled", "canceled", "expired", "rejected"]
 Kind = Literal["limit", "market", "stop"]
@@ -32,13 +33,6 @@ class Terms(Struct, frozen=True):
         return f"{self.side} {self.quantity:f} {self.symbol} {price[self.kind]}{ioc}"
 
 
-class Instrument(Struct, frozen=True):
-    offers: frozenset[tuple[Kind, TimeInForce]]  # empty if it cannot be traded, as an index cannot
-    tick: Decimal | None = None
-    lot: Decimal | None = None
-    mark: Decimal = Decimal(100)  # the price at which market orders fill
-
-
 class Report(Struct, frozen=True):
     """One version of an order. `filled` is a running total."""
 
@@ -51,6 +45,9 @@ class Report(Struct, frozen=True):
     created_at: float
     fill_price: Decimal  # every fill of an order is at this one price
     canceling: bool = False  # a cancel is accepted, and not yet done
+    # The IDs of its neighbors, where one order was ended to make way for another.
+    replaces: str | None = None
+    replaced_by: str | None = None
 
     @property
     def working(self) -> bool:
@@ -62,6 +59,20 @@ class Trade(Struct, frozen=True):
     number_in_symbol: int
     quantity: Decimal
     report: Report  # the order just after it
+    fee_rate: Decimal = ZERO
+    void: bool = False  # the venue took it back
+
+    @property
+    def value(self) -> Decimal:
+        return EXACT.multiply(self.quantity, self.report.fill_price)
+
+    @property
+    def fee_is_in_coin(self) -> bool:
+        return bool(self.fee_rate) and self.report.terms.side == "buy"
+
+    @property
+    def fee(self) -> Decimal:
+        return EXACT.multiply(self.quantity if self.fee_is_in_coin else self.value, self.fee_rate)
 
 
 @dataclass(eq=False, slots=True)

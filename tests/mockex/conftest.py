@@ -9,6 +9,33 @@ import pytest
 from orderproof.mockex import DIALECTS, KEY, SECRET, Answer, Request
 
 NOON = 1_767_614_400.0  # 2026-01-05 12:00 UTC
+PLACEMENTS = {
+    "reference": (
+        "/orders",
+        {"symbol": "DEMO-USD", "side": "buy", "quantity": "2", "price": "100"},
+    ),
+    "alpaca": (
+        "/v2/orders",
+        {"symbol": "AAPL", "side": "buy", "qty": "2", "limit_price": "100"}
+        | {"type": "limit", "time_in_force": "gtc"},
+    ),
+    "binance": (
+        "/api/v3/order",
+        {"symbol": "BTCUSDT", "side": "BUY", "quantity": "2", "price": "100"}
+        | {"type": "LIMIT", "timeInForce": "GTC"},
+    ),
+    "fyers": (
+        "/api/v3/orders/sync",
+        {"symbol": "NSE:SBIN-EQ", "side": 1, "qty": 2, "limitPrice": 100, "stopPrice": 0}
+        | {
+            "type": 1,
+            "validity": "DAY",
+            "productType": "CNC",
+            "disclosedQty": 0,
+            "offlineOrder": False,
+        },
+    ),
+}
 
 
 class ManualClock:
@@ -74,6 +101,13 @@ class Venue:
 
     def call(self, method, path, body=b"", **parameters):
         return self.send(self.request(method, path, body, **parameters))
+
+    def place(self, **changes):
+        """A limit buy of 2 at 100 in the first symbol. `changes` are in the venue's own words."""
+        path, fields = PLACEMENTS[self.name]
+        if self.name == "binance":
+            return self.call("POST", path, **fields | changes)
+        return self.call("POST", path, fields | changes)
 
     def fill(self, quantity, index=-1):
         self.exchange.fill(self.exchange.orders[index], Decimal(quantity))

@@ -1,8 +1,9 @@
 """Alpaca's Trading API v2: a cancel is only accepted, and lists come 50 at a time, newest first."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
+from functools import partial
 from itertools import product
 from typing import ClassVar
 
@@ -14,10 +15,12 @@ from orderproof.mockex.dialects.alpaca.routes import FillFilter, Inquiry, OrderF
 from orderproof.mockex.dialects.base import Dialect, HintForm
 from orderproof.mockex.dialects.parsing import parse_with
 from orderproof.mockex.dialects.wording import Usage, encode, json_response, without_field
-from orderproof.mockex.market.accounts import cash_after, fill_behind, positions_from
+from orderproof.mockex.market.accounts import cash_after, positions_from
 from orderproof.mockex.market.exchange import Clock, IdRule
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Operation
-from orderproof.mockex.market.orders import EXACT, Instrument, Kind, Report, TimeInForce
+from orderproof.mockex.market.orders import EXACT, Kind, Report, Terms, TimeInForce, Trade
+from orderproof.mockex.market.origins import fill_behind
 
 _CALLS_A_MINUTE = 200
 _SLOW_CANCEL_SECONDS = 2
@@ -26,6 +29,7 @@ _TIMES: tuple[TimeInForce, ...] = ("day", "gtc", "ioc")
 _CENT = Decimal("0.01")
 _STOCK = Instrument(frozenset(product(_KINDS, _TIMES)) - {("stop", "ioc")}, _CENT, Decimal(1))
 _COIN = Instrument(frozenset(product(_KINDS[:2], _TIMES[1:])), _CENT, Decimal("0.00001"))
+_OPTION = Instrument(frozenset(product(_KINDS[:2], _TIMES[:1])), _CENT, Decimal(1))
 
 
 class Alpaca(Dialect):
@@ -45,6 +49,12 @@ class Alpaca(Dialect):
 
     def __init__(self, clock: Clock, quirks: Collection[str] = (), page_size: int = 100) -> None:
         super().__init__(clock, quirks, page_size)
+        # Whether an order for BTCUSD is taken, and shown as one for BTC/USD. That is unverified.
+        self.takes_aliases = False
+        # If set, every placement gets this refusal.
+        self.refusal: words.Refusal | None = None
+        # A fee leaves the position at once. Its activity appears this much later.
+        self.fee_posting_seconds = 0.0
         self._usage = Usage(60)
         if "slow_cancel" in quirks:
             self.exchange.cancel_seconds = _SLOW_CANCEL_SECONDS
@@ -56,8 +66,12 @@ class Alpaca(Dialect):
     def order_id(self, number: int) -> str:
         return words.order_id(number)
 
+    def list_option(self, symbol: str) -> None:
+        """Trade an option, named as AAPL270115C00200000 is. Its cash is not multiplied."""
+        self.instruments = {**self.instruments, symbol: _OPTION}
+
     def parse(self, request: Request) -> Operation:
-        return parse_with(route, request)
+        return parse_with(partial(route, credentials=self.credentials), request)
 
     def answer(self, operation: Operation, lag_seconds: float = 0.0) -> Answer:
         self._usage.spend(self.clock.now(), operation.weight)
@@ -65,7 +79,7 @@ class Alpaca(Dialect):
 
     def perform(self, operation: Operation, as_of: float) -> Answer:
         if operation.terms is not None:
-            return self.exchange.place(operation.client_id, operation.terms)
+            return self._place(operation.client_id, operation.terms)
         if operation.kind == "status":
             return self.exchange.look_up(operation, as_of)
         if operation.kind == "cancel":
@@ -75,6 +89,8 @@ class Alpaca(Dialect):
             return self._orders(operation.detail, as_of)
         if operation.kind == "trades":
             return self._fills(operation.detail, operation.order_id, as_of)
+        if isinstance(operation.detail, FillFilter):
+            return self._fees(operation.detail, as_of)
         return self._info(operation.detail, as_of)
 
     def render(self, operation: Operation, answer: Answer) -> Response:
@@ -111,7 +127,8 @@ class Alpaca(Dialect):
     def push(self, report: Report) -> bytes:
         update = words.update(report)
         if trade := fill_behind(self.exchange, report):
-            positions = positions_from([*self.exchange.trades[: trade.number - 1], trade])
+            earlier = (each for each in self.exchange.trades[: trade.number - 1] if not each.void)
+            positions = positions_from([*earlier, trade], self.exchange.holdings)
             update |= words.execution(trade, positions[trade.report.terms.symbol].quantity)
             if report.canceling and report.working:
                 update["event"] = "partial_fill"
@@ -126,6 +143,14 @@ class Alpaca(Dialect):
             headers["x-ratelimit-remaining"] = str(max(0, _CALLS_A_MINUTE - self._usage.spent(now)))
             headers["x-ratelimit-reset"] = str(self._usage.window_end(now))
         return headers
+
+    def _place(self, client_id: str | None, terms: Terms) -> Answer:
+        if self.refusal is not None:
+            return Answer("refused", detail=self.refusal)
+        if self.takes_aliases:
+            pairs = {symbol.replace("/", ""): symbol for symbol in self.instruments}
+            terms = replace(terms, symbol=pairs.get(terms.symbol, terms.symbol))
+        return self.exchange.place(client_id, terms)
 
     def _orders(self, wanted: OrderFilter, as_of: float) -> Answer:
         orders, paging = self.exchange.orders, wanted.paging
@@ -152,22 +177,20 @@ class Alpaca(Dialect):
         return Answer("page", page)
 
     def _fills(self, wanted: FillFilter, order_id: str | None, as_of: float) -> Answer:
-        paging, past = wanted.paging, wanted.past_number
-        trades = [
-            trade
-            for trade in self.exchange.trades_as_of(as_of)
-            if order_id in (None, trade.report.order_id)
-            and paging.covers(trade.report.at)
-            and (
-                past is None
-                or (trade.number < past if paging.newest_first else trade.number > past)
-            )
-        ]
-        if paging.newest_first:
-            trades.reverse()
-        page = trades[: paging.size]
+        listed = self.exchange.trades_as_of(as_of)
+        trades = _activities(
+            (each for each in listed if order_id in (None, each.report.order_id)), wanted
+        )
+        page = trades[: wanted.paging.size]
         cursor = words.fill_id(page[-1]) if len(page) < len(trades) else None
         return Answer("trades", trades=page, cursor=cursor)
+
+    def _fees(self, wanted: FillFilter, as_of: float) -> Answer:
+        posted = self.exchange.executions(as_of - self.fee_posting_seconds)
+        trades = _activities((each for each in posted if each.fee_is_in_coin), wanted)
+        return Answer(
+            "info", detail=[words.coin_fee(each) for each in trades[: wanted.paging.size]]
+        )
 
     def _info(self, inquiry: Inquiry, as_of: float) -> Answer:
         if inquiry.topic == "clock":
@@ -181,7 +204,7 @@ class Alpaca(Dialect):
             missing = "position does not exist"
             rows = {
                 symbol: words.position(symbol, held, self._mark(symbol))
-                for symbol, held in positions_from(self.exchange.executions(as_of)).items()
+                for symbol, held in self.exchange.account(as_of).items()
                 if held.quantity
             }
         if inquiry.asset is None:
@@ -193,7 +216,7 @@ class Alpaca(Dialect):
         return Answer("not_found", message=missing[:200])
 
     def _account(self, as_of: float) -> Answer:
-        positions = positions_from(self.exchange.executions(as_of))
+        positions = self.exchange.account(as_of)
         equity = cash = cash_after(positions.values())
         for symbol, held in positions.items():
             equity = EXACT.fma(held.quantity, self._mark(symbol), equity)
@@ -201,3 +224,15 @@ class Alpaca(Dialect):
 
     def _mark(self, symbol: str) -> Decimal:
         return self.instruments.get(symbol, _STOCK).mark
+
+
+def _activities(trades: Iterable[Trade], wanted: FillFilter) -> list[Trade]:
+    """Those of this page and the pages after it."""
+    paging, past = wanted.paging, wanted.past_number
+    rows = [
+        trade
+        for trade in trades
+        if paging.covers(trade.report.at)
+        and (past is None or (trade.number < past if paging.newest_first else trade.number > past))
+    ]
+    return rows[::-1] if paging.newest_first else rows

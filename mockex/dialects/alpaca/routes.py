@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from orderproof.mockex.calls import KEY, SECRET, Request
+from orderproof.mockex.calls import Credentials, Request
 from orderproof.mockex.dialects.parsing import Complaint, Parameters, no_endpoint
 from orderproof.mockex.market.operations import Operation
 from orderproof.mockex.market.orders import Kind, Terms, TimeInForce
@@ -58,9 +58,9 @@ class Inquiry(Struct, frozen=True):
     wanted: tuple[tuple[str, str], ...] = ()  # fields of an asset, and their values
 
 
-def route(request: Request) -> Operation:
+def route(request: Request, credentials: Credentials) -> Operation:
     headers = request.headers
-    if headers.get("apca-api-key-id") != KEY or headers.get("apca-api-secret-key") != SECRET:
+    if (headers.get("apca-api-key-id"), headers.get("apca-api-secret-key")) != credentials:
         raise Complaint("unauthorized.", "unauthorized")
     path, _, query = request.target.partition("?")
     parameters = Parameters.from_query(query)
@@ -82,6 +82,8 @@ def route(request: Request) -> Operation:
             operation = Operation(
                 "trades", order_id=fills_of and fills_of.lower(), detail=_fill_filter(parameters)
             )
+        case "GET", "v2", "account", "activities", "CFEE":
+            operation = Operation("info", detail=_fill_filter(parameters))
         case "GET", "v2", "account":
             operation = Operation("info", detail=Inquiry("account"))
         case "GET", "v2", "clock":

@@ -1,15 +1,20 @@
 """Alpaca's objects and errors, as JSON."""
 
+import re
 from datetime import timedelta
 from decimal import Decimal
 from functools import lru_cache
+from typing import Literal
 from zlib import crc32
 
 from orderproof.mockex.dialects.alpaca.routes import EPOCH
 from orderproof.mockex.dialects.wording import Json
-from orderproof.mockex.market.accounts import ZERO, Position
+from orderproof.mockex.market.accounts import Position
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Verdict
-from orderproof.mockex.market.orders import EXACT, Instrument, Report, Trade
+from orderproof.mockex.market.orders import EXACT, ZERO, Report, Trade
+
+Refusal = Literal["credentials", "malformed", "forbidden", "day_trading"]
 
 # HTTP status, code, and the message if the answer brings none.
 _ERRORS: dict[Verdict, tuple[int, int | None, str]] = {
@@ -27,6 +32,13 @@ _ERRORS: dict[Verdict, tuple[int, int | None, str]] = {
     "unavailable": (503, 50310000, "service unavailable"),
     "status_unknown": (504, 50410000, "request timed out"),
 }
+# Refusals of a placement that users have met, and the documents do not list.
+_REFUSALS: dict[Refusal, tuple[int, int | None, str]] = {
+    "credentials": (401, 40110000, "request is not authorized"),
+    "malformed": (400, 40010000, "request body format is invalid"),
+    "forbidden": (403, None, "forbidden."),
+    "day_trading": (403, 40310100, "trade denied due to pattern day trading protection"),
+}
 _BROKEN_RULES = {
     "symbol": (42210000, "asset not found"),
     "kind": (40010001, "order not supported"),
@@ -34,16 +46,17 @@ _BROKEN_RULES = {
     "tick": (42210000, "sub-penny increment does not fulfill minimum pricing criteria"),
 }
 # IDs of different things differ in their first group.
-_ORDERS, _FILLS, _ASSETS = range(1, 4)
+_ORDERS, _FILLS, _ASSETS, _FEES = 1, 2, 3, 5
 ACCOUNT_ID = "00000004-0000-4000-8000-000000000001"
 _DAY_SECONDS = 86_400
+_OPTION_SYMBOL = re.compile(r"[A-Z]{1,6}[0-9]{6}[CP][0-9]{8}")
 
 
 def error(answer: Answer, order_id: str | None) -> tuple[int, Json]:
     if answer.verdict == "refused" and answer.detail in _BROKEN_RULES:
         rule_code, rule = _BROKEN_RULES[answer.detail]
         return 422, {"code": rule_code, "message": f"{rule}: {answer.message}"}
-    status, code, message = _ERRORS[answer.verdict]
+    status, code, message = _REFUSALS.get(answer.detail, _ERRORS[answer.verdict])
     if answer.verdict == "not_found" and order_id:
         message += f" for {order_id}"
     body = {"message": answer.message or message}
@@ -59,8 +72,7 @@ def asset_id(symbol: str) -> str:
 
 
 def fill_id(trade: Trade) -> str:
-    digits = "".join(filter(str.isdigit, _time(trade.report.at)))
-    return f"{digits[:17]}::{_uuid(_FILLS, trade.number)}"
+    return _activity_id(_FILLS, trade)
 
 
 def order(report: Report) -> Json:
@@ -77,9 +89,9 @@ def order(report: Report) -> Json:
         "expired_at": updated if status == "expired" else None,
         "canceled_at": updated if status == "canceled" else None,
         "failed_at": updated if status == "rejected" else None,
-        "replaced_at": None,
-        "replaced_by": None,
-        "replaces": None,
+        "replaced_at": updated if status == "replaced" else None,
+        "replaced_by": report.replaced_by,
+        "replaces": report.replaces,
         "asset_id": asset_id(terms.symbol),
         "symbol": terms.symbol,
         "asset_class": _asset_class(terms.symbol),
@@ -115,6 +127,21 @@ def fill(trade: Trade) -> Json:
         "order_id": report.order_id,
         "cum_qty": f"{report.filled:f}",
         "order_status": _status(report),
+    }
+
+
+def coin_fee(trade: Trade) -> Json:
+    """It names neither the order nor the fill."""
+    return {
+        "id": _activity_id(_FEES, trade),
+        "activity_type": "CFEE",
+        "date": _time(trade.report.at)[:10],
+        "net_amount": "0",
+        "description": "Coin Pair Transaction Fee (Non USD)",
+        "symbol": trade.report.terms.symbol.replace("/", ""),
+        "qty": f"-{trade.fee:f}",
+        "price": f"{trade.report.fill_price:f}",
+        "status": "executed",
     }
 
 
@@ -192,18 +219,25 @@ def clock(now: float) -> Json:
 
 def _status(report: Report) -> str:
     if not report.working:
-        return report.status
+        return "replaced" if report.replaced_by else report.status
     if report.canceling:
         return "pending_cancel"
     return "partially_filled" if report.filled else "new"
 
 
 def _asset_class(symbol: str) -> str:
+    if _OPTION_SYMBOL.fullmatch(symbol):
+        return "us_option"
     return "crypto" if "/" in symbol else "us_equity"
 
 
 def _exchange(symbol: str) -> str:
     return "CRYPTO" if "/" in symbol else "NASDAQ"
+
+
+def _activity_id(family: int, trade: Trade) -> str:
+    digits = "".join(filter(str.isdigit, _time(trade.report.at)))
+    return f"{digits[:17]}::{_uuid(family, trade.number)}"
 
 
 def _uuid(family: int, number: int) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from decimal import Decimal
+from functools import partial
 from typing import ClassVar, TypeVar
 
 from orderproof.mockex.calls import Request, Response
@@ -11,16 +12,12 @@ from orderproof.mockex.dialects.binance import wording as words
 from orderproof.mockex.dialects.binance.routes import Detail, Paging, route
 from orderproof.mockex.dialects.parsing import parse_with
 from orderproof.mockex.dialects.wording import Json, Usage, encode, json_response, without_field
-from orderproof.mockex.market.accounts import (
-    ZERO,
-    cash_after,
-    fill_behind,
-    order_behind,
-    positions_from,
-)
+from orderproof.mockex.market.accounts import cash_after
 from orderproof.mockex.market.exchange import Clock, IdRule
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Operation
-from orderproof.mockex.market.orders import EXACT, Instrument, Order, Report
+from orderproof.mockex.market.orders import EXACT, ZERO, Order, Report
+from orderproof.mockex.market.origins import fill_behind, order_behind
 
 Row = TypeVar("Row")
 
@@ -47,6 +44,10 @@ class Binance(Dialect):
 
     def __init__(self, clock: Clock, quirks: Collection[str] = (), page_size: int = 100) -> None:
         super().__init__(clock, quirks, page_size)
+        self.firewall_until = 0.0  # until then, every call gets the firewall's page
+        # Legs of order lists that wait for another to fill, and are listed without a quantity.
+        self.pending_legs: set[Order] = set()
+        self._order_limits: dict[Usage, int] = {}
         self._weight = Usage(60)
         self._placements = Usage(10)
         self._cancel_ids: dict[Order, str] = {}  # of the orders that a caller canceled
@@ -58,8 +59,12 @@ class Binance(Dialect):
     def order_id(self, number: int) -> str:
         return str(number)
 
+    def limit_orders(self, count: int, seconds: int) -> None:
+        """Publish and enforce a limit on new orders in each window of the clock."""
+        self._order_limits[Usage(seconds)] = count
+
     def parse(self, request: Request) -> Operation:
-        return parse_with(route, request)
+        return parse_with(partial(route, credentials=self.credentials), request)
 
     def is_expired(self, operation: Operation) -> bool:
         detail: Detail | None = operation.detail
@@ -69,16 +74,21 @@ class Binance(Dialect):
         return not -_MAX_AHEAD_MS < age_ms <= detail.window_ms
 
     def answer(self, operation: Operation, lag_seconds: float = 0.0) -> Answer:
+        if self.clock.now() < self.firewall_until:
+            return Answer("banned", detail="firewall")
         answer = super().answer(operation, lag_seconds)
         if answer.verdict != "order" or operation.kind == "status":
             self._weight.spend(self.clock.now(), operation.weight)
         elif operation.kind == "place":  # a placement or cancel that succeeds weighs nothing
-            self._placements.spend(self.clock.now(), 1)
+            for usage in (self._placements, *self._order_limits):
+                usage.spend(self.clock.now(), 1)
         return answer
 
     def perform(self, operation: Operation, as_of: float) -> Answer:
         detail: Detail = operation.detail
         if operation.terms is not None:
+            if self._seconds_until_next_order():
+                return Answer("rate_limited", detail="order_count")
             answer = self.exchange.place(operation.client_id, operation.terms)
             if answer.verdict == "order" and detail.form == "ACK":  # which tells only the ID
                 order = self.exchange.order(answer.reports[0].order_id)
@@ -116,7 +126,11 @@ class Binance(Dialect):
                 body = [words.own_trade(trade) for trade in answer.trades]
             case "info":
                 body = answer.detail
+            case "banned" if answer.detail == "firewall":
+                return 403, {"content-type": "text/html"}, words.FIREWALL_PAGE
             case _:
+                if answer.detail == "order_count":
+                    headers |= self.wait_headers("seconds", self._seconds_until_next_order())
                 status, body = words.error(answer, to_cancel=operation.kind == "cancel")
                 if answer.verdict == "status_unknown" and "unknown_is_4xx" in self.quirks:
                     status = 408
@@ -136,12 +150,21 @@ class Binance(Dialect):
         event = words.execution_report(report, fill_behind(self.exchange, report), cancel_id)
         return encode({"subscriptionId": 0, "event": event})
 
+    def _seconds_until_next_order(self) -> float:
+        now = self.clock.now()
+        full = (usage for usage, most in self._order_limits.items() if usage.spent(now) >= most)
+        return max((usage.window_end(now) - now for usage in full), default=0)
+
     def _shown_client_id(self, report: Report) -> str:
         order = order_behind(self.exchange, report) if report.status == "canceled" else None
         return (order and order.renamed_to) or report.client_id
 
     def _order(self, report: Report) -> Json:
-        return words.order(report, self._shown_client_id(report))
+        row = words.order(report, self._shown_client_id(report))
+        if self.pending_legs and order_behind(self.exchange, report) in self.pending_legs:
+            del row["origQty"]
+            row["status"] = "PENDING_NEW"
+        return row
 
     def _placed(self, detail: Detail, report: Report) -> Json:
         if detail.form == "ACK":
@@ -220,7 +243,10 @@ class Binance(Dialect):
             case "instruments":
                 symbols = detail.symbols or self.instruments
                 instruments = ((symbol, self.instruments[symbol]) for symbol in symbols)
-                return words.exchange_info(instruments, self.clock.now())
+                limits = [(most, each.window_seconds) for each, most in self._order_limits.items()]
+                return words.exchange_info(instruments, limits, self.clock.now())
+            case "price":
+                return words.average_price(self.instruments[detail.symbols[0]], self.clock.now())
             case "time":
                 return {"serverTime": int(self.clock.now() * 1000)}
             case "futures":
@@ -231,7 +257,7 @@ class Binance(Dialect):
 
     def _account(self, omit_zero_balances: bool, as_of: float) -> Json:
         """Coins start at zero, so a coin's balance is the position, which can be below zero."""
-        positions = positions_from(self.exchange.executions(as_of))
+        positions = self.exchange.account(as_of)
         totals = dict.fromkeys(map(words.base_asset, self.instruments), ZERO)
         totals |= {words.base_asset(symbol): held.quantity for symbol, held in positions.items()}
         totals[words.QUOTE_ASSET] = cash_after(positions.values())

@@ -10,13 +10,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orderproof.mockex.calls import KEY, SECRET, Request
+from orderproof.mockex.calls import Credentials, Request
 from orderproof.mockex.dialects.parsing import Complaint, Parameters, no_endpoint
 from orderproof.mockex.market.operations import Operation
 from orderproof.mockex.market.orders import Kind, Terms, TimeInForce
 
 ReplyForm = Literal["ACK", "RESULT", "FULL"]
-Topic = Literal["ping", "time", "instruments", "account", "wallet", "futures"]
+Topic = Literal["ping", "time", "instruments", "price", "account", "wallet", "futures"]
 
 _MAX_WINDOW_MS = 60_000
 _MAX_SPAN_MS = 86_400_000
@@ -59,7 +59,7 @@ class Detail(Struct, frozen=True):
     omit_zero_balances: bool = False
 
 
-def route(request: Request) -> Operation:
+def route(request: Request, credentials: Credentials) -> Operation:
     path, _, query = request.target.partition("?")
     if (request.method, path) not in _ENDPOINTS:
         raise no_endpoint(request.method, path)
@@ -69,7 +69,7 @@ def route(request: Request) -> Operation:
     if body:
         parameters.values = Parameters.from_query(body).values | parameters.values
     if signed:
-        _authenticate(request, parameters, _unsigned(query) + _unsigned(body))
+        _authenticate(request, parameters, _unsigned(query) + _unsigned(body), credentials)
         sent_ms, window_ms = _timing(parameters)
         operation = read(parameters)
         detail = replace(operation.detail, sent_ms=sent_ms, window_ms=window_ms)
@@ -84,13 +84,15 @@ def _unsigned(raw: str) -> str:
     return "&".join(pair for pair in raw.split("&") if not pair.startswith("signature="))
 
 
-def _authenticate(request: Request, parameters: Parameters, payload: str) -> None:
+def _authenticate(
+    request: Request, parameters: Parameters, payload: str, credentials: Credentials
+) -> None:
     key = request.headers.get("x-mbx-apikey")
     if not key:
         raise Complaint("API-key format invalid.", "unauthorized", "key_format")
-    if key != KEY:
+    if key != credentials.key:
         raise Complaint("", "unauthorized")
-    expected = hmac.digest(SECRET.encode(), payload.encode("latin-1"), "sha256").hex()
+    expected = hmac.digest(credentials.secret.encode(), payload.encode("latin-1"), "sha256").hex()
     if parameters.take("signature").lower() != expected:
         raise Complaint("Signature for this request is not valid.", "unauthorized", "signature")
 
@@ -189,6 +191,10 @@ def _instruments(parameters: Parameters) -> Operation:
     return Operation("info", weight=20, detail=Detail(symbols, topic="instruments"))
 
 
+def _average_price(parameters: Parameters) -> Operation:
+    return Operation("info", weight=2, detail=Detail((parameters.text("symbol"),), topic="price"))
+
+
 def _about(topic: Topic) -> Callable[[Parameters], Operation]:
     operation = Operation("info", detail=Detail(topic=topic))
     return lambda parameters: operation
@@ -204,6 +210,7 @@ _ENDPOINTS: dict[tuple[str, str], tuple[Callable[[Parameters], Operation], bool]
     ("GET", "/api/v3/myTrades"): (_trades, True),
     ("GET", "/api/v3/account"): (_account, True),
     ("GET", "/api/v3/exchangeInfo"): (_instruments, False),
+    ("GET", "/api/v3/avgPrice"): (_average_price, False),
     ("GET", "/api/v3/ping"): (_about("ping"), False),
     ("GET", "/api/v3/time"): (_about("time"), False),
     # ccxt asks for these as it loads its markets. The mock lists nothing in them.

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from orderproof.mockex.dialects.wording import Json
-from orderproof.mockex.market.accounts import ZERO, value_of
+from orderproof.mockex.market.instruments import Instrument, Range
 from orderproof.mockex.market.operations import Answer, Verdict
-from orderproof.mockex.market.orders import EXACT, Instrument, Report, Trade
+from orderproof.mockex.market.orders import EXACT, ZERO, Report, Trade
 
 QUOTE_ASSET = "USDT"
 WEIGHT_A_MINUTE = 6000
+# The documents give its status, and not its body.
+FIREWALL_PAGE = b"<html><body><h1>403 Forbidden</h1></body></html>"
 
 # HTTP status, code, and the message if the answer brings none.
 _ERRORS: dict[Verdict, tuple[int, int, str]] = {
@@ -33,11 +35,17 @@ _PARTICULAR_ERRORS: dict[str, tuple[int, int, str | None]] = {
     "kind": (400, -2010, "Market is closed."),
     "lot": (400, -1013, "Filter failure: LOT_SIZE"),
     "tick": (400, -1013, "Filter failure: PRICE_FILTER"),
+    "market_lot": (400, -1013, "Filter failure: MARKET_LOT_SIZE"),
+    "notional": (400, -1013, "Filter failure: NOTIONAL"),
+    "band": (400, -1013, "Filter failure: PERCENT_PRICE_BY_SIDE"),
+    "order_count": (429, -1015, "Too many new orders."),
     "missing": (400, -1102, None),
     "signature": (400, -1022, None),
     "key_format": (401, -2014, None),
 }
 _TYPES = {"limit": "LIMIT", "market": "MARKET", "stop": "STOP_LOSS"}
+_INTERVALS = {86_400: "DAY", 60: "MINUTE", 1: "SECOND"}
+_AVERAGE_MINUTES = 5
 _NOTHING = "0.00000000"
 _LARGEST = "9" * 20  # what a request can spell
 
@@ -94,7 +102,7 @@ def own_trade(trade: Trade) -> Json:
         "id": trade.number_in_symbol,
         "orderId": _order_id(report),
         "orderListId": -1,
-        "quoteQty": _amount(value_of(trade)),
+        "quoteQty": _amount(trade.value),
         "time": _ms(report.at),
         "isBuyer": report.terms.side == "buy",
         "isMaker": _is_maker(report),
@@ -125,8 +133,8 @@ def execution_report(report: Report, trade: Trade | None, cancel_id: str | None)
         "l": _amount(trade.quantity if trade else ZERO),
         "z": _amount(report.filled),
         "L": _amount(report.fill_price if trade else ZERO),
-        "n": "0",
-        "N": QUOTE_ASSET if trade else None,
+        "n": _amount(trade.fee) if trade and trade.fee else "0",
+        "N": _fee_asset(trade) if trade else None,
         "T": _ms(report.at),
         "t": trade.number_in_symbol if trade else -1,
         "w": report.working and _working_time(report) != -1,
@@ -156,19 +164,36 @@ def account(
     }
 
 
-def exchange_info(instruments: Iterable[tuple[str, Instrument]], now: float) -> Json:
-    limit = {"interval": "MINUTE", "intervalNum": 1, "limit": WEIGHT_A_MINUTE}
+def exchange_info(
+    instruments: Iterable[tuple[str, Instrument]],
+    order_limits: Iterable[tuple[int, int]],
+    now: float,
+) -> Json:
+    orders = [_rate_limit("ORDERS", count, seconds) for count, seconds in order_limits]
     return {
         "timezone": "UTC",
         "serverTime": _ms(now),
-        "rateLimits": [{"rateLimitType": "REQUEST_WEIGHT", **limit}],
+        "rateLimits": [_rate_limit("REQUEST_WEIGHT", WEIGHT_A_MINUTE, 60), *orders],
         "exchangeFilters": [],
         "symbols": [_symbol(*each) for each in instruments],
     }
 
 
+def average_price(instrument: Instrument, now: float) -> Json:
+    return {"mins": _AVERAGE_MINUTES, "price": _amount(instrument.mark), "closeTime": _ms(now)}
+
+
+def _rate_limit(kind: str, limit: int, seconds: int) -> Json:
+    unit = next(unit for unit in _INTERVALS if seconds % unit == 0)
+    return {
+        "rateLimitType": kind,
+        "interval": _INTERVALS[unit],
+        "intervalNum": seconds // unit,
+        "limit": limit,
+    }
+
+
 def _symbol(symbol: str, instrument: Instrument) -> Json:
-    tick, lot = _amount(instrument.tick or ZERO), _amount(instrument.lot or ZERO)
     return {
         "symbol": symbol,
         "status": "TRADING" if instrument.offers else "BREAK",
@@ -182,14 +207,42 @@ def _symbol(symbol: str, instrument: Instrument) -> Json:
         "isMarginTradingAllowed": False,
         "permissionSets": [["SPOT"]],
         "filters": [
-            {
-                "filterType": "PRICE_FILTER",
-                "minPrice": tick,
-                "maxPrice": _LARGEST,
-                "tickSize": tick,
-            },
-            {"filterType": "LOT_SIZE", "minQty": lot, "maxQty": _LARGEST, "stepSize": lot},
+            {"filterType": name, **fields} for name, fields in _filters(instrument).items()
         ],
+    }
+
+
+def _filters(instrument: Instrument) -> dict[str, Json]:
+    tick, lot = instrument.tick or ZERO, instrument.lot or ZERO
+    filters = {
+        "PRICE_FILTER": _ends("Price", instrument.prices, tick) | {"tickSize": _amount(tick)},
+        "LOT_SIZE": _ends("Qty", instrument.quantities, lot) | {"stepSize": _amount(lot)},
+    }
+    if sizes := instrument.market_quantities:  # a step of zero is no step
+        filters["MARKET_LOT_SIZE"] = _ends("Qty", sizes, ZERO) | {"stepSize": _NOTHING}
+    if notionals := instrument.notionals:
+        filters["NOTIONAL"] = _ends("Notional", notionals, ZERO) | {
+            "applyMinToMarket": True,
+            "applyMaxToMarket": True,
+            "avgPriceMins": _AVERAGE_MINUTES,
+        }
+    if band := instrument.band:
+        down, up = _ends("", band, ZERO).values()
+        filters["PERCENT_PRICE_BY_SIDE"] = {
+            "bidMultiplierUp": up,
+            "bidMultiplierDown": down,
+            "askMultiplierUp": up,
+            "askMultiplierDown": down,
+            "avgPriceMins": _AVERAGE_MINUTES,
+        }
+    return filters
+
+
+def _ends(name: str, allowed: Range | None, smallest: Decimal) -> Json:
+    allowed = allowed or Range()
+    return {
+        f"min{name}": _amount(allowed.least or smallest),
+        f"max{name}": _amount(allowed.most) if allowed.most else _LARGEST,
     }
 
 
@@ -225,9 +278,13 @@ def _execution(trade: Trade) -> Json:
     return {
         "price": _amount(trade.report.fill_price),
         "qty": _amount(trade.quantity),
-        "commission": _NOTHING,
-        "commissionAsset": QUOTE_ASSET,
+        "commission": _amount(trade.fee),
+        "commissionAsset": _fee_asset(trade),
     }
+
+
+def _fee_asset(trade: Trade) -> str:
+    return base_asset(trade.report.terms.symbol) if trade.fee_is_in_coin else QUOTE_ASSET
 
 
 def _order_id(report: Report) -> int | str:

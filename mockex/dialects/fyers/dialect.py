@@ -13,14 +13,16 @@ from orderproof.mockex.calls import Request, Response
 from orderproof.mockex.dialects.base import Dialect, HintForm
 from orderproof.mockex.dialects.fyers import history
 from orderproof.mockex.dialects.fyers import wording as words
-from orderproof.mockex.dialects.fyers.routes import ACCOUNT_ID, History, route
+from orderproof.mockex.dialects.fyers.routes import ACCOUNT_ID, History, SymbolFile, route
 from orderproof.mockex.dialects.parsing import parse_with
 from orderproof.mockex.dialects.wording import Json, decode, encode, json_response
-from orderproof.mockex.market.accounts import cash_after, order_behind, positions_from
+from orderproof.mockex.market.accounts import cash_after, positions_from
 from orderproof.mockex.market.exchange import Clock, IdRule
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Operation
 from orderproof.mockex.market.orders import (
-    Instrument,
+    EXACT,
+    ZERO,
     Kind,
     Order,
     Report,
@@ -28,11 +30,13 @@ from orderproof.mockex.market.orders import (
     TimeInForce,
     Trade,
 )
+from orderproof.mockex.market.origins import order_behind
 
 _DAY_SECONDS = 86_400
 _TRADE_BOOK_TRAIL_SECONDS = 5
 _ORDER_IDS_FROM = 25_000_000_000_000
 _OTHERS_PRODUCT = "INTRADAY"  # of orders that did not come through the API
+_DELIVERY = "CNC"
 _KINDS: tuple[Kind, ...] = ("limit", "market", "stop")
 _TIMES: tuple[TimeInForce, ...] = ("day", "ioc")
 _SHARE = Instrument(
@@ -61,6 +65,10 @@ class Fyers(Dialect):
 
     def __init__(self, clock: Clock, quirks: Collection[str] = (), page_size: int = 100) -> None:
         super().__init__(clock, quirks, page_size)
+        # Orders and cancels from any other address are refused. Reads still work.
+        self.address_is_registered = True
+        # Whether shares bought for delivery leave the positions for the holdings at midnight.
+        self.settles_overnight = False
         self._products: dict[str, str] = {}  # by order ID
 
     @property
@@ -71,9 +79,14 @@ class Fyers(Dialect):
         return str(_ORDER_IDS_FROM + number)
 
     def parse(self, request: Request) -> Operation:
-        return parse_with(partial(route, bare_tags="bare_tags" in self.quirks), request)
+        return parse_with(
+            partial(route, credentials=self.credentials, bare_tags="bare_tags" in self.quirks),
+            request,
+        )
 
     def perform(self, operation: Operation, as_of: float) -> Answer:
+        if operation.kind in ("place", "cancel") and not self.address_is_registered:
+            return Answer("refused", message="Order placement restricted", detail="address")
         if operation.terms is not None:
             return self._place(operation, operation.terms)
         if operation.kind == "status":
@@ -87,6 +100,8 @@ class Fyers(Dialect):
             return history.trades(self.exchange, operation.detail, as_of)
         if operation.kind == "trades":
             return self._trade_book(operation.client_id, as_of)
+        if isinstance(operation.detail, SymbolFile):
+            return Answer("info", detail=self._symbol_master(operation.detail))
         return Answer("info", detail=self._info(operation.detail, as_of))
 
     def render(self, operation: Operation, answer: Answer) -> Response:
@@ -110,6 +125,8 @@ class Fyers(Dialect):
                 body = words.success(orderBook=[])
             case "trades":
                 body = words.success(tradeBook=[self._fill(trade) for trade in answer.trades])
+            case "info" if isinstance(answer.detail, bytes):
+                return 200, {"content-type": "text/csv"}, answer.detail
             case "info":
                 body = answer.detail
             case _:
@@ -209,33 +226,58 @@ class Fyers(Dialect):
         ]
         return Answer("trades", trades=trades)
 
+    def _symbol_master(self, file: SymbolFile) -> Json | bytes:
+        listed = {
+            symbol: instrument
+            for symbol, instrument in self.instruments.items()
+            if symbol.startswith(f"{file.exchange}:")
+        }
+        if file.form == "csv":
+            return words.symbol_master_csv(listed)
+        return {symbol: words.symbol_details(symbol, each) for symbol, each in listed.items()}
+
     def _info(self, topic: str, as_of: float) -> Json:
         match topic:
             case "positions":
                 return self._positions(as_of)
+            case "holdings":
+                return self._holdings(as_of)
             case "funds":
-                positions = positions_from(self.exchange.executions(as_of))
-                return words.funds(cash_after(positions.values()))
-            case "holdings":  # nothing settles here, so what was bought stays a position
-                return words.success(holdings=[], overall={"count_total": 0})
-            case "profile":
-                return words.success(data={"fy_id": self.account_id, "name": "Mock Account"})
-        return {
-            symbol: words.symbol_details(symbol, instrument)
-            for symbol, instrument in self.instruments.items()
-            if symbol.startswith(f"{topic}:")
-        }
+                return words.funds(cash_after(self.exchange.account(as_of).values()))
+        return words.success(data={"fy_id": self.account_id, "name": "Mock Account"})
 
-    def _positions(self, as_of: float) -> Json:
+    def _sorted_trades(self, as_of: float) -> tuple[list[Trade], dict[str, list[Trade]]]:
+        """Those that have settled into the holdings, and the others by product."""
+        settled: list[Trade] = []
         by_product: dict[str, list[Trade]] = {}
+        day_start = self._day_start()
         for trade in self.exchange.executions(as_of):
             name = self._products.get(trade.report.order_id, _OTHERS_PRODUCT)
-            by_product.setdefault(name, []).append(trade)
+            if self.settles_overnight and name == _DELIVERY and trade.report.at < day_start:
+                settled.append(trade)
+            else:
+                by_product.setdefault(name, []).append(trade)
+        return settled, by_product
+
+    def _positions(self, as_of: float) -> Json:
         rows, day_start = [], self._day_start()
-        for name, trades in by_product.items():
+        for name, trades in self._sorted_trades(as_of)[1].items():
             today = {trade.report.terms.symbol for trade in trades if trade.report.at >= day_start}
             for symbol, held in positions_from(trades).items():
                 if held.quantity or symbol in today:
-                    mark = self.instruments.get(symbol, _SHARE).mark
-                    rows.append(words.position(symbol, name, held, mark))
+                    rows.append(words.position(symbol, name, held, self._mark(symbol)))
         return words.positions(rows)
+
+    def _holdings(self, as_of: float) -> Json:
+        """A sale out of a holding shows twice: here, and as a short position."""
+        settled, by_product = self._sorted_trades(as_of)
+        unsettled, rows = positions_from(by_product.get(_DELIVERY, ())), []
+        for symbol, held in positions_from(settled, self.exchange.holdings).items():
+            if held.quantity:
+                net = unsettled[symbol].quantity if symbol in unsettled else ZERO
+                sold = max(ZERO, EXACT.minus(net))
+                rows.append(words.holding(symbol, held.quantity, sold, self._mark(symbol)))
+        return words.success(holdings=rows, overall={"count_total": len(rows)})
+
+    def _mark(self, symbol: str) -> Decimal:
+        return self.instruments.get(symbol, _SHARE).mark

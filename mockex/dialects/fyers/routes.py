@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from orderproof.mockex.calls import KEY, SECRET, Request
+from orderproof.mockex.calls import Credentials, Request
 from orderproof.mockex.dialects.parsing import Complaint, Parameters, no_endpoint
 from orderproof.mockex.market.operations import Operation
 from orderproof.mockex.market.orders import Kind, Terms, TimeInForce
@@ -23,9 +23,16 @@ _BARE_TAG_FILTER = re.compile(rf"(1:)?{_TAG.pattern}")
 _TIMES: dict[str, TimeInForce] = {"DAY": "day", "IOC": "ioc"}
 _PRODUCTS = {name: name for name in ("CNC", "INTRADAY", "MARGIN", "MTF")}
 _SYMBOL_FILES = {
-    "/sym_details/NSE_CM_sym_master.json": "NSE",
-    "/sym_details/MCX_COM_sym_master.json": "MCX",
+    "/sym_details/NSE_CM_sym_master.json": ("NSE", "json"),
+    "/sym_details/MCX_COM_sym_master.json": ("MCX", "json"),
+    "/sym_details/NSE_CM.csv": ("NSE", "csv"),
+    "/sym_details/MCX_COM.csv": ("MCX", "csv"),
 }
+
+
+class SymbolFile(Struct, frozen=True):
+    exchange: str
+    form: str
 
 
 class History(Struct, frozen=True):
@@ -38,14 +45,14 @@ class History(Struct, frozen=True):
     number: int  # from 1
 
 
-def route(request: Request, bare_tags: bool) -> Operation:
-    """A placement's detail is its product; that of "info" is a topic, or an exchange's name."""
+def route(request: Request, credentials: Credentials, bare_tags: bool) -> Operation:
+    """A placement's detail is its product; that of "info" is a topic, or a `SymbolFile`."""
     path, _, query = request.target.partition("?")
     parameters = Parameters.from_query(query)
     if request.method == "GET" and path in _SYMBOL_FILES:
         parameters.finish()
-        return Operation("info", detail=_SYMBOL_FILES[path])
-    if request.headers.get("authorization") != f"{KEY}:{SECRET}":
+        return Operation("info", detail=SymbolFile(*_SYMBOL_FILES[path]))
+    if request.headers.get("authorization") != ":".join(credentials):
         raise Complaint("", "unauthorized")
     match request.method, *path.split("/")[1:]:
         case "POST", "api", "v3", "orders", "sync":

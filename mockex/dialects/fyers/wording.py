@@ -1,15 +1,17 @@
 """FYERS's objects and errors, as JSON."""
 
 import time
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
 from zlib import crc32
 
 from orderproof.mockex.dialects.fyers.routes import KINDS, SIDES
 from orderproof.mockex.dialects.wording import Json
-from orderproof.mockex.market.accounts import OPENING_CASH, ZERO, Position, value_of
+from orderproof.mockex.market.accounts import OPENING_CASH, Position
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Verdict
-from orderproof.mockex.market.orders import EXACT, Instrument, Report, Trade
+from orderproof.mockex.market.orders import EXACT, ZERO, Report, Trade
 
 IST_SECONDS = 19_800  # ahead of UTC
 
@@ -29,7 +31,7 @@ _ERRORS: dict[Verdict, tuple[int, int, str]] = {
     "banned": (429, -429, "Request limit reached"),
     "unavailable": (503, 503, "Service unavailable"),
 }
-_BROKEN_RULES = {"symbol": -300, "kind": -50, "lot": -50, "tick": -50}
+_BROKEN_RULES = {"symbol": -300, "kind": -50, "lot": -50, "tick": -50, "address": -50}
 _STATUSES = {"canceled": 1, "filled": 2, "rejected": 5, "open": 6, "expired": 7}
 _SIDE_CODES = {side: code for code, side in SIDES.items()}
 _KIND_CODES = {kind: code for code, kind in KINDS.items()}
@@ -108,7 +110,7 @@ def fill(trade: Trade, tag: str, product: str) -> Json:
         "side": _SIDE_CODES[report.terms.side],
         "tradedQty": _quantity(trade.quantity),
         "tradePrice": report.fill_price,
-        "tradeValue": value_of(trade),
+        "tradeValue": trade.value,
         "productType": product,
         "orderDateTime": _time(int(report.at)),
         "orderTag": tag,
@@ -149,6 +151,15 @@ def positions(rows: list[Json]) -> Json:
     return success(netPositions=rows, overall=overall)
 
 
+def holding(symbol: str, quantity: Decimal, sold_today: Decimal, mark: Decimal) -> Json:
+    return _listing(symbol) | {
+        "holdingType": "HLD",
+        "quantity": _quantity(quantity),  # as the day began
+        "remainingQuantity": _quantity(max(ZERO, EXACT.subtract(quantity, sold_today))),
+        "ltp": mark,
+    }
+
+
 def funds(cash: Decimal) -> Json:
     rows = (1, "Total Balance", OPENING_CASH), (10, "Available Balance", cash)
     return success(
@@ -169,6 +180,17 @@ def symbol_details(symbol: str, instrument: Instrument) -> Json:
         "minLotSize": _quantity(instrument.lot or ZERO),
         "tradeStatus": int(bool(instrument.offers)),
     }
+
+
+def symbol_master_csv(instruments: Mapping[str, Instrument]) -> bytes:
+    """The first twelve columns, with no header: lot is the 4th, tick the 5th, symbol the 10th."""
+    lines = []
+    for symbol, instrument in instruments.items():
+        listing, name = _listing(symbol), symbol.partition(":")[2]
+        sizes = f"{instrument.lot or ZERO:f},{instrument.tick or ZERO:f}"
+        place = f"{listing['exchange']},{listing['segment']}"
+        lines.append(f"{listing['fyToken']},{name},0,{sizes},,,,,{symbol},{place}\n")
+    return "".join(lines).encode()
 
 
 def _listing(symbol: str) -> Json:

@@ -10,8 +10,9 @@ from orderproof.mockex.dialects.base import Dialect, HintForm, retry_after
 from orderproof.mockex.dialects.reference import wording as words
 from orderproof.mockex.dialects.reference.routes import KINDS, TIMES, OrderFilter, parse
 from orderproof.mockex.market.exchange import IdRule
+from orderproof.mockex.market.instruments import Instrument
 from orderproof.mockex.market.operations import Answer, Operation
-from orderproof.mockex.market.orders import Instrument, Report
+from orderproof.mockex.market.orders import Report
 
 _ANYTHING = Instrument(frozenset(product(KINDS.values(), TIMES.values())) - {("stop", "ioc")})
 

@@ -50,7 +50,7 @@ def order(report: Report) -> Json:
 
 
 def fill(trade: Trade) -> Json:
-    return {
+    row = {
         "id": str(trade.number),
         "order_id": trade.report.order_id,
         "symbol": trade.report.terms.symbol,
@@ -58,3 +58,7 @@ def fill(trade: Trade) -> Json:
         "quantity": f"{trade.quantity:f}",
         "price": f"{trade.report.fill_price:f}",
     }
+    if trade.fee:
+        coin, _, cash = trade.report.terms.symbol.partition("-")
+        row |= {"fee": f"{trade.fee:f}", "fee_asset": coin if trade.fee_is_in_coin else cash}
+    return row
