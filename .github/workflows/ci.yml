@@ -21,7 +21,7 @@ jobs:
           - { python: "3.11", environments: "py311,lint,types" }
           - { python: "3.12", environments: "py312,sdks" }
           - { python: "3.13", environments: "py313" }
-          - { python: "3.11", environments: "fyers,slow" }
+          - { python: "3.11", environments: "fyers,lowest,slow" }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -3,10 +3,10 @@
 import http.client
 import io
 import logging
-import re
 import socket
 import time
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import urllib3
@@ -19,19 +19,29 @@ from orderproof.gateway.values.bounds import MAX_REPLY_BYTES
 
 _KEPT_CONNECTIONS = 16
 
-_deadline: ContextVar[float] = ContextVar("deadline")
+
+@dataclass
+class _Allowance:
+    """What is left to the call under way."""
+
+    deadline: float
+    bytes_left: int
 
 
-def _without_signatures(record: logging.LogRecord) -> bool:
-    """urllib3 logs URLs, and Binance's are signed."""
-    message = record.getMessage()
-    if "signature=" in message:
-        record.msg, record.args = re.sub(r"signature=\w+", "signature=hidden", message), None
-    return True
+_allowance: ContextVar[_Allowance | None] = ContextVar("allowance", default=None)
 
 
-for _name in ("urllib3.connection", "urllib3.connectionpool"):
-    logging.getLogger(_name).addFilter(_without_signatures)
+def _is_someone_elses(record: logging.LogRecord) -> bool:
+    """urllib3 logs signed URLs, and quotes malformed replies, which may echo a key.
+
+    No pattern finds every secret, so it logs nothing of our calls. The program's own calls are
+    logged as ever.
+    """
+    return _allowance.get() is None
+
+
+for _name in ("connection", "connectionpool", "response", "util.retry"):
+    logging.getLogger(f"urllib3.{_name}").addFilter(_is_someone_elses)
 
 
 class HttpTransport:
@@ -42,7 +52,7 @@ class HttpTransport:
     def send(self, request: HttpRequest, timeout_seconds: float) -> HttpReply:
         if stopping.is_asked():
             raise NotConnected("stopping")
-        _deadline.set(time.monotonic() + timeout_seconds)
+        call = _allowance.set(_Allowance(time.monotonic() + timeout_seconds, MAX_REPLY_BYTES))
         # `from None`, and the type's name alone: urllib3's messages quote the signed query.
         try:
             return self._exchange(request, timeout_seconds)
@@ -50,6 +60,8 @@ class HttpTransport:
             raise NotConnected(type(error).__name__) from None
         except (HTTPError, OSError, ValueError, http.client.HTTPException) as error:
             raise NoReply(type(error).__name__) from None
+        finally:
+            _allowance.reset(call)
 
     def close(self) -> None:
         self._pool.close()
@@ -65,21 +77,21 @@ class HttpTransport:
             timeout=urllib3.Timeout(total=timeout_seconds),
             preload_content=False,
             decode_content=False,
+            enforce_content_length=True,  # urllib3 1 would pass off a cut-off body as whole
         )
-        body = bytearray()
-        for chunk in response.stream(decode_content=False):
-            body += chunk
-            if len(body) > MAX_REPLY_BYTES:
-                response.close()
-                response.release_conn()
-                raise NoReply("the reply is too large")
+        # In pieces, since one read would allocate whatever length the reply claims.
+        body = b"".join(response.stream(decode_content=False))
         response.release_conn()
         headers = {name.lower(): value for name, value in response.headers.itermerged()}
-        return HttpReply(response.status, headers, bytes(body))
+        return HttpReply(response.status, headers, body)
 
 
-class _DeadlineReader(io.RawIOBase):
-    """A socket's timeout restarts with every byte; this one counts down across them."""
+class _BoundedReader(io.RawIOBase):
+    """Holds a reply to its allowance, beneath the parsers that trust what the reply says.
+
+    A socket's timeout restarts with every byte, and a chunk of size -1 is read to the end of the
+    stream, so both time and size are counted here.
+    """
 
     def __init__(self, sock: socket.socket, raw: io.RawIOBase) -> None:
         self._sock = sock
@@ -89,11 +101,15 @@ class _DeadlineReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        remaining = _deadline.get() - time.monotonic()
-        if remaining <= 0:
+        allowance = _allowance.get()
+        if allowance is None or (seconds_left := allowance.deadline - time.monotonic()) <= 0:
             raise TimeoutError
-        self._sock.settimeout(remaining)
-        return self._raw.readinto(buffer)
+        self._sock.settimeout(seconds_left)
+        size = self._raw.readinto(buffer)
+        allowance.bytes_left -= size or 0
+        if allowance.bytes_left < 0:
+            raise NoReply("the reply is too large")
+        return size
 
     def close(self) -> None:
         self._raw.close()
@@ -103,7 +119,7 @@ class _DeadlineReader(io.RawIOBase):
 class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        self.fp = io.BufferedReader(_DeadlineReader(sock, self.fp.detach()))
+        self.fp = io.BufferedReader(_BoundedReader(sock, self.fp.detach()))
 
 
 class _Plain(HTTPConnection):
