@@ -1,7 +1,7 @@
 """The gateway as its callers see it. It wires the parts together and decides nothing itself."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +12,7 @@ from orderproof.gateway.operations.background import Background
 from orderproof.gateway.operations.runner import Runner
 from orderproof.gateway.operations.status import Status, status_of
 from orderproof.gateway.orders.reconciliation import Reconciliation
+from orderproof.gateway.orders.replacing import new_price
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.store.callbacks import Alert, Callbacks
 from orderproof.gateway.store.opening import open_journal
@@ -107,8 +108,18 @@ class Gateway:
             self._parts.canceler.cancel_now([self._stored(request_id)], give_up_at)
             return self._outcome(request_id)
 
-    def replace(self, old_id: str, new_id: str, limit_price: Amount) -> Order | None:
+    def replace(
+        self,
+        old_id: str,
+        new_id: str,
+        limit_price: Amount | None = None,
+        *,
+        stop_price: Amount | None = None,
+    ) -> Order | None:
         """Cancel, wait for the final total, and submit what is left as `new_id` at a new price.
+
+        A limit order needs `limit_price`, and a stop order `stop_price`. If the successor would be
+        refused, it is returned BLOCKED and the old order is left working.
 
         Returns None if nothing is left, or if `order(old_id).final` is still false. It is safe to
         call again, after a kill too.
@@ -116,7 +127,8 @@ class Gateway:
         give_up_at = self._deadline()
         with self._parts.lifetime:
             old = self._stored(old_id)
-            if request := self._parts.replacer.remainder(old, new_id, limit_price, give_up_at):
+            price = new_price(old, limit_price, stop_price)
+            if request := self._parts.replacer.remainder(old, new_id, price, give_up_at):
                 return self._place(request, self._deadline(), replaced=old)
             self._save()
             return None
@@ -136,7 +148,7 @@ class Gateway:
     def receive(self, message: bytes) -> None:
         """Take one message from the venue's push channel."""
         with self._parts.lifetime:
-            self._parts.reader.receive(message)
+            self._parts.reader.receive(message, self.ports.clock.monotonic())
             self._save()
 
     def halt(self) -> list[Order]:
@@ -146,9 +158,10 @@ class Gateway:
             try:
                 parts.switch.trip()
             finally:
+                parts.switch.is_heeded = True
                 parts.log.write("halted")
                 parts.canceler.cancel_now(parts.book.unfinished.values(), give_up_at)
-                parts.canceler.cancel_orphans(give_up_at)
+                parts.canceler.cancel_orphans(give_up_at, despite_firewall=True)
                 left = parts.canceler.live(parts.book.unfinished.values())
                 for order in left:
                     message = f"request {order.request_id!r}: it may still work after the halt"
@@ -171,18 +184,20 @@ class Gateway:
         overfilled: bool = False,
         orphan: str | None = None,
         cooldown: bool = False,
+        position: Mapping[str, Amount] | None = None,
     ) -> None:
-        """Take a person's word, and journal it with their reason. Name one of three things.
+        """Take a person's word, and journal it with their reason. Name one of four things.
 
         `order` is a request in doubt that no longer works at the venue, and `filled` its total
         there, which may exceed its quantity only if `overfilled`. `orphan` is an order to track as
-        ours. `cooldown` is a wait that no longer binds.
+        ours. `cooldown` is a wait that no longer binds. `position` gives symbols their positions.
+        `order` may also be one whose total the venue has corrected.
         """
         parts = self._parts
         with parts.lifetime, parts.lock:
             id_and_time = parts.resolver.new_id(), self.ports.clock.time()
             resolution = resolution_of(
-                *id_and_time, reason, order, filled, overfilled, orphan, cooldown
+                *id_and_time, reason, order, filled, overfilled, orphan, cooldown, position
             )
             parts.resolver.carry_out(resolution)
             parts.book.save()
@@ -192,9 +207,17 @@ class Gateway:
         parts = self._parts
         with parts.lock:
             parts.lifetime.check_open()
-            left = max(parts.cooldown.until - self.ports.clock.monotonic(), 0.0)
+            now, waits = self.ports.clock.monotonic(), parts.cooldown
+            left = max(waits.until, waits.firewall_until, now) - now
             unfinished, on = parts.book.unfinished.values(), parts.switch.is_on()
-            return status_of(parts.book.account, unfinished, left, switch_on=on)
+            return status_of(
+                parts.book.account,
+                unfinished,
+                left,
+                switch_on=on,
+                placement_wait_seconds=max(waits.placements_until - now, 0.0),
+                reconciliation_due=parts.positions.is_due,
+            )
 
     def order(self, request_id: str) -> Order | None:
         """The order as journaled, or None if no such request was submitted. Makes no call."""
@@ -205,7 +228,7 @@ class Gateway:
             return order and parts.book.as_saved(order)
 
     def position(self, symbol: str) -> Decimal:
-        """The starting position, plus bought, less sold, by the journal. Makes no call."""
+        """The start, plus fills, less fees in the coin, plus corrections. Makes no call."""
         with self._parts.lock:
             self._parts.lifetime.check_open()
             return self._parts.book.saved_account.position(symbol)
@@ -237,6 +260,9 @@ class Gateway:
                 if order.dispute:
                     message = f"request {order.request_id!r}: still unresolved ({order.dispute})"
                     log.alert(order.dispute, message, order.client_order_id)
+                elif order.corrected_to is not None:
+                    message = f"request {order.request_id!r}: still unresolved (corrected)"
+                    log.alert("corrected", message, order.client_order_id)
             for orphan in book.account.orphans.values():
                 message = f"order {orphan.venue_order_id}: still unresolved (orphan)"
                 log.alert("orphan", message, orphan.client_order_id)

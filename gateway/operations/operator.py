@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from orderproof.gateway.values.amounts import Amount
 from orderproof.gateway.values.errors import CannotResolve, JournalError
 from orderproof.gateway.values.resolution import Resolution, resolution_of
 from orderproof.gateway.values.states import State
+from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
 
 _LOOK_SECONDS = 0.1
 
@@ -45,7 +46,14 @@ class Operator:
                 for each in unfinished
             ]
         cooldown_seconds, on = account.cooldown_left(time.time()), self._switch.is_on()
-        return status_of(account, unfinished, cooldown_seconds, switch_on=on, running=running)
+        return status_of(
+            account,
+            unfinished,
+            cooldown_seconds,
+            switch_on=on,
+            running=running,
+            placement_wait_seconds=account.placement_wait_left(time.time()),
+        )
 
     def halt(self) -> None:
         """New orders stop now. Only a gateway can cancel, which it does at its next poll."""
@@ -63,11 +71,20 @@ class Operator:
         overfilled: bool = False,
         orphan: str | None = None,
         cooldown: bool = False,
+        position: Mapping[str, Amount] | None = None,
         wait_seconds: float = 15.0,
     ) -> bool:
         """As `Gateway.resolve`. False: a gateway holds the folder, and has not polled yet."""
         resolution = resolution_of(
-            os.urandom(8).hex(), time.time(), reason, order, filled, overfilled, orphan, cooldown
+            os.urandom(8).hex(),
+            time.time(),
+            reason,
+            order,
+            filled,
+            overfilled,
+            orphan,
+            cooldown,
+            position,
         )
         self._outcome(resolution)  # a journal that cannot be read must not collect commands
         name, content = commands.as_file(resolution)
@@ -107,7 +124,7 @@ class Operator:
             lock, callbacks = threading.RLock(), Callbacks(None, None)
             events = log.Log(self._folder, time, lock, callbacks)
             events.write("opened", by="operator")
-            book = Book(stored, events, time, {})
+            book = Book(stored, events, time, {}, DEFAULT_SETTLE_SECONDS)
             resolver = Resolver(book, Cooldown(book, events, time, lock), time)
             commands.Commands(self._folder, resolver, book, events, lock).apply_waiting()
             book.save()

@@ -2,15 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.cooldown import Cooldown
 from orderproof.gateway.ports import Clock
 from orderproof.gateway.store.book import Book
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed
 from orderproof.gateway.values.errors import CannotResolve
+from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.resolution import Resolution
-from orderproof.gateway.values.stand_ins import with_total, without_more_trades
+from orderproof.gateway.values.stand_ins import (
+    with_corrected_total,
+    with_total,
+    without_more_trades,
+)
 from orderproof.gateway.values.states import ENDED, State
 
 
@@ -29,7 +36,12 @@ class Resolver:
 
     def carry_out(self, resolution: Resolution) -> None:
         """Raises CannotResolve, and then nothing has changed."""
-        actions = {"settle": self._settle, "accept": self._accept, "lift_cooldown": self._lift}
+        actions = {
+            "settle": self._settle,
+            "accept": self._accept,
+            "lift_cooldown": self._lift,
+            "set_position": self._set_position,
+        }
         actions[resolution.action](resolution)
         self.book.record(resolution)
 
@@ -37,6 +49,9 @@ class Resolver:
         order, name = self.book.find(resolution.name), f"request {resolution.name!r}"
         if order is None:
             raise CannotResolve(f"there is no {name}")
+        if order.corrected_to is not None and order.dispute is None:
+            self._correct(order, order.corrected_to, resolution.filled)
+            return
         filled = order.filled if resolution.filled is None else resolution.filled
         corrects = order.resolution is not None and not order.final and filled > order.filled
         if not order.is_stuck and not corrects:
@@ -56,6 +71,7 @@ class Resolver:
         # A person can be wrong, so it is read at the next poll, and for a day until it shows ended.
         watch.last_miss_begun = -math.inf
         order = replace(order, dispute=None, final=False, unreadable=False)
+        order = replace(order, shown_as=(), recheck=False, corrected_to=None)
         order = replace(order, resolution=resolution.reason, settled_at=self.clock.time())
         if not order.acknowledged and not filled:
             self.book.learn(replace(order, state=State.NOT_PLACED, reason="resolved"))
@@ -64,6 +80,47 @@ class Resolver:
             state = State.FILLED if filled >= order.quantity else State.CANCELED
             order = replace(order, state=state, reason="resolved")
         self.book.learn(without_more_trades(replace(order, filled=filled)))
+
+    def _correct(self, order: Order, shown: Decimal, given: Decimal | None) -> None:
+        """By default, take the venue's own total: a lower one, but not a higher sum of trades."""
+        allowed = {shown, min(shown, order.filled)}
+        filled = min(shown, order.filled) if given is None else given
+        if filled not in allowed:
+            totals = " or ".join(map(str, sorted(allowed)))
+            raise CannotResolve(
+                f"the venue shows request {order.request_id!r} with {totals} filled"
+            )
+        self.book.learn(with_corrected_total(order, filled, self.clock.time()))
+        account = self.book.account
+        if filled != order.filled and (difference := account.difference(order.symbol)):
+            name = account.assets[order.symbol].held_as
+            left = EXACT.subtract(
+                difference, signed(order.side, EXACT.subtract(filled, order.filled))
+            )
+            holding = replace(account.holdings[name], difference=left, suspicion=None)
+            self.book.account = account.with_holding(name, holding)
+
+    def _set_position(self, resolution: Resolution) -> None:
+        account = self.book.account
+        for symbol in resolution.positions:
+            if symbol not in {*account.assets, *account.positions, *account.starting_positions}:
+                raise CannotResolve(f"this journal knows no symbol {symbol!r}")
+        differed = {symbol for symbol in resolution.positions if account.difference(symbol)}
+        for order in list(self.book.unfinished.values()):
+            # The amount has any correction in it, which must not be applied again later.
+            if order.corrected_to is not None and order.symbol in resolution.positions:
+                self._correct(order, order.corrected_to, None)
+        account = self.book.account
+        for symbol, amount in resolution.positions.items():
+            account = account.with_position(symbol, amount)
+            if assets := account.assets.get(symbol):
+                holding = account.holdings[assets.held_as]
+                # With no difference on record, what the venue holds is taken afresh.
+                known = EXACT.add(holding.baseline or ZERO, holding.difference)
+                baseline = known if symbol in differed else None
+                holding = replace(holding, baseline=baseline, difference=ZERO, suspicion=None)
+                account = account.with_holding(assets.held_as, holding)
+        self.book.account = account
 
     def _accept(self, resolution: Resolution) -> None:
         name = resolution.name
@@ -84,7 +141,7 @@ class Resolver:
         self.book.learn(with_total(unfilled, order.filled, order.average_price, self.clock.time()))
 
     def _lift(self, resolution: Resolution) -> None:
-        if self.cooldown.until <= self.clock.monotonic():
+        if self.cooldown.sends_from <= self.clock.monotonic():
             raise CannotResolve("there is no cooldown")
         if self.book.account.cooldown_asked_at >= resolution.at:
             raise CannotResolve("the venue has asked for a wait again since")

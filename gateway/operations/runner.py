@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from orderproof.gateway.calls.cooldown import longer
+from orderproof.gateway.calls.cooldown import MAX_BACKOFF_SECONDS, longer
 from orderproof.gateway.operations.status import Status
 from orderproof.gateway.orders.reconciliation import Reconciliation
 from orderproof.gateway.ports import Clock
@@ -64,6 +64,8 @@ class Runner:
         wait_seconds = self._backoff_seconds
         if "not_reconciled" not in status.closed_because:
             wait_seconds, self._backoff_seconds = ROUTINE_SECONDS, None
+            if status.reconciliation_due:
+                wait_seconds = MAX_BACKOFF_SECONDS
         # Polls settle doubt, and until they have, a reconciliation could only be unclean.
         if "unresolved_orders" in status.closed_because or status.cooldown_seconds:
             return False
@@ -84,7 +86,8 @@ def _troubles(status: Status, could_read: bool) -> list[str]:
     reasons = dict(status.closed_because)
     if reasons.pop("kill_switch", None) and status.working:
         return ["the kill switch is on, and orders still work"]
-    if status.orphans or any(order.dispute for order in status.doubtful):
+    is_barred = reasons.keys() & {"wrong_account", "unauthorized", "firewall"}
+    if is_barred or status.orphans or any(order.dispute for order in status.doubtful):
         return []  # which have had their own alert
     sentences = [sentence for why in reasons.values() for sentence in why]
     return sentences if could_read else ["reads are failing", *sentences]

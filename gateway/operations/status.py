@@ -6,6 +6,7 @@ from decimal import Decimal
 from msgspec import Struct
 
 from orderproof.gateway.values.account import Account, unresolved
+from orderproof.gateway.values.amounts import EXACT
 from orderproof.gateway.values.order import Order, Orphan
 from orderproof.gateway.values.states import LIVE
 
@@ -19,6 +20,10 @@ class Status(Struct, frozen=True):
     orphans: tuple[Orphan, ...]
     positions: Mapping[str, Decimal]
     cooldown_seconds: float  # that are left
+    placement_wait_seconds: float = 0.0  # of a wait that binds new orders only
+    venue_positions: Mapping[str, Decimal] = {}  # by the venue's figure, where that differs
+    corrected: tuple[Order, ...] = ()  # whose total the venue has corrected
+    reconciliation_due: bool = False  # one could now confirm or clear a difference
 
 
 def status_of(
@@ -28,16 +33,24 @@ def status_of(
     *,
     switch_on: bool,
     running: bool = True,
+    placement_wait_seconds: float = 0.0,
+    reconciliation_due: bool = False,
 ) -> Status:
     reasons = {
         "not_running": [] if running else ["no gateway has the folder open"],
         "kill_switch": ["the kill switch is on, or cannot be checked"] if switch_on else [],
+        **{kind: [why] for kind, why in account.barred.items() if running},
         "not_reconciled": list(account.problems) if running else [],
         "unresolved_orders": unresolved(account, unfinished),
         "cooldown": ["the venue has asked for a wait"] if cooldown_seconds else [],
     }
+    if placement_wait_seconds:
+        reasons["cooldown"].append("the venue has asked for a wait before new orders")
     closed_because = {name: tuple(why) for name, why in reasons.items() if why}
-    symbols = sorted({*account.starting_positions, *account.positions})
+    differing = [symbol for symbol in sorted(account.assets) if account.difference(symbol)]
+    symbols = sorted(
+        {*account.starting_positions, *account.positions, *account.corrections, *differing}
+    )
     return Status(
         open=not closed_because,
         closed_because=closed_because,
@@ -46,4 +59,11 @@ def status_of(
         orphans=tuple(account.orphans.values()),
         positions={symbol: account.position(symbol) for symbol in symbols},
         cooldown_seconds=cooldown_seconds,
+        placement_wait_seconds=placement_wait_seconds,
+        venue_positions={
+            symbol: EXACT.add(account.position(symbol), account.difference(symbol))
+            for symbol in differing
+        },
+        corrected=tuple(order for order in unfinished if order.corrected_to is not None),
+        reconciliation_due=reconciliation_due,
     )

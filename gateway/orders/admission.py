@@ -1,14 +1,16 @@
 """Decides whether a request may become an order, under one lock with its journal write."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.orders.replacing import check_may_replace
+from orderproof.gateway.calls.cooldown import Cooldown
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.switch import Switch
+from orderproof.gateway.values.amounts import EXACT
 from orderproof.gateway.values.errors import RequestConflict
 from orderproof.gateway.values.identity import Identity
 from orderproof.gateway.values.instruments import Rules
@@ -26,6 +28,7 @@ _SHOWN_BY_VENUES = ("symbol", "side", "quantity")
 class Admission:
     venue: Venue
     client: Client
+    cooldown: Cooldown
     book: Book
     identity: Identity
     limits: Limits
@@ -36,7 +39,64 @@ class Admission:
 
     def admit(self, request: OrderRequest, replaced: Order | None = None) -> Order | None:
         """The order to send, journaled with its first send; None for a repeat or a refusal."""
-        order = Order(
+        order = self._as_order(request, replaced)
+        with self.lock:
+            if replaced is not None:
+                replaced = self.book.current(replaced)
+                self.check_may_replace(replaced, order.request_id)
+            if self._is_repeat(order):
+                return None
+            if rules := self.rules.get(order.symbol):
+                order = rules.on_the_tick(order)
+            if reason := self._refusal(order):
+                self._block(order, reason)
+                return None
+            return self._begin(order, replaced)
+
+    def would_admit(
+        self, request: OrderRequest, old: Order, average_price: Decimal | None, deadline: float
+    ) -> bool:
+        """Try a successor as if `old` had just ended. One that would be refused is blocked now."""
+        order = self._as_order(request, old)
+        with self.lock:
+            old = self.book.current(old)
+            self.check_may_replace(old, order.request_id)
+            if self._is_repeat(order):
+                return False
+            if rules := self.rules.get(order.symbol):
+                order = rules.on_the_tick(order)
+            reason = self._refusal(order, leaving=old)
+            if not reason and rules and average_price:
+                reason = "price_band" if rules.is_outside_band(order, average_price) else None
+            now = self.clock.monotonic()
+            turn_at = now + self.client.order_pacer.wait_for(1, now)
+            if not reason and max(self.cooldown.sends_from, turn_at) > deadline:
+                reason = "cooldown"
+            if reason:
+                self._block(order, reason)
+            return not reason
+
+    def check_may_replace(self, old: Order, new_id: str) -> None:
+        """One order has one replacement, as two would exceed the request. Hold the lock."""
+        new = self.book.find(new_id)
+        if new is not None and new.replaces != old.request_id:
+            raise RequestConflict("request_id", f"{new_id!r} is already another request")
+        earlier = self.book.find(old.replaced_by) if old.replaced_by not in (None, new_id) else None
+        if earlier is not None and earlier.may_exist and new is None:
+            raise RequestConflict(
+                "request_id", f"{old.request_id!r} was already replaced by {earlier.request_id!r}"
+            )
+
+    def stored(self, request_id: str) -> Order | None:
+        """An adopted order is filed under its client order ID, which its request still derives."""
+        return self.book.find(request_id) or (
+            self.book.find(self.identity.client_order_id(request_id))
+            if self.book.account.has_adopted
+            else None
+        )
+
+    def _as_order(self, request: OrderRequest, replaced: Order | None) -> Order:
+        return Order(
             request_id=request.request_id,
             client_order_id=self.identity.client_order_id(request.request_id),
             symbol=request.symbol,
@@ -49,28 +109,11 @@ class Admission:
             replaces=replaced.request_id if replaced else None,
             state=State.BLOCKED,
         )
-        with self.lock:
-            if replaced is not None:
-                replaced = self.book.current(replaced)
-                check_may_replace(self.book, replaced, order.request_id)
-            if self._is_repeat(order):
-                return None
-            if rules := self.rules.get(order.symbol):
-                order = rules.on_the_tick(order)
-            if reason := self._refusal(order):
-                blocked = replace(order, reason=reason, may_exist=False, final=True)
-                self.book.commit([blocked])
-                self.book.announce(blocked)
-                return None
-            return self._begin(order, replaced)
 
-    def stored(self, request_id: str) -> Order | None:
-        """An adopted order is filed under its client order ID, which its request still derives."""
-        return self.book.find(request_id) or (
-            self.book.find(self.identity.client_order_id(request_id))
-            if self.book.account.has_adopted
-            else None
-        )
+    def _block(self, order: Order, reason: str) -> None:
+        blocked = replace(order, reason=reason, may_exist=False, final=True)
+        self.book.commit([blocked])
+        self.book.announce(blocked)
 
     def _begin(self, order: Order, replaced: Order | None) -> Order:
         order = replace(order, state=State.SUBMITTING, sends=1, sent_at=self.client.venue_time())
@@ -97,19 +140,30 @@ class Admission:
                 )
         return True
 
-    def _refusal(self, order: Order) -> str | None:
-        unfinished = self.book.unfinished.values()
+    def _refusal(self, order: Order, leaving: Order | None = None) -> str | None:
+        account, doubts = self.book.account, self.book.doubts
+        working = self.book.exposure(order.symbol, order.side)
+        if leaving is not None:
+            working = EXACT.subtract(working, leaving.exposure)
+            if leaving.dispute in (None, "amended"):  # doubt that its own ending puts to rest
+                doubts = doubts - {leaving.request_id}
         if self.switch.is_on():
             return "kill_switch"
-        if self.book.account.problems:
+        if account.barred:
+            return next(iter(account.barred))
+        if account.problems:
             return "not_reconciled"
-        if self.book.account.orphans or any(order.in_doubt for order in unfinished):
+        if account.orphans or doubts:
             return "unresolved_orders"
         rules = self.rules.get(order.symbol)
         if broken := rules and rules.breach(order, self.client.venue_time()):
             return broken
+        return self.limits.breach(order, self._positions(order), working, len(self._last_minute()))
+
+    def _positions(self, order: Order) -> tuple[Decimal, Decimal]:
+        """By the journal, and by the venue."""
         position = self.book.account.position(order.symbol)
-        return self.limits.breach(order, position, unfinished, len(self._last_minute()))
+        return position, EXACT.add(position, self.book.account.difference(order.symbol))
 
     def _last_minute(self) -> list[float]:
         since = self.clock.time() - _MINUTE

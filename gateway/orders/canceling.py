@@ -7,12 +7,20 @@ from functools import partial
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import HELD_BACK, Client
+from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.reading import Reader, Sought
-from orderproof.gateway.ports import Lock
+from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.book import Book
+from orderproof.gateway.store.log import Log
+from orderproof.gateway.store.switch import Switch
 from orderproof.gateway.values.order import Order
-from orderproof.gateway.values.states import LIVE
 from orderproof.gateway.venues.base import Answer, Outcome, Venue
+
+# Once the venue has the cancel, asking again is only a safeguard.
+FIRST_REPEAT_SECONDS = 4
+LONGEST_REPEAT_SECONDS = 30
+PENDING_SECONDS = 60  # after which a person is told
+_ROUNDS = 3  # of one pursuit, since each read may show the order under a new ID
 
 
 @dataclass
@@ -20,7 +28,11 @@ class Canceler:
     venue: Venue
     client: Client
     reader: Reader
+    account: AccountCheck
     book: Book
+    switch: Switch
+    log: Log
+    clock: Clock
     lock: Lock
 
     def wish(self, orders: Iterable[Order]) -> list[Order]:
@@ -37,42 +49,106 @@ class Canceler:
     def cancel_now(self, orders: Iterable[Order], give_up_at: float) -> None:
         """Those that the venue's order ID is known for go first; the others are looked for."""
         live = self.wish(orders)
+        with self.lock:
+            for order in live:
+                if watch := self.book.watches.get(order.request_id):
+                    watch.next_cancel_at, watch.tried_firewall = 0.0, False
         self.pursue(live, give_up_at)
         with self.lock:
             unfound = [
                 order
                 for order in self.live(live)
-                if order.venue_order_id is None and not self.book.watches[order.request_id].sending
+                if not order.cancel_targets and not self.book.watches[order.request_id].sending
             ]
         self.reader.look_up(unfound, give_up_at)
         self.pursue(unfound, give_up_at)
 
+    def heed_switch(self) -> None:
+        """Called between the calls of a long read. A switch that is newly on is acted on now."""
+        if not self.switch.is_on() or self.switch.is_heeded:
+            return
+        self.switch.is_heeded, now = True, self.clock.monotonic()
+        self.pursue(self.wish(self.book.unfinished.values()), now)
+        self.cancel_orphans(now)
+
     def pursue(self, orders: Sequence[Order], give_up_at: float) -> None:
         """Send every cancel first, then read the orders whose end no answer showed."""
-        if not orders:
-            return
-        wanted = [each for each in self.live(orders) if each.cancel_wanted and each.venue_order_id]
-        unsure = []
-        for order in wanted:
-            answer = self._cancel(order, give_up_at)
-            if answer.outcome is not Outcome.FOUND and answer.detail != HELD_BACK:
-                unsure.append(order)
-        self.reader.look_up(unsure, give_up_at)
+        aimed_at: set[tuple[str, str]] = set()
+        for _ in range(_ROUNDS):
+            wanted = self._due(orders, aimed_at) if orders else []
+            if not wanted or not self.account.may_cancel(give_up_at):
+                return
+            orders = [order for order in wanted if self._cancel_each(order, aimed_at, give_up_at)]
+            self.reader.look_up(orders, give_up_at)
 
-    def cancel_orphans(self, give_up_at: float) -> None:
-        for orphan in list(self.book.account.orphans.values()):
-            self._cancel(orphan, give_up_at)
+    def cancel_orphans(self, give_up_at: float, *, despite_firewall: bool = False) -> None:
+        orphans = list(self.book.account.orphans.values())
+        if orphans and self.account.may_cancel(give_up_at):
+            for orphan in orphans:
+                self._cancel(orphan, give_up_at, despite_firewall)
 
     def live(self, orders: Iterable[Order]) -> list[Order]:
         with self.lock:
-            return [order for order in map(self.book.current, orders) if order.state in LIVE]
+            return [order for order in map(self.book.current, orders) if order.may_work]
 
-    def _cancel(self, order: Sought, give_up_at: float) -> Answer:
+    def _due(self, orders: Sequence[Order], aimed_at: set[tuple[str, str]]) -> list[Order]:
+        due = []
+        with self.lock:
+            for order in self.live(orders):
+                if order.cancel_wanted and not aimed_at.issuperset(order.cancel_targets):
+                    self._alert_if_overdue(order)
+                    next_at = self.book.watches[order.request_id].next_cancel_at
+                    if aimed_at or self.clock.monotonic() >= next_at:
+                        due.append(order)
+        return due
+
+    def _alert_if_overdue(self, order: Order) -> None:
+        watch = self.book.watches[order.request_id]
+        if watch.cancel_sent_at is None or watch.cancel_alerted or order.dispute:
+            return
+        if watch.read_at >= watch.cancel_sent_at + PENDING_SECONDS:
+            watch.cancel_alerted = True
+            message = f"request {order.request_id!r}: it still works, a minute after its cancel"
+            self.log.alert("cancel_pending", message, order.client_order_id)
+
+    def _cancel_each(self, order: Order, aimed_at: set[tuple[str, str]], give_up_at: float) -> bool:
+        """Returns whether the order should be read."""
+        watch = self.book.watches.get(order.request_id)
+        if watch is None:  # it has ended meanwhile
+            return False
+        is_blocked = "firewall" in self.book.account.barred
+        insists = is_blocked and not watch.tried_firewall and self.switch.is_on()
+        watch.tried_firewall = is_blocked and (insists or watch.tried_firewall)
+        is_unsure = False
+        for target in order.cancel_targets:
+            if target in aimed_at:
+                continue
+            aimed_at.add(target)
+            as_shown = replace(order, venue_order_id=target[0], symbol=target[1])
+            answer = self._cancel(as_shown, give_up_at, insists)
+            if answer.detail == HELD_BACK:
+                continue
+            is_unsure |= answer.outcome is not Outcome.FOUND
+            now = self.clock.monotonic()
+            if answer.outcome is Outcome.ACCEPTED or watch.cancel_is_held:
+                doubled = 2 * watch.cancel_backoff_seconds or FIRST_REPEAT_SECONDS
+                watch.cancel_backoff_seconds = min(doubled, LONGEST_REPEAT_SECONDS)
+                watch.next_cancel_at = now + watch.cancel_backoff_seconds
+                watch.cancel_is_held = True
+            was_heard = answer.size_bytes or watch.cancel_is_held
+            if was_heard and watch.cancel_sent_at is None:
+                watch.cancel_sent_at = now
+        return is_unsure
+
+    def _cancel(self, order: Sought, give_up_at: float, despite_firewall: bool) -> Answer:
         read = partial(self.venue.read_cancel, sought=order)
+        call = partial(self.client.call, despite_firewall=despite_firewall)
         # If the journal lacks the venue's order ID, a restart can find it only by our own.
         unsaved = isinstance(order, Order) and not self.book.is_saved(order)
         request = self.venue.cancel_keeping_id(order) if unsaved else self.venue.cancel(order)
-        answer = self.client.call(request, read, give_up_at)
+        answer = call(request, read, give_up_at)
         if answer.outcome is Outcome.DUPLICATE:
-            answer = self.client.call(self.venue.cancel(order), read, give_up_at)
+            answer = call(self.venue.cancel(order), read, give_up_at)
+        if answer.reports and not self.account.access.is_confirmed:
+            answer = Answer(Outcome.ACCEPTED, detail="account_unconfirmed")
         return self.reader.take("cancel", answer, order)

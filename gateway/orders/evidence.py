@@ -1,18 +1,32 @@
 """Weighs what the venue says, and what it fails to say, against the book.
 
 Pushed reports and polled ones take this one path. Nothing here raises on a venue's account.
+
+    a report with our client order ID                 is
+    that the journal never sent                       a stranger
+    on an order that we took for refused or absent    a late arrival
+    with another symbol, side or venue order ID       a mismatch: not booked, but it can be canceled
+    with other terms, at first sight                  a mismatch too
+    with other terms, under a venue order ID we know  an amendment: booked, with an alert
+    otherwise                                         booked; a total only rises, an ending stays
+
+Silence proves an order absent only after two misses, the last begun a settle time after its send.
 """
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from orderproof.gateway.orders import amendments
+from orderproof.gateway.orders.corrections import Corrections
+from orderproof.gateway.orders.strangers import Strangers
 from orderproof.gateway.ports import Clock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.amounts import ZERO
 from orderproof.gateway.values.identity import Identity
+from orderproof.gateway.values.limits import Limits
 from orderproof.gateway.values.order import Order, Orphan, Report
 from orderproof.gateway.values.policy import Policy
 from orderproof.gateway.values.stand_ins import with_total, without_more_trades
@@ -32,19 +46,21 @@ class Evidence:
     identity: Identity
     log: Log
     clock: Clock
-    venue_time: Callable[[], float]
+    limits: Limits
+    strangers: Strangers
+    corrections: Corrections
 
     def report(self, report: Report, read_begun: float | None) -> None:
         """`read_begun` is when the call that fetched the report began; None for a push."""
         if not self.identity.is_ours(report.client_order_id):
             return
         order = self.book.find_by_client_id(report.client_order_id)
-        if order is None and self.policy.on_orphan == "adopt" and report.state not in ENDED:
-            order = self.book.adopt(self._as_order(report))
-            self._alert(order, "adopted", "it has our prefix, and the journal never sent it")
-        if order is None or not order.may_exist:
-            self._orphan(report)
+        if order is None or order.state is State.BLOCKED:
+            order = self.strangers.file(report, order)
+        if order is None or _only_confirms_refusal(order, report):
             return
+        if order.chain is not None and report.venue_order_id in order.chain.earlier_ids:
+            return  # what it was before someone replaced it
         if order.resolution is not None and order.state in ENDED:
             self._after_resolution(order, report, read_begun)
             return
@@ -53,19 +69,33 @@ class Evidence:
         difference = order.difference(report)
         if order.venue_order_id not in (None, report.venue_order_id):
             difference = "venue_order_id"
-        if difference:
-            order = replace(order, disputed_filled=max(order.disputed_filled, report.filled))
-            self._dispute(order, "mismatch", f"the venue reports it with another {difference}")
+        if difference in amendments.AMENDABLE and order.venue_order_id is not None:
+            self._amend(order, report, read_begun)
+        elif difference:
+            self._mismatch(order, report, difference)
         else:
             self._merge(order, report, read_begun)
 
+    def past(self, report: Report, read_begun: float) -> None:
+        """A row of the venue's history. That can trail, so only an ending is believed."""
+        is_over = report.state in ENDED or report.replaced_by is not None
+        if not is_over or not self.identity.is_ours(report.client_order_id):
+            return
+        order = self.book.find_by_client_id(report.client_order_id)
+        if order is None or order.venue_order_id in (None, report.venue_order_id):
+            self.report(report, read_begun)
+        elif report.replaced_by is None and order.chain is None:
+            self._twin(order, report)
+
     def acknowledge(self, order: Order) -> Order:
         """The venue holds this client order ID, so the order can never become NOT_PLACED."""
-        if order.state is State.NOT_PLACED:
+        if order.state is State.NOT_PLACED or not order.may_exist:
+            why = "refused" if order.state is State.REJECTED else "settled as absent"
             order = replace(order, state=State.UNKNOWN, final=False, late=True, resolution=None)
+            order = replace(order, may_exist=True)
             if self.policy.on_late_arrival == "cancel":
                 order = replace(order, cancel_wanted=True)
-            self._alert(order, "late_arrival", "it turned up after it was settled as absent")
+            self._alert(order, "late_arrival", f"it turned up after it was {why}")
         order = replace(order, acknowledged=True)
         self.book.learn(order)
         self.book.watches[order.request_id].restart(self.clock.monotonic())
@@ -74,6 +104,8 @@ class Evidence:
     def miss(self, order: Order, read_begun: float) -> None:
         watch = self.book.watches.get(order.request_id)
         if watch is None or not self.book.current(order).needs_reading:  # it ended meanwhile
+            return
+        if self._gives_up_recheck(order):
             return
         watch.misses += 1
         watch.last_miss_begun = max(watch.last_miss_begun, read_begun)
@@ -94,7 +126,7 @@ class Evidence:
         order = self.book.current(order)
         if order.is_presumed_ended:
             self.book.learn(replace(order, final=True, unreadable=False))
-        elif order.needs_reading:
+        elif order.needs_reading and not self._gives_up_recheck(order):
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
 
     def is_absent(self, order: Order) -> bool:
@@ -114,16 +146,47 @@ class Evidence:
             settled = replace(order, state=State.NOT_PLACED, reason="never_arrived")
             self.book.learn(replace(settled, settled_at=self.clock.time()))
 
-    def _merge(self, order: Order, report: Report, read_begun: float | None) -> None:
-        dispute = order.dispute
-        watch = self.book.watches.get(order.request_id)
-        if watch:
-            watch.disputed_since = None
-        if watch and read_begun is not None:
-            watch.misses = 0
-            if read_begun >= watch.disputed_at + self.venue.settle_seconds:
-                dispute = None
-        if report.filled > max(order.quantity, order.filled):
+    def _gives_up_recheck(self, order: Order) -> bool:
+        """An order that had ended for certain is not put in doubt by a miss."""
+        order = self.book.current(order)
+        if order.recheck and order.dispute is None:
+            self.book.learn(replace(order, recheck=False))
+        return order.recheck and order.dispute is None
+
+    def _amend(self, order: Order, report: Report, read_begun: float | None) -> None:
+        changed = amendments.amended(order, report)
+        if changed.amended != order.amended:
+            price = report.limit_price or report.stop_price or "the market"
+            self._alert(order, "amended", f"the venue now has it as {report.quantity} at {price}")
+        if watch := self.book.watches.get(order.request_id):
+            watch.amended_at = self.clock.monotonic()
+        is_risky = amendments.adds_risk(order, report, self.limits.max_notional)
+        self._merge(changed, report, read_begun, is_risky=is_risky)
+
+    def _mismatch(self, order: Order, report: Report, difference: str) -> None:
+        target = report.venue_order_id, report.symbol or order.symbol
+        shown_as = tuple(each for each in order.shown_as if each[0] != report.venue_order_id)
+        if report.state not in ENDED:
+            is_known = target in order.shown_as
+            shown_as = order.shown_as if is_known else (*shown_as, target)
+        if report.replaced_by is not None:
+            shown_as = tuple(dict.fromkeys((*shown_as, (report.replaced_by, target[1]))))
+        disputed_filled = max(order.disputed_filled, report.filled)
+        order = replace(order, disputed_filled=disputed_filled, shown_as=shown_as)
+        self._dispute(order, "mismatch", f"the venue reports it with another {difference}")
+        if difference == "venue_order_id":
+            self._twin(order, report)
+
+    def _twin(self, order: Order, report: Report) -> None:
+        sign = f"orders {order.venue_order_id} and {report.venue_order_id} have one client order ID"
+        self.strangers.other_writer(order.client_order_id, sign)
+
+    def _merge(
+        self, order: Order, report: Report, read_begun: float | None, *, is_risky: bool = False
+    ) -> None:
+        dispute = self._dispute_after(order, report, read_begun, is_risky)
+        order = self._note_reading(order, report, read_begun)
+        if report.filled > max(order.quantity, order.largest_quantity, order.filled):
             self._alert(order, "overfill", f"{report.filled} filled, of {order.quantity}")
         order = with_total(order, report.filled, report.average_price, self.clock.time())
         state, reason = order.state, order.reason
@@ -131,19 +194,62 @@ class Evidence:
             state, reason = report.state, report.reason
             if state is State.OPEN and order.filled:
                 state = State.PARTIALLY_FILLED
+        elif state not in ENDED and dispute == "amended":
+            state, reason = State.UNKNOWN, dispute
         read_as_ended = read_begun is not None and report.state in ENDED
-        self.book.learn(
-            replace(
-                order,
-                state=state,
-                reason=reason,
-                venue_order_id=report.venue_order_id,
-                final=order.final or (read_as_ended and not dispute),
-                dispute=dispute,
-                unreadable=order.unreadable and read_begun is None,
-                disputed_filled=order.disputed_filled if dispute else ZERO,
-            )
+        order = replace(
+            order,
+            state=state,
+            reason=reason,
+            venue_order_id=report.venue_order_id,
+            final=order.final or (read_as_ended and not dispute),
+            dispute=dispute,
+            unreadable=order.unreadable and read_begun is None,
+            disputed_filled=order.disputed_filled if dispute else ZERO,
+            shown_as=order.shown_as if dispute else (),
         )
+        if report.replaced_by is not None and state not in ENDED:
+            order = amendments.moved_on(order, report)
+        self.book.learn(order)
+        if read_begun is not None:
+            self.corrections.weigh_total(order, report.filled, read_begun)
+
+    def _dispute_after(
+        self, order: Order, report: Report, read_begun: float | None, is_risky: bool
+    ) -> str | None:
+        """What is left of the order's dispute, or begins, with a report that is to be booked."""
+        dispute, watch = order.dispute, self.book.watches.get(order.request_id)
+        if watch is None:
+            return dispute
+        watch.disputed_since = None
+        if read_begun is not None:
+            watch.misses = 0
+            if read_begun >= watch.disputed_at + self.venue.settle_seconds:
+                dispute = None
+        if dispute not in (None, "amended"):
+            return dispute
+        if report.state in ENDED or order.state in ENDED:
+            return None
+        if is_risky:
+            watch.disputed_at = self.clock.monotonic()
+        return "amended" if is_risky else dispute
+
+    def _note_reading(self, order: Order, report: Report, read_begun: float | None) -> Order:
+        linked = amendments.with_link_total(order, report)
+        watch = self.book.watches.get(order.request_id)
+        if watch is None:
+            return linked
+        if linked.chain != order.chain:
+            watch.chain_grew_at, watch.trades_sought_at = self.clock.monotonic(), -math.inf
+        if report.filled > order.filled:
+            watch.lower_since = None
+        if report.cancel_pending:
+            watch.cancel_is_held = True
+        if read_begun is None:
+            return linked
+        watch.read_at = max(watch.read_at, read_begun)
+        is_restored = read_begun > watch.amended_at + self.venue.settle_seconds
+        return replace(linked, amended=None) if order.amended and is_restored else linked
 
     def _after_resolution(self, order: Order, report: Report, read_begun: float | None) -> None:
         """A person ended it, and may have been wrong. If it still works, it is as an orphan."""
@@ -156,50 +262,24 @@ class Evidence:
         )
         self.book.learn(without_more_trades(order))
         if read_begun is not None or report.state in ENDED:
-            self._orphan(report)
+            self.strangers.orphan(report)
 
     def _dispute(self, order: Order, kind: str, why: str) -> None:
-        disputed = replace(order, dispute=order.dispute or kind)
+        earlier = None if order.dispute == "amended" else order.dispute
+        disputed = replace(order, dispute=earlier or kind)
         if order.state not in ENDED:
             disputed = replace(disputed, state=State.UNKNOWN, reason=disputed.dispute)
         self.book.learn(disputed)
         watch = self.book.watches[order.request_id]
         watch.disputed_at = self.clock.monotonic()
         watch.disputed_since = watch.disputed_since or watch.disputed_at
-        if not order.dispute:
+        if not earlier:
             self._alert(order, kind, why)
-
-    def _as_order(self, report: Report) -> Order:
-        return Order(
-            request_id=report.client_order_id,
-            client_order_id=report.client_order_id,
-            symbol=report.symbol,
-            side=report.side,
-            quantity=report.quantity,
-            time_in_force=self.venue.default_time_in_force,
-            limit_price=report.limit_price,
-            stop_price=report.stop_price,
-            state=State.OPEN,
-            filled=report.filled,
-            average_price=report.average_price,
-            venue_order_id=report.venue_order_id,
-            acknowledged=True,
-            sent_at=self.venue_time(),
-        )
-
-    def _orphan(self, report: Report) -> None:
-        name, known = report.client_order_id, self.book.account.orphans.get(report.client_order_id)
-        if report.state in ENDED:
-            self.book.set_orphan(name, None)
-            return
-        if known is None:
-            known = Orphan(name, report.venue_order_id, report.symbol, self.venue_time())
-            message = f"order {report.venue_order_id} has our prefix, and the journal never sent it"
-            self.log.alert("orphan", message, name)
-        order = known.order
-        if order is None or report.filled > order.filled:
-            order = replace(self._as_order(report), sent_at=known.seen_at)
-        self.book.set_orphan(name, replace(known, order=order))
 
     def _alert(self, order: Order, kind: str, why: str) -> None:
         self.log.alert(kind, f"request {order.request_id!r}: {why}", order.client_order_id)
+
+
+def _only_confirms_refusal(order: Order, report: Report) -> bool:
+    """Some venues list what they refused."""
+    return not order.may_exist and report.state in ENDED and not report.filled

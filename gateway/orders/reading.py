@@ -1,20 +1,31 @@
 """Reads orders from the venue, and hands what it says to the evidence."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.client import Reader as ReplyReader
+from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.evidence import Evidence
 from orderproof.gateway.ports import HttpRequest, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
-from orderproof.gateway.values.bounds import MAX_PAGED_BYTES, MAX_PAGES, MAX_PUSH_BYTES
+from orderproof.gateway.values.bounds import (
+    MAX_PAGED_BYTES,
+    MAX_PAGES,
+    MAX_PUSH_BYTES,
+    MAX_REPLACEMENTS,
+)
 from orderproof.gateway.values.order import Order, Orphan, Report
-from orderproof.gateway.venues.base import UNREADABLE, Answer, Outcome, Venue
+from orderproof.gateway.values.states import ENDED, State
+from orderproof.gateway.venues.base import NEXT_PAGE, UNREADABLE, Answer, Outcome, Venue
 
 Sought = Order | Orphan
+_WRITES = ("place", "cancel")
 
 
 @dataclass
@@ -25,18 +36,37 @@ class Reader:
     evidence: Evidence
     log: Log
     lock: Lock
+    account: AccountCheck
+    between_calls: Callable[[], None] = lambda: None  # so that a halt never waits for a long read
 
     def look_up(self, sought: Sequence[Sought], give_up_at: float) -> list[Outcome]:
-        if self.venue.lists_every_order and sought:
+        if not sought or not self.account.may_read(give_up_at):
+            return [Outcome.NOT_CONNECTED] * len(sought)
+        if self.venue.lists_every_order:
             return self.search_the_book(sought, give_up_at)[0]
-        outcomes = []
+        outcomes: list[Outcome] = []
         for each in sought:
-            read = partial(self.venue.read_lookup, sought=each)
-            answer = self.client.call(self.venue.lookup(each), read, give_up_at)
-            outcomes.append(self.take("lookup", answer, each).outcome)
-            if answer.outcome is Outcome.MISSING:
-                self._missed([each], answer)
+            if outcomes:
+                self.between_calls()
+            outcomes.append(self._follow(each, give_up_at))
         return outcomes
+
+    def _follow(self, sought: Sought, give_up_at: float) -> Outcome:
+        """Look it up, and then each order that has replaced it."""
+        for _ in range(MAX_REPLACEMENTS):
+            read = partial(self.venue.read_lookup, sought=sought)
+            answer = self.client.call(self.venue.lookup(sought), read, give_up_at)
+            taken = self.take("lookup", answer, sought)
+            if answer.outcome is Outcome.MISSING:
+                self._missed([sought], answer)
+            if not taken.reports or taken.reports[0].replaced_by is None:
+                break
+            with self.lock:
+                successor = self.book.find_by_client_id(sought.client_order_id)
+            if successor is None or successor.venue_order_id in (None, sought.venue_order_id):
+                break
+            sought = successor
+        return taken.outcome
 
     def search_the_book(
         self, sought: Sequence[Sought], give_up_at: float
@@ -45,10 +75,75 @@ class Reader:
         answer = self.client.call(self.venue.listing(None), self.venue.read_listing, give_up_at)
         if self.take("listing", answer).outcome is not Outcome.FOUND:
             return [answer.outcome] * len(sought), None
-        shown = {report.client_order_id for report in answer.reports}
-        self._missed([each for each in sought if each.client_order_id not in shown], answer)
-        found = [each.client_order_id in shown for each in sought]
-        return [Outcome.FOUND if each else Outcome.MISSING for each in found], answer.reports
+        outcomes = dict.fromkeys((each.client_order_id for each in answer.reports), Outcome.FOUND)
+        absent = [each for each in sought if each.client_order_id not in outcomes]
+        outcomes |= self._search_earlier_days(absent, answer, give_up_at)
+        self._missed([each for each in absent if each.client_order_id not in outcomes], answer)
+        found = [outcomes.get(each.client_order_id, Outcome.MISSING) for each in sought]
+        return found, answer.reports
+
+    def _search_earlier_days(
+        self, absent: Sequence[Sought], today: Answer, give_up_at: float
+    ) -> dict[str, Outcome]:
+        """What the history settles, by client order ID, of the orders that the book has left."""
+        read_at = today.dated or self.client.venue_time()
+        earlier = [
+            each
+            for each in absent
+            if isinstance(each, Order)
+            and not each.is_presumed_ended
+            and not self.venue.read_covers(each.sent_at, read_at)
+        ]
+        if not earlier or not self.venue.has_history:
+            return {}
+        rows: list[Report] = []
+        since = min(order.sent_at for order in earlier)
+        for page in self.history("", since, give_up_at):
+            if page is None:
+                return dict.fromkeys((each.client_order_id for each in earlier), Outcome.UNCLEAR)
+            rows += page.past
+        with self.lock:
+            outcomes = {
+                order.client_order_id: outcome
+                for order in earlier
+                if (outcome := self._settle_by(rows, order, today.begun))
+            }
+            self.book.try_save()
+        return outcomes
+
+    def _settle_by(self, rows: list[Report], order: Order, read_begun: float) -> Outcome | None:
+        """Rows may lack the client order ID, so an order is known by the venue's."""
+        for row in rows:
+            is_named = row.client_order_id == order.client_order_id
+            if row.state in ENDED and (is_named or row.venue_order_id == order.venue_order_id):
+                stop_price = row.stop_price or order.stop_price
+                row = replace(row, client_order_id=order.client_order_id, stop_price=stop_price)
+                self.evidence.report(row, read_begun)
+                return Outcome.FOUND
+        # Silence counts only if the history has that day, and nothing since that could be it.
+        since = [row for row in rows if self.venue.read_covers(row.created_at or 0, order.sent_at)]
+        has_day = any(self.venue.read_covers(order.sent_at, row.created_at or 0) for row in since)
+        is_like = any(
+            row.symbol in ("", order.symbol)
+            and row.side in ("", order.side)
+            and row.client_order_id in ("", order.client_order_id)
+            for row in rows
+        )
+        if order.acknowledged or order.dispute or is_like or not has_day:
+            return None
+        self.evidence.miss(order, read_begun)
+        return Outcome.MISSING
+
+    def history(self, symbol: str, since: float, give_up_at: float) -> Iterator[Answer | None]:
+        request = partial(self.venue.history, symbol, since, self.client.venue_time())
+        read = partial(self.venue.read_history, since=since)
+        # No page is kept by those who read all of it, so its size in all need not be bounded.
+        most_bytes = MAX_PAGED_BYTES if self.venue.lists_every_order else math.inf
+        return self.pages("history", request, read, give_up_at, most_bytes=most_bytes)
+
+    def list_symbol(self, request: HttpRequest, give_up_at: float) -> Sequence[Report] | None:
+        answer = self.client.call(request, self.venue.read_listing, give_up_at)
+        return answer.reports if self.take("listing", answer).outcome is Outcome.FOUND else None
 
     def list_working(self, give_up_at: float) -> list[Report] | None:
         """Every page, or None if one could not be read."""
@@ -65,18 +160,23 @@ class Reader:
         request: Callable[[str | None], HttpRequest],
         read: ReplyReader,
         give_up_at: float,
+        *,
+        cursor: str | None = None,
+        most_bytes: float = MAX_PAGED_BYTES,
     ) -> Iterator[Answer | None]:
         """Each page in turn, and then None unless the last was reached."""
-        cursor, bytes_left = None, MAX_PAGED_BYTES
+        bytes_left = most_bytes
         cursors: set[str | None] = set()
         while cursor not in cursors and len(cursors) < MAX_PAGES and bytes_left > 0:
+            if cursors:
+                self.between_calls()
             cursors.add(cursor)
             answer = self.take(call, self.client.call(request(cursor), read, give_up_at))
             if answer.outcome is not Outcome.FOUND:
                 break
             yield answer
             bytes_left -= answer.size_bytes
-            cursor = answer.cursor
+            cursor = str(len(cursors) + 1) if answer.cursor == NEXT_PAGE else answer.cursor
             if cursor is None:
                 return
         yield None
@@ -84,22 +184,38 @@ class Reader:
     def take(self, call: str, answer: Answer, about: Sought | None = None) -> Answer:
         """Book an answer's reports. One about another order than the one asked for is unclear."""
         client_order_id = about and about.client_order_id
-        if about and answer.reports and answer.reports[0].client_order_id != client_order_id:
-            answer = Answer(Outcome.UNCLEAR, detail="another_order")
         with self.lock:
-            self.log.write(
-                "answer",
-                call=call,
-                client_order_id=client_order_id,
-                outcome=answer.outcome,
-                detail=answer.detail,
-            )
+            answer.reports = [self.book.as_ours(report) for report in answer.reports]
+            if about and answer.reports and not _is_about(answer.reports[0], about):
+                answer = Answer(Outcome.UNCLEAR, detail="another_order")
             for report in answer.reports:
                 self.evidence.report(report, answer.begun)
-            self.book.try_save()
+            if self._is_worth_a_line(call, answer, about):
+                self.log.write(
+                    "answer",
+                    call=call,
+                    client_order_id=client_order_id,
+                    outcome=answer.outcome,
+                    detail=answer.detail,
+                    **({"message": answer.message} if answer.message else {}),
+                )
+            if answer.reports or about:
+                self.book.try_save()
         return answer
 
-    def receive(self, message: bytes) -> None:
+    def _is_worth_a_line(self, call: str, answer: Answer, about: Sought | None) -> bool:
+        """A read that tells nothing new leaves no trace."""
+        if call in _WRITES:
+            return True
+        failed = answer.outcome not in (Outcome.FOUND, Outcome.MISSING)
+        is_sought = isinstance(about, Order) and about.state is State.UNKNOWN and not about.dispute
+        return (
+            self.log.is_new_trouble(call, answer.detail if failed else None)
+            or self.book.has_news
+            or (is_sought and answer.outcome is Outcome.MISSING)
+        )
+
+    def receive(self, message: bytes, now: float) -> None:
         try:
             if len(message) > MAX_PUSH_BYTES:
                 raise ValueError("the message is too large")
@@ -107,9 +223,11 @@ class Reader:
         except UNREADABLE:
             self.log.write("unreadable_push")
             return
+        if not reports or not (self.account.access.is_confirmed or self.account.may_read(now)):
+            return  # a poll will read what it said
         with self.lock:
             for report in reports:
-                self.evidence.report(report, None)
+                self.evidence.report(self.book.as_ours(report), None)
 
     def _missed(self, absent: Sequence[Sought], answer: Answer) -> None:
         with self.lock:
@@ -122,3 +240,11 @@ class Reader:
                 else:
                     self.evidence.out_of_reach(order)
             self.book.try_save()
+
+
+def _is_about(report: Report, sought: Sought) -> bool:
+    if report.client_order_id == sought.client_order_id:
+        return True
+    # Another caller may have read a chain's last order to its end meanwhile.
+    is_link = isinstance(sought, Order) and sought.chain is not None
+    return is_link and report.venue_order_id == sought.venue_order_id

@@ -1,5 +1,6 @@
 """Brings the book up to date with the venue: lightly in a poll, wholly in a reconciliation."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -7,8 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
+from orderproof.gateway.calls.pacing import Pacer
+from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.admission import Admission
 from orderproof.gateway.orders.canceling import Canceler
+from orderproof.gateway.orders.history import History
+from orderproof.gateway.orders.listings import cheapest_listings
+from orderproof.gateway.orders.positions import Figures, PositionCheck
 from orderproof.gateway.orders.reading import Reader, Sought
 from orderproof.gateway.orders.trades import TradeFinder
 from orderproof.gateway.ports import Clock, Lock
@@ -17,13 +23,17 @@ from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.switch import Switch
 from orderproof.gateway.store.watch import SEARCH_SECONDS
 from orderproof.gateway.values.account import unresolved
+from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.holdings import Assets, Holding
 from orderproof.gateway.values.identity import Identity
-from orderproof.gateway.values.instruments import Rules
+from orderproof.gateway.values.instruments import UNKNOWN_SYMBOL, Rules
 from orderproof.gateway.values.order import Order, Report
 from orderproof.gateway.values.states import WORKING
 from orderproof.gateway.venues.base import Outcome, Venue
 
 RULES_SECONDS = 3600
+# Once this share of the venue's rate is used, by whichever program, polls read only so often.
+_CROWDED_SECONDS = ((0.8, 20), (0.5, 5))
 
 
 class Reconciliation(Struct, frozen=True):
@@ -42,6 +52,9 @@ class Reconciler:
     admission: Admission
     reader: Reader
     canceler: Canceler
+    account: AccountCheck
+    history: History
+    positions: PositionCheck
     trade_finder: TradeFinder
     apply_commands: Callable[[], None]
     book: Book
@@ -51,42 +64,103 @@ class Reconciler:
     clock: Clock
     lock: Lock
     rules_read_at: dict[str, float] = field(default_factory=dict)  # by symbol
+    polled_at: float = -math.inf  # when a poll last read
 
     def poll(self) -> bool:
-        problems, _ = self._refresh(give_up_at=self.clock.monotonic(), wholly=False)
-        return not problems
+        now = self.clock.monotonic()
+        halted, resting = self._begin(now, wholly=False)
+        if (not halted and self._is_crowded(now)) or not self.account.may_read(now):
+            self._finish(halted, resting, now)
+            return False
+        self.polled_at = now
+        problems, _ = self._read_orders(resting, now, wholly=False)
+        self._finish(halted, resting, now)
+        return self.trade_finder.find(now, wholly=False) and not problems
 
     def reconcile(self, give_up_at: float) -> Reconciliation:
         try:
-            problems, listed = self._refresh(give_up_at, wholly=True)
-            problems += self._learn_rules(give_up_at)
+            problems, listed, figures = self._read_everything(give_up_at)
             with self.lock:
-                self.book.save()
+                if problems or self.book.has_news:
+                    self.book.save()
+                self.history.strangers.announce_recovered()
+                if not problems:
+                    self.history.note_synced()
                 problems += self._unresolved()
+                if figures is not None and not problems:
+                    self.positions.compare(figures)
+                else:
+                    self.positions.rest(self.positions.begin())
+                is_news = tuple(problems) != self.book.account.problems
                 self.book.note_problems(tuple(problems))
                 self.book.try_save()
-                self.log.write("reconciled", problems=problems)
+                if is_news:
+                    self.log.write("reconciled", problems=problems)
+                foreign = self._foreign(listed)
         except BaseException as error:
             with self.lock:
                 self.book.note_problems((f"the last reconciliation raised {type(error).__name__}",))
                 self.book.try_save()
             raise
-        foreign = (
-            report
-            for report in listed
-            if report.state in WORKING and not self.identity.is_ours(report.client_order_id)
-        )
-        return Reconciliation(tuple(problems), tuple(foreign))
+        return Reconciliation(tuple(problems), foreign)
 
-    def _refresh(self, give_up_at: float, *, wholly: bool) -> tuple[list[str], Sequence[Report]]:
+    def _read_everything(
+        self, give_up_at: float
+    ) -> tuple[list[str], Sequence[Report], Figures | None]:
+        """The venue's positions come before its orders, so that few fills can be in them alone."""
+        halted, resting = self._begin(give_up_at, wholly=True)
+        begun = self.positions.begin()
+        answer = self.reader.take("account", self.account.ask(give_up_at))
+        if answer.outcome is not Outcome.FOUND or not self.account.access.is_confirmed:
+            self._finish(halted, resting, give_up_at)
+            barred = list(self.book.account.barred.values())
+            return barred or [f"the account could not be read ({answer.detail})"], (), None
+        figures = self.positions.read(begun, answer, give_up_at)
+        problems = ["the positions could not be read"] if figures is None else []
+        problems += self._learn_rules(give_up_at)
+        unread, listed = self._read_orders(resting, give_up_at, wholly=True)
+        self._finish(halted, resting, give_up_at)
+        problems += unread
+        if not problems and not self._read_history(figures, give_up_at):
+            problems.append("the ended orders could not be listed")
+        if not self.trade_finder.find(give_up_at, wholly=True):
+            problems.append("some trades could not be read")
+        return problems, listed, figures if self.venue.shows_positions else None
+
+    def _read_history(self, figures: Figures | None, give_up_at: float) -> bool:
+        with self.lock:
+            differs = (
+                self.venue.shows_positions and figures and self.positions.needs_history(figures)
+            )
+        if not self.history.is_caught_up and not self.history.catch_up(give_up_at):
+            return False
+        return not differs or self.history.read_recent(give_up_at)
+
+    def _begin(self, give_up_at: float, *, wholly: bool) -> tuple[bool, set[str]]:
+        """Returns whether the switch is on, and the orders to leave alone."""
         self.apply_commands()
-        unfinished = self.book.unfinished.values()
         halted = self.switch.is_on()
         if halted:
-            self.canceler.wish(unfinished)
+            self.switch.is_heeded = True
+            self.canceler.wish(self.book.unfinished.values())
         resting = set() if wholly else self._resting()
         if halted:  # first, because reads can be slow
             self._pursue(resting, give_up_at)
+        return halted, resting
+
+    def _finish(self, halted: bool, resting: set[str], give_up_at: float) -> None:
+        if halted:
+            self.canceler.wish(self.book.unfinished.values())  # the reads may have turned up more
+            self.canceler.cancel_orphans(give_up_at)
+        self._pursue(resting, give_up_at)
+
+    def _is_crowded(self, now: float) -> bool:
+        used = self.client.used_share
+        return any(used > share and now < self.polled_at + wait for share, wait in _CROWDED_SECONDS)
+
+    def _read_orders(
+        self, resting: set[str], give_up_at: float, *, wholly: bool
+    ) -> tuple[list[str], Sequence[Report]]:
         begun, sought = self.clock.time(), self._to_read(resting)
         outcomes, listed = self._read(sought, give_up_at, wholly)
         problems = ["the working orders could not be listed"] if listed is None else []
@@ -96,33 +170,44 @@ class Reconciler:
                     problems.append(f"request {each.request_id!r} could not be read")
             elif outcome is not Outcome.FOUND:
                 problems.append(f"the orphan {each.client_order_id} could not be read")
-        if halted:
-            self.canceler.wish(unfinished)  # the reads may have turned up more
-            self.canceler.cancel_orphans(give_up_at)
-        self._pursue(resting, give_up_at)
-        if not self.trade_finder.find(give_up_at, wholly):
-            problems.append("some trades could not be read")
         return problems, listed or ()
 
     def _read(
         self, sought: list[Sought], give_up_at: float, wholly: bool
     ) -> tuple[list[tuple[Sought, Outcome]], Sequence[Report] | None]:
-        """With one listing for all where that saves calls. Returns the lookups, and the listing."""
-        listed: Sequence[Report] | None = ()
+        """With listings where that is cheaper. Returns the lookups, and what was listed."""
         if self.venue.lists_every_order and (wholly or sought):
-            outcomes, listed = self.reader.search_the_book(sought, give_up_at)
-            return list(zip(sought, outcomes, strict=True)), listed
-        if wholly or sum(isinstance(each, Order) and each.state in WORKING for each in sought) > 1:
-            listed = self.reader.list_working(give_up_at)
-        seen = {report.client_order_id for report in listed or ()}
+            outcomes, book = self.reader.search_the_book(sought, give_up_at)
+            return list(zip(sought, outcomes, strict=True)), book
+        working = [each for each in sought if isinstance(each, Order) and each.state in WORKING]
+        requests = None if wholly else cheapest_listings(self.venue, working)
+        if requests is None:
+            listings: list[Sequence[Report] | None] = [self.reader.list_working(give_up_at)]
+        else:
+            listings = [self.reader.list_symbol(request, give_up_at) for request in requests]
+        listed = [report for listing in listings for report in listing or ()]
+        seen = {report.client_order_id for report in listed if report.replaced_by is None}
         unseen = [each for each in sought if each.client_order_id not in seen]
-        return list(zip(unseen, self.reader.look_up(unseen, give_up_at), strict=True)), listed
+        looked_up = list(zip(unseen, self.reader.look_up(unseen, give_up_at), strict=True))
+        return looked_up, None if None in listings else listed
+
+    def _foreign(self, listed: Sequence[Report]) -> tuple[Report, ...]:
+        # An amendment can give our order another client order ID.
+        ours = {(each.symbol, each.venue_order_id) for each in self.book.unfinished.values()}
+        return tuple(
+            report
+            for report in listed
+            if report.state in WORKING
+            and not self.identity.is_ours(report.client_order_id)
+            and (report.symbol, report.venue_order_id) not in ours
+        )
 
     def _resting(self) -> set[str]:
         with self.lock:
             now, unfinished = self.clock.monotonic(), self.book.unfinished
             watches = self.book.watches.items()
-            return {name for name, watch in watches if watch.rests(unfinished[name], now)}
+            settle = self.venue.settle_seconds
+            return {name for name, watch in watches if watch.rests(unfinished[name], now, settle)}
 
     def _to_read(self, resting: set[str]) -> list[Sought]:
         with self.lock:
@@ -165,19 +250,41 @@ class Reconciler:
     def _learn_rules(self, give_up_at: float) -> list[str]:
         """Those of a closed symbol are read each time, and the others once an hour."""
         known, now = self.admission.rules, self.clock.monotonic()
-        for symbol in sorted(self.admission.limits.symbols):
-            is_fresh = symbol in known and now < self.rules_read_at[symbol] + RULES_SECONDS
-            if is_fresh and not known[symbol].closed:
-                continue
+        try:
+            self.venue.refresh_rules()
+        except ConfigurationError as error:
+            return [str(error)]
+        for count, symbol in enumerate(sorted(self.admission.limits.symbols)):
             rules = self.venue.rules(symbol)
             if not isinstance(rules, Rules):
+                is_fresh = symbol in known and now < self.rules_read_at[symbol] + RULES_SECONDS
+                if is_fresh and not known[symbol].closed:
+                    continue
+                if count:
+                    self.reader.between_calls()
                 answer = self.client.call(rules, self.venue.read_rules, give_up_at)
                 self.reader.take("rules", answer)
                 if answer.rules is None:
                     return [f"the rules for {symbol} could not be read ({answer.detail})"]
                 rules = answer.rules
+            if rules.symbol not in (None, symbol):  # its orders would come back under another name
+                rules = UNKNOWN_SYMBOL
             self.rules_read_at[symbol], known[symbol] = now, rules
+            self._note_rules(symbol, rules)
         return []
+
+    def _note_rules(self, symbol: str, rules: Rules) -> None:
+        if self.venue.rates and rules.order_rates not in ((), self.client.order_pacer.rates):
+            self.client.order_pacer = Pacer(rules.order_rates)
+        assets = rules.assets or (None if rules.closed else Assets(symbol))
+        if assets is None or self.book.account.assets.get(symbol) == assets:
+            return
+        with self.lock:
+            account = self.book.account
+            holdings = {assets.held_as: Holding(), **account.holdings}
+            self.book.account = replace(
+                account, assets={**account.assets, symbol: assets}, holdings=holdings
+            )
 
     def _unresolved(self) -> list[str]:
         unfinished = self.book.unfinished.values()

@@ -99,10 +99,17 @@ class Sender:
             now = self.clock.monotonic()
             if now > deadline:
                 return "deadline"
-            if self.cooldown.until > now:
-                if not self.cooldown.wait_out(deadline):
-                    return "cooldown"
-            elif wait := self.client.pacer.take(weight, now):
+            if barred := self.book.account.barred:
+                return next(iter(barred))
+            turn_at = now + self.client.order_pacer.wait_for(1, now)
+            clear_at = max(self.cooldown.sends_from, turn_at)
+            if clear_at > deadline:
+                return "cooldown"
+            if clear_at > now:
+                self.clock.sleep(clear_at - now)
+            elif wait := self.client.pacer.take(weight, now) or self.client.order_pacer.take(
+                1, now
+            ):
                 self.clock.sleep(wait)
             else:
                 return None
@@ -110,8 +117,11 @@ class Sender:
     def _record(self, order: Order, answer: Answer) -> None:
         order = self.book.current(order)
         if answer.outcome is Outcome.REFUSED and order.state is State.SUBMITTING:
-            self._never_acted(order, State.REJECTED, answer.detail)
+            self._never_acted(replace(order, message=answer.message), State.REJECTED, answer.detail)
         elif answer.outcome in (Outcome.UNCLEAR, Outcome.DUPLICATE):
+            if answer.outcome is Outcome.DUPLICATE and order.state is State.SUBMITTING:
+                sign = f"request {order.request_id!r} was at the venue before we sent it"
+                self.evidence.strangers.other_writer(order.client_order_id, sign)
             self._doubt(order, answer.detail)
             if answer.outcome is Outcome.DUPLICATE and not order.acknowledged:
                 self.evidence.acknowledge(self.book.current(order))
@@ -130,7 +140,7 @@ class Sender:
 
     def _back_off(self, seconds: float, deadline: float) -> bool:
         now = self.clock.monotonic()
-        wake_at = max(now + seconds, self.cooldown.until)
+        wake_at = max(now + seconds, self.cooldown.sends_from)
         if wake_at > deadline:
             return False
         self.clock.sleep(wake_at - now)

@@ -15,28 +15,39 @@ from orderproof.gateway.store.journal import Journal, is_unfinished
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.watch import Watch
 from orderproof.gateway.values.account import NOT_YET_RECONCILED, Account
-from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO
+from orderproof.gateway.values.booking import booked
 from orderproof.gateway.values.errors import JournalError
-from orderproof.gateway.values.order import Order, Orphan
+from orderproof.gateway.values.order import Order, Orphan, Report
 from orderproof.gateway.values.resolution import Resolution
 from orderproof.gateway.values.states import State, check_move
 
 
 class Book:
     def __init__(
-        self, journal: Journal, log: Log, clock: Clock, starting_positions: Mapping[str, Decimal]
+        self,
+        journal: Journal,
+        log: Log,
+        clock: Clock,
+        starting_positions: Mapping[str, Decimal],
+        settle_seconds: float,
     ) -> None:
         self._journal = journal
         self._log = log
         self._clock = clock
+        self._settle_seconds = settle_seconds
         self._unsaved: dict[str, Order] = {}
         self._unsaved_resolutions: dict[str, Resolution] = {}
         self._unannounced: set[str] = set()  # whose state or total has changed
         self._request_ids: dict[str, str] = {}  # by client order ID, for the orders in memory
         self.unfinished: dict[str, Order] = {}
         self.watches: dict[str, Watch] = {}
+        # Running totals over the unfinished orders, so that an admission never scans them.
+        self.doubts: set[str] = set()
+        self._exposures: dict[tuple[str, str], Decimal] = {}  # by symbol and side
+        self._successors: dict[str, str] = {}  # client order IDs, by the last order ID of a chain
         # The change forces a write, which also syncs a commit that a killed life left unsynced.
-        self.account = replace(journal.account, openings=journal.account.openings + 1)
+        self.account = replace(journal.account, openings=journal.account.openings + 1, barred={})
         self.note_problems(NOT_YET_RECONCILED)
         unfinished = journal.unfinished_orders()
         if starting_positions:
@@ -65,6 +76,22 @@ class Book:
         if request_id := self._request_ids.get(client_order_id):
             return self.find(request_id)
         return self._journal.order_by_client_id(client_order_id)
+
+    def exposure(self, symbol: str, side: str) -> Decimal:
+        return self._exposures.get((symbol, side), ZERO)
+
+    @property
+    def has_exposure(self) -> bool:
+        return any(self._exposures.values())
+
+    def as_ours(self, report: Report) -> Report:
+        """An order that someone replaced goes on under a client order ID of theirs."""
+        name = self._successors.get(report.venue_order_id)
+        return replace(report, client_order_id=name) if name else report
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._unsaved) or self.account.orphans is not self._journal.account.orphans
 
     def is_saved(self, order: Order) -> bool:
         return order.request_id not in self._unsaved
@@ -121,11 +148,9 @@ class Book:
         if order == old:
             return
         check_move(old.state, order.state)
-        if order.filled != old.filled:
-            gained = signed(order.side, EXACT.subtract(order.filled, old.filled))
-            positions = dict(self.account.positions)
-            positions[order.symbol] = EXACT.add(positions.get(order.symbol, ZERO), gained)
-            self.account = replace(self.account, positions=positions)
+        if order.filled != old.filled or order.trades is not old.trades:
+            now = self._clock.time()
+            self.account = booked(self.account, old, order, now, self._settle_seconds)
         if (order.state, order.filled) != (old.state, old.filled):
             self._unannounced.add(order.request_id)
         self._unsaved[order.request_id] = order
@@ -165,7 +190,10 @@ class Book:
 
     def _hold(self, order: Order) -> None:
         self._request_ids[order.client_order_id] = order.request_id
+        if held := self.unfinished.get(order.request_id):
+            self._count(held, -1)
         if is_unfinished(order):
+            self._count(order, 1)
             self.unfinished[order.request_id] = order
             if order.request_id not in self.watches:
                 now = self._clock.monotonic()
@@ -173,3 +201,14 @@ class Book:
         else:
             self.unfinished.pop(order.request_id, None)
             self.watches.pop(order.request_id, None)
+
+    def _count(self, order: Order, sign: int) -> None:
+        key = order.symbol, order.side
+        self._exposures[key] = EXACT.fma(order.exposure, sign, self._exposures.get(key, ZERO))
+        if order.in_doubt:
+            (self.doubts.add if sign > 0 else self.doubts.discard)(order.request_id)
+        if order.chain is not None and order.venue_order_id is not None:
+            if sign > 0:
+                self._successors[order.venue_order_id] = order.client_order_id
+            else:
+                self._successors.pop(order.venue_order_id, None)

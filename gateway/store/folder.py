@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import apsw
@@ -11,20 +12,28 @@ import filelock
 
 _BUSY_MILLISECONDS = 2000  # an operator who reads the journal can hold it for a moment
 _APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+_CREATING = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_OWNER_ONLY = 0o600
+_OUR_FILES = ("journal.sqlite", "events.jsonl", "writer.lock", "command-", "KILL_SWITCH")
 
 
 class Folder:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()  # a later chdir must not move the kill switch
-        self._writer = filelock.FileLock(self._path / "writer.lock", thread_local=False)
+        self._writer = filelock.FileLock(
+            self._path / "writer.lock", mode=_OWNER_ONLY, thread_local=False
+        )
 
     def claim(self) -> bool:
         created = [path for path in (self._path, *self._path.parents) if not path.exists()]
-        self._path.mkdir(parents=True, exist_ok=True)
+        self._path.mkdir(0o700, parents=True, exist_ok=True)
         for path in created:
             _sync(path.parent)
         with _turn_at(self._path):
-            return self._try_to_lock()
+            is_ours = self._try_to_lock()
+        if is_ours:
+            self._make_private()
+        return is_ours
 
     @contextmanager
     def borrowed(self) -> Iterator[bool]:
@@ -48,6 +57,8 @@ class Folder:
         return False
 
     def connect(self, name: str) -> apsw.Connection:
+        with suppress(FileExistsError):  # SQLite gives its other files this one's mode
+            os.close(os.open(self._path / name, _CREATING, _OWNER_ONLY))
         return _connect(self._path / name, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE)
 
     def connect_to_read(self, name: str) -> apsw.Connection:
@@ -57,7 +68,9 @@ class Folder:
         """A new file, which appears whole and survives a power cut."""
         draft = self._path / f".{name}"
         try:
-            with open(draft, "xb") as file:
+            with open(os.open(draft, _CREATING, _OWNER_ONLY), "wb") as file:
+                if os.geteuid() == 0:  # under sudo, the gateway's own user must still read it
+                    os.fchown(file.fileno(), self._path.stat().st_uid, -1)
                 file.write(data)
                 file.flush()
                 os.fsync(file)
@@ -76,7 +89,7 @@ class Folder:
 
     def append(self, name: str, data: bytes) -> None:
         # Joining paths, or making a file object, costs more than the write.
-        descriptor = os.open(f"{self._path}/{name}", _APPENDING, 0o666)
+        descriptor = os.open(f"{self._path}/{name}", _APPENDING, _OWNER_ONLY)
         try:
             while data:  # a disk that fills up takes a part, and refuses only the rest
                 data = data[os.write(descriptor, data) :]
@@ -100,6 +113,14 @@ class Folder:
 
     def release(self) -> None:
         self._writer.release()
+
+    def _make_private(self) -> None:
+        ours = [self._path / name for name in self.names() if name.startswith(_OUR_FILES)]
+        for path in (self._path, *ours):
+            # A mount that has no modes, or a file that has just gone, must not stop trading.
+            with suppress(OSError):
+                if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+                    path.chmod(mode & ~0o077)
 
     def _try_to_lock(self) -> bool:
         try:

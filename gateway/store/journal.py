@@ -14,7 +14,7 @@ from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.resolution import Resolution
 
 FILE_NAME = "journal.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = 0x4F505246  # "OPRF"
 # A full check reads every page, so above this size damage is caught row by row, as each is read.
 FULL_CHECK_PAGES = 4096
@@ -30,6 +30,7 @@ _MIGRATIONS = (
     CREATE TABLE account (id INTEGER PRIMARY KEY, body BLOB, crc INT);
     """,
     "CREATE TABLE resolutions (id TEXT PRIMARY KEY, body BLOB, crc INT) WITHOUT ROWID;",
+    "",  # only the records have grown, but an earlier release would drop what it does not know
 )
 _PUT_ORDER = """
 INSERT INTO orders VALUES (?, ?, ?, ?, ?) ON CONFLICT (request_id)
@@ -42,7 +43,13 @@ _Row = TypeVar("_Row")
 
 
 def is_unfinished(order: Order) -> bool:
-    return order.needs_reading or order.trades_due_at is not None
+    return (
+        order.needs_reading
+        or order.trades_due_at is not None
+        or order.corrected_to is not None
+        or order.has_excess_trades
+        or (order.chain is not None and not order.chain.counted)
+    )
 
 
 class Journal:
@@ -161,10 +168,20 @@ class Journal:
     def _make_ready(self) -> None:
         # EXTRA also covers the switch to WAL, which commits by deleting a rollback journal.
         self._query("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL")
-        if migrations := "".join(_MIGRATIONS[self._version :]):
+        if self._version < FORMAT_VERSION:
+            migrations = "".join(_MIGRATIONS[self._version :])
             schema = f"{migrations} PRAGMA user_version = {FORMAT_VERSION};"
-            self.write((), self.account, schema=schema)
+            self.write((), self._dated() if self._version else self.account, schema=schema)
             self._version = FORMAT_VERSION
+
+    def _dated(self) -> Account:
+        """Earlier formats did not record their age, which their last send tells."""
+        [(sent_at,)] = self._query(
+            "SELECT max(json_extract(CAST(body AS TEXT), '$.sent_at')) FROM orders"
+        )
+        if not sent_at:
+            return self.account
+        return msgspec.structs.replace(self.account, synced_at=sent_at, history_from=sent_at)
 
     def _orders(self, condition: str, *values: str) -> list[Order]:
         rows = self._query(f"SELECT body, crc FROM orders WHERE {condition}", values)

@@ -42,11 +42,21 @@ class Log:
         self.wake_courier: Callable[[], None] | None = None  # while a thread delivers for us
         self._seq = 0  # restarts with each "opened" line
         self._failing = False
+        self._troubles: dict[str, str] = {}  # how each kind of read last failed
 
     def require(self, event: str, **fields: object) -> None:
         """Write a line that the next step must not go without."""
         if error := self.write(event, **fields):
             raise JournalError(f"cannot write {FILE_NAME}: {error}") from error
+
+    def is_new_trouble(self, call: str, trouble: str | None) -> bool:
+        """Whether a read failed, and not as the last of its kind did. None is a success."""
+        if trouble is None:
+            self._troubles.pop(call, None)
+        elif self._troubles.get(call) != trouble:
+            self._troubles[call] = trouble
+            return True
+        return False
 
     def alert(self, kind: str, message: str, client_order_id: str | None = None) -> None:
         self.raise_alert(Alert(kind, message, client_order_id))

@@ -18,9 +18,9 @@ def open_journal(files: Files, owner: Mapping[str, str]) -> Journal:
         raise JournalError(f"cannot read {LOG_FILE}: {error}") from error
     journal = Journal(files.connect, owner, must_exist=used_before or not owner)
     try:
-        if logged and not (
-            (kept := journal.order(logged.request_id)) and kept.filled >= logged.filled
-        ):
+        kept = logged and journal.order(logged.request_id)
+        # A kill can come between the commit that lowers a total and its line in the log.
+        if logged and not (kept and (kept.filled >= logged.filled or kept.total_confirmed)):
             raise JournalError(
                 f"the journal has lost its end: {LOG_FILE} knows more of request "
                 f"{logged.request_id!r}. Restore it whole, with its -wal file; or, to go on with "

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from orderproof.gateway.values.amounts import EXACT, ZERO
 from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.holdings import Assets, Holding
 from orderproof.gateway.values.order import Order, Orphan
 
 NOT_YET_RECONCILED = ("there has been no reconciliation since it was opened",)
@@ -15,20 +16,51 @@ NOT_YET_RECONCILED = ("there has been no reconciliation since it was opened",)
 
 class Account(Struct, frozen=True):
     owner: Mapping[str, str]  # venue, namespace and prefix
+    account_id: str | None = None  # the venue's own
     openings: int = 0
+    synced_at: float | None = None  # on the venue's clock: every earlier order of ours is filed
+    history_from: float = 0.0  # on the venue's clock: earlier orders are not this journal's
     positions: Mapping[str, Decimal] = {}  # from this journal's fills
     starting_positions: Mapping[str, Decimal] = {}
+    fees: Mapping[str, Decimal] = {}  # taken in the coin
+    corrections: Mapping[str, Decimal] = {}  # to positions
+    assets: Mapping[str, Assets] = {}  # by symbol
+    holdings: Mapping[str, Holding] = {}  # by the venue's name for each
     orphans: dict[str, Orphan] = {}  # by client order ID
     has_adopted: bool = False
     admitted_at: tuple[float, ...] = ()  # wall clock, within the last minute, if that is limited
     cooldown_until: float = 0.0  # wall clock
     cooldown_seconds: float = 0.0
     cooldown_asked_at: float = 0.0  # wall clock, of the venue's last hint
+    placement_wait_until: float = 0.0  # wall clock
+    placement_wait_seconds: float = 0.0
+    barred: Mapping[str, str] = {}  # "wrong_account", "unauthorized" or "firewall", with a sentence
     problems: tuple[str, ...] = NOT_YET_RECONCILED  # of the last reconciliation
 
     def position(self, symbol: str) -> Decimal:
         start = self.starting_positions.get(symbol, ZERO)
-        return EXACT.add(start, self.positions.get(symbol, ZERO))
+        filled = EXACT.subtract(self.positions.get(symbol, ZERO), self.fees.get(symbol, ZERO))
+        return EXACT.add(EXACT.add(start, filled), self.corrections.get(symbol, ZERO))
+
+    def difference(self, symbol: str) -> Decimal:
+        """How much more than the position the venue has shown, for longer than the settle time."""
+        assets = self.assets.get(symbol)
+        return self.holdings[assets.held_as].difference if assets else ZERO
+
+    def with_holding(self, name: str, holding: Holding) -> "Account":
+        if self.holdings.get(name) == holding:
+            return self
+        return replace(self, holdings={**self.holdings, name: holding})
+
+    def with_position(self, symbol: str, amount: Decimal) -> "Account":
+        change = EXACT.subtract(amount, self.position(symbol))
+        return replace(self, corrections=added(self.corrections, symbol, change))
+
+    def symbols_held_as(self, name: str) -> list[str]:
+        return sorted(symbol for symbol, assets in self.assets.items() if assets.held_as == name)
+
+    def placement_wait_left(self, now: float) -> float:
+        return max(min(self.placement_wait_until - now, self.placement_wait_seconds), 0.0)
 
     def cooldown_left(self, now: float) -> float:
         # Capped at its own length, in case the wall clock was set back meanwhile.
@@ -38,7 +70,7 @@ class Account(Struct, frozen=True):
         self, positions: Mapping[str, Decimal], unfinished: Iterable[Order]
     ) -> "Account":
         """Today's position, given as the start, would count the journal's fills twice."""
-        traded = {*self.positions, *(order.symbol for order in unfinished)}
+        traded = {*self.positions, *self.corrections, *(order.symbol for order in unfinished)}
         for symbol in traded & positions.keys():
             if positions[symbol] != (start := self.starting_positions.get(symbol, ZERO)):
                 raise ConfigurationError(
@@ -46,6 +78,10 @@ class Account(Struct, frozen=True):
                     f"{start}, not {positions[symbol]}; its own fills are added to that"
                 )
         return replace(self, starting_positions={**self.starting_positions, **positions})
+
+
+def added(totals: Mapping[str, Decimal], key: str, amount: Decimal) -> Mapping[str, Decimal]:
+    return {**totals, key: EXACT.add(totals.get(key, ZERO), amount)}
 
 
 def unresolved(account: Account, unfinished: Collection[Order]) -> list[str]:

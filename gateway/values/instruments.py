@@ -7,9 +7,23 @@ from msgspec.structs import replace
 
 from orderproof.gateway.values.amounts import EXACT, Amount, parse_amount
 from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.holdings import Assets
 from orderproof.gateway.values.order import Order
 
 Offers = frozenset[tuple[str, str]]  # each kind of order, with a time in force that it may have
+
+
+@dataclass(frozen=True)
+class Range:
+    """Both ends belong to it, and None leaves one open."""
+
+    least: Decimal | None = None
+    most: Decimal | None = None
+
+    def breach(self, value: Decimal, below: str, above: str) -> str | None:
+        if self.least is not None and value < self.least:
+            return below
+        return above if self.most is not None and value > self.most else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +35,16 @@ class Rules:
     lot: Decimal | None = None
     day_lot: Decimal | None = None  # where day orders alone may be fractional
     expires_at: float | None = None
+    symbol: str | None = None  # as the venue spells it in orders
+    assets: Assets | None = None  # None: it is held under the symbol itself
+    quantities: Range = Range()
+    market_quantities: Range = Range()
+    market_lot: Decimal | None = None
+    prices: Range = Range()
+    notionals: Range = Range()
+    # For each side, the limit prices that it takes, as multiples of the average price.
+    bands: tuple[tuple[str, Range], ...] = ()
+    order_rates: tuple[tuple[int, int], ...] = ()  # of the account: new orders in so many seconds
 
     def on_the_tick(self, order: Order) -> Order:
         """A limit moves in the caller's favor, and a stop the other way."""
@@ -50,7 +74,33 @@ class Rules:
         price, tick = order.limit_price or order.stop_price, self.tick_below_one or self.tick
         if price and tick and price < tick:
             return "below_one_tick"
-        return None
+        return self._size_breach(order) or (self._price_breach(order, price) if price else None)
+
+    def is_outside_band(self, order: Order, average_price: Decimal) -> bool:
+        price = order.limit_price
+        return price is not None and any(
+            (band.least is not None and price < EXACT.multiply(band.least, average_price))
+            or (band.most is not None and price > EXACT.multiply(band.most, average_price))
+            for side, band in self.bands
+            if side == order.side
+        )
+
+    def _size_breach(self, order: Order) -> str | None:
+        names = "min_quantity", "max_order_size"
+        if broken := self.quantities.breach(order.quantity, *names):
+            return broken
+        if order.kind != "market":
+            return None
+        if self.market_lot and EXACT.remainder(order.quantity, self.market_lot):
+            return "off_lot"
+        return self.market_quantities.breach(order.quantity, *names)
+
+    def _price_breach(self, order: Order, price: Decimal) -> str | None:
+        """A market order's value is left to the venue: a reference price is only an estimate."""
+        notional = EXACT.multiply(order.quantity, price)
+        return self.prices.breach(
+            price, "price_out_of_range", "price_out_of_range"
+        ) or self.notionals.breach(notional, "min_notional", "max_order_value")
 
 
 UNKNOWN_SYMBOL = Rules(closed="unknown_symbol")

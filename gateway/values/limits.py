@@ -50,9 +50,12 @@ class Limits:
         vars(self)["starting_positions"] = _positions(starting_positions, self.symbols)
 
     def breach(
-        self, request: Order, position: Decimal, unfinished: Iterable[Order], in_last_minute: int
+        self, request: Order, positions: Iterable[Decimal], working: Decimal, in_last_minute: int
     ) -> str | None:
-        """The name of the first limit that `request` would break."""
+        """The name of the first limit that `request` would break.
+
+        It must pass with each of `positions`. `working` may still fill, in its symbol and side.
+        """
         if request.symbol not in self.symbols:
             return "symbol_not_allowed"
         if request.quantity > self.max_quantity:
@@ -63,22 +66,13 @@ class Limits:
         if EXACT.multiply(request.quantity, price) > self.max_notional:
             return "max_notional"
         # Only the request's own direction counts, so a position over the limit can be reduced.
-        exposure = EXACT.add(signed(request.side, position), request.quantity)
-        for order in unfinished:
-            if order.symbol == request.symbol and order.side == request.side:
-                exposure = EXACT.add(exposure, _may_still_fill(order))
+        position = max(signed(request.side, each) for each in positions)
+        exposure = EXACT.add(EXACT.add(position, working), request.quantity)
         if exposure > self.max_position:
             return "max_position"
         if self.max_orders_per_minute and in_last_minute >= self.max_orders_per_minute:
             return "max_orders_per_minute"
         return None
-
-
-def _may_still_fill(order: Order) -> Decimal:
-    # An order that only a push has ended counts too: its last fill may not have been reported.
-    if order.final or order.is_presumed_ended:
-        return ZERO
-    return max(EXACT.subtract(order.quantity, order.filled), ZERO)
 
 
 def _symbols(symbols: Collection[str] | None) -> frozenset[str]:

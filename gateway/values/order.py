@@ -6,7 +6,7 @@ from functools import reduce
 from msgspec import Struct
 
 from orderproof.gateway.values.amounts import EXACT, ZERO
-from orderproof.gateway.values.states import State
+from orderproof.gateway.values.states import LIVE, State
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -23,18 +23,44 @@ class Report(Struct, frozen=True, kw_only=True):
     filled: Decimal
     average_price: Decimal | None = None
     reason: str | None = None
+    created_at: float | None = None  # on the venue's clock
+    replaced_by: str | None = None  # the venue order ID under which it goes on
+    cancel_pending: bool = False
 
 
-class Trade(Struct, frozen=True):
+class Trade(Struct, frozen=True, omit_defaults=True):
     """One fill. A stand-in has no ID: it holds quantity whose trades the venue has not shown."""
 
     id: str | None
     quantity: Decimal
     price: Decimal
+    fee: Decimal = ZERO
+    fee_asset: str | None = None
+    cost: Decimal | None = None  # in the quote asset, as the venue rounded it
 
     @property
     def stand_in(self) -> bool:
         return self.id is None
+
+
+class Terms(Struct, frozen=True):
+    """What someone else can change on a working order."""
+
+    quantity: Decimal
+    limit_price: Decimal | None
+    stop_price: Decimal | None
+
+
+class Chain(Struct, frozen=True):
+    """The venue's orders that one request has been, where each replacement makes a new one.
+
+    No venue says whether a new order's total includes the earlier ones', so trades decide.
+    """
+
+    earlier_ids: tuple[str, ...] = ()
+    earlier_filled: Decimal = ZERO  # their totals, added up
+    last_filled: Decimal = ZERO
+    counted: bool = True  # the trades have been read since the last total
 
 
 class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -53,6 +79,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     state: State
     reason: str | None = None
+    message: str | None = None  # the venue's own words, if it refused the order
     filled: Decimal = ZERO
     average_price: Decimal | None = None
     trades: tuple[Trade, ...] = ()
@@ -69,10 +96,17 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     final: bool = False  # its state and total can no longer change
     cancel_wanted: bool = False
     late: bool = False  # turned up after it was settled as absent
-    dispute: str | None = None  # "mismatch" or "missing", while the venue contradicts us
+    dispute: str | None = None  # "mismatch", "missing" or "amended", while that stops trading
     disputed_filled: Decimal = ZERO  # the highest total in a report that did not match
     unreadable: bool = False  # a reconciliation could not read it, and nothing has since
     resolution: str | None = None  # the reason of the person who ended it
+    shown_as: tuple[tuple[str, str], ...] = ()  # order ID and symbol of working mismatched reports
+    amended: Terms | None = None  # as someone else has changed them
+    largest_quantity: Decimal = ZERO  # that an amendment has given it
+    chain: Chain | None = None
+    recheck: bool = False  # a read showed a lower total, and may have been stale
+    corrected_to: Decimal | None = None  # the venue's lasting word on its total, until resolved
+    total_confirmed: bool = False  # by a person, after a correction
 
     @property
     def kind(self) -> str:
@@ -80,7 +114,50 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def needs_reading(self) -> bool:
-        return not self.final or self.dispute is not None
+        return not self.final or self.dispute is not None or self.recheck
+
+    @property
+    def has_ended(self) -> bool:
+        """For certain, or by presumption."""
+        return (self.final and self.dispute is None) or self.is_presumed_ended
+
+    @property
+    def may_work(self) -> bool:
+        return self.state in LIVE or bool(self.shown_as)
+
+    @property
+    def cancel_targets(self) -> tuple[tuple[str, str], ...]:
+        """Each order ID and symbol under which the venue may be working it."""
+        own = [(self.venue_order_id, self.symbol)] if self.venue_order_id else []
+        return tuple(dict.fromkeys([*(own if self.state in LIVE else []), *self.shown_as]))
+
+    @property
+    def possibly_filled(self) -> Decimal:
+        """Above `filled` only while a chain's trades are still to be counted."""
+        if self.chain is None or self.chain.counted:
+            return self.filled
+        return max(self.filled, EXACT.add(self.chain.earlier_filled, self.chain.last_filled))
+
+    @property
+    def exposure(self) -> Decimal:
+        """What it may yet add to the position."""
+        most = self.possibly_filled
+        # An order that only a push has ended counts too: its last fill may not have been reported.
+        if not (self.final or self.is_presumed_ended):
+            most = max(most, self.quantity, self.largest_quantity)
+        return EXACT.subtract(most, self.filled)
+
+    @property
+    def traded(self) -> Decimal:
+        """The sum of its real trades."""
+        return reduce(EXACT.add, (each.quantity for each in self.trades if not each.stand_in), ZERO)
+
+    @property
+    def has_excess_trades(self) -> bool:
+        is_explained = self.total_confirmed or self.dispute or self.resolution
+        if not self.trades or is_explained or self.corrected_to is not None:
+            return False
+        return self.traded > self.filled
 
     @property
     def in_doubt(self) -> bool:
@@ -99,8 +176,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def shown_filled(self) -> Decimal:
         """The most that the venue has shown, in any report or by its trades."""
-        real = (trade.quantity for trade in self.trades if not trade.stand_in)
-        return max(self.filled, self.disputed_filled, reduce(EXACT.add, real, ZERO))
+        return max(self.filled, self.disputed_filled, self.traded)
 
     @property
     def is_adopted(self) -> bool:

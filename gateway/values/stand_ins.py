@@ -37,6 +37,17 @@ def without_more_trades(order: Order) -> Order:
     return replace(overdue, trades_due_at=None)
 
 
+def with_corrected_total(order: Order, filled: Decimal, now: float) -> Order:
+    """A person's word, which alone can lower a total. The newest trades that fit are kept."""
+    kept: list[Trade] = []
+    for trade in reversed(order.trades):
+        if not trade.stand_in and _total([trade, *kept]) <= filled:
+            kept.insert(0, trade)
+    due_at = now + STAND_IN_SECONDS if _total(kept) < filled else None
+    order = replace(order, filled=filled, trades=tuple(kept), trades_due_at=due_at)
+    return replace(order, corrected_to=None, total_confirmed=True)
+
+
 def with_trades(order: Order, shown: list[Trade], now: float) -> Order:
     real = {trade.id: trade for trade in (*order.trades, *shown) if not trade.stand_in}
     lacking = EXACT.subtract(order.filled, _total(real.values()))

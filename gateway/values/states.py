@@ -30,7 +30,7 @@ TRANSITIONS: dict[State, set[State]] = {
     State.PARTIALLY_FILLED: {*ENDED, State.UNKNOWN},
     State.FILLED: set(),
     State.CANCELED: set(),
-    State.REJECTED: set(),
+    State.REJECTED: {State.UNKNOWN},  # a venue that refused it, and placed it all the same
     State.NOT_PLACED: {*WORKING, *ENDED, State.UNKNOWN},
 }
 

@@ -5,6 +5,7 @@ that only while the order is open.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import product
@@ -16,14 +17,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.values.amounts import ZERO, parse_amount, parse_total
+from orderproof.gateway.values.amounts import ZERO, parse_amount, parse_position, parse_total
 from orderproof.gateway.values.errors import ConfigurationError
-from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Rules
+from orderproof.gateway.values.holdings import Assets
+from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Range, Rules
 from orderproof.gateway.values.order import Order, Orphan, Report, Trade
 from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
+    UNREADABLE,
     Answer,
+    Credential,
+    Denial,
     Id,
     Outcome,
     Repeats,
@@ -31,6 +36,7 @@ from orderproof.gateway.venues.base import (
     credential,
     optional_amount,
     unreadable_order,
+    words_of,
 )
 from orderproof.gateway.venues.retry_after import header_number, seconds_until
 
@@ -38,8 +44,10 @@ MAX_PAGE_SIZE = 500
 _MAX_FILLS_PER_PAGE = 100
 _FILLS_MARGIN_SECONDS = 3600  # an adopted order's time of sending is only a guess
 
-# By status and code. Any other is unclear.
-_REFUSALS = {(401, None), (403, 40310000), (422, 40010001), (422, 42210000)}
+_MOST_CRYPTO_FEE = Decimal("0.0025")  # of what is bought; no fill tells of it
+
+# With Alpaca's own error body, whatever its code. Any other answer is unclear.
+_REFUSALS = (400, 401, 403, 422)
 _DUPLICATE = "client_order_id must be unique"  # its code is shared with other bad input
 _NOT_FOUND = (404, 40410000)
 
@@ -49,14 +57,16 @@ _ENDED = {
     "canceled": (State.CANCELED, "canceled"),
     "expired": (State.CANCELED, "expired"),
     "rejected": (State.REJECTED, "rejected"),
+    "replaced": (State.CANCELED, "replaced"),  # unless it names the order that goes on
 }
 _STOCK = frozenset(product(("limit", "market", "stop"), ("day", "gtc", "ioc"))) - {("stop", "ioc")}
 _CRYPTO = frozenset(product(("limit", "market"), ("gtc", "ioc")))
 
 
-class _Names(Struct):
+class _Names(Struct, kw_only=True):
     id: Id
     client_order_id: Id
+    created_at: str | None = None
 
 
 class _Order(_Names):
@@ -83,8 +93,20 @@ class _Asset(Struct):
     asset_class: str = field(name="class")
     tradable: bool
     fractionable: bool
+    symbol: str | None = None
+    min_order_size: Decimal | None = None
     min_trade_increment: Decimal | None = None
     price_increment: Decimal | None = None
+
+
+class _Account(Struct):
+    id: Id
+
+
+class _Position(Struct):
+    symbol: str
+    qty: str
+    side: str = "long"
 
 
 class _Error(Struct):
@@ -107,13 +129,14 @@ class Alpaca(Venue):
     max_client_id_length = 48
     rates = ((200, 60),)
     follows_its_clock = True
-    lists_every_trade = True
+    shows_positions = True
+    has_history = True
 
     def __init__(
         self,
         url: str,
-        key: str,
-        secret: str,
+        key: Credential,
+        secret: Credential,
         *,
         allow_remote: bool = False,
         settle_seconds: float = DEFAULT_SETTLE_SECONDS,
@@ -130,7 +153,45 @@ class Alpaca(Venue):
         }
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
-        return replace(request, headers={**request.headers, **self._credentials})
+        credentials = {name: ask() for name, ask in self._credentials.items()}
+        return replace(request, headers={**request.headers, **credentials})
+
+    def denial(self, reply: HttpReply) -> Denial | None:
+        # With a code, a 403 refuses one order, as for lack of funds.
+        if reply.status == 403 and words_of(reply).lower().startswith("forbidden"):
+            with suppress(*UNREADABLE):
+                if msgspec.json.decode(reply.body, type=_Error).code is None:
+                    return Denial("unauthorized", words_of(reply))
+        return super().denial(reply)
+
+    def account(self) -> HttpRequest:
+        return HttpRequest("GET", "/v2/account", {})
+
+    def read_account(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _failed(reply)
+        return Answer(Outcome.FOUND, account_id=msgspec.json.decode(reply.body, type=_Account).id)
+
+    def positions(self) -> Sequence[HttpRequest]:
+        return [HttpRequest("GET", "/v2/positions", {})]
+
+    def read_positions(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _failed(reply)
+        rows = msgspec.json.decode(reply.body, type=list[_Position])
+        return Answer(Outcome.FOUND, held=[(_held_as(row.symbol), _signed(row)) for row in rows])
+
+    def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
+        # A time and an order ID cannot go together, so later pages end by their own dates.
+        query = {"status": "all", "limit": self._page_size, "direction": "desc"}
+        bound = {"after": _time(since)} if cursor is None else {"before_order_id": cursor}
+        return HttpRequest("GET", f"/v2/orders?{urlencode(query | bound)}", {})
+
+    def read_history(self, reply: HttpReply, since: float) -> Answer:
+        page = self.read_listing(reply)
+        rows = [row for row in page.reports if (row.created_at or since) >= int(since)]
+        cursor = page.cursor if len(rows) == len(page.reports) else None
+        return replace(page, reports=(), past=rows, cursor=cursor)
 
     def wait_seconds(self, reply: HttpReply, venue_time: float) -> float | None:
         # Every reply has this header, and only on a 429 does it ask for a wait.
@@ -170,10 +231,10 @@ class Alpaca(Venue):
         if reply.status == 200:
             return _one_order(reply)
         error = msgspec.json.decode(reply.body, type=_Error)
-        outcome = Outcome.REFUSED if (reply.status, error.code) in _REFUSALS else Outcome.UNCLEAR
+        outcome = Outcome.REFUSED if reply.status in _REFUSALS else Outcome.UNCLEAR
         if reply.status == 422 and _DUPLICATE in error.message:
             outcome = Outcome.DUPLICATE
-        return Answer(outcome, detail=f"alpaca_{error.code or reply.status}")
+        return Answer(outcome, detail=f"alpaca_{error.code or reply.status}", message=error.message)
 
     def lookup(self, sought: Order | Orphan) -> HttpRequest:
         if sought.venue_order_id is not None:
@@ -199,7 +260,7 @@ class Alpaca(Venue):
 
     def read_listing(self, reply: HttpReply) -> Answer:
         if reply.status != 200:
-            return replace(_read_error(reply), outcome=Outcome.UNCLEAR)
+            return _failed(reply)
         rows = msgspec.json.decode(reply.body, type=list[msgspec.Raw])
         orders = [_listed(row) for row in rows]
         cursor = (
@@ -210,14 +271,19 @@ class Alpaca(Venue):
         return Answer(Outcome.FOUND, orders, cursor)
 
     def trades(self, order: Order, cursor: str | None) -> HttpRequest:
-        since = datetime.fromtimestamp(int(order.sent_at) - _FILLS_MARGIN_SECONDS, UTC)
-        query = {"after": f"{since:%FT%TZ}", "direction": "asc", "page_size": self._fills_per_page}
+        # The time bounds the search on a server that ignores `order_id`.
+        query = {
+            "order_id": order.venue_order_id,
+            "after": _time(order.sent_at - _FILLS_MARGIN_SECONDS),
+            "direction": "asc",
+            "page_size": self._fills_per_page,
+        }
         token = {} if cursor is None else {"page_token": cursor}
         return HttpRequest("GET", f"/v2/account/activities/FILL?{urlencode(query | token)}", {})
 
     def read_trades(self, reply: HttpReply) -> Answer:
         if reply.status != 200:
-            return replace(_read_error(reply), outcome=Outcome.UNCLEAR)
+            return _failed(reply)
         fills = msgspec.json.decode(reply.body, type=list[_Fill])
         trades = [
             (row.symbol, row.order_id, Trade(row.id, parse_total(row.qty), parse_total(row.price)))
@@ -244,14 +310,49 @@ def _read_error(reply: HttpReply) -> Answer:
     return Answer(outcome, detail=f"alpaca_{code or reply.status}")
 
 
+def _failed(reply: HttpReply) -> Answer:
+    return Answer(Outcome.UNCLEAR, detail=_read_error(reply).detail)
+
+
+def _time(moment: float) -> str:
+    return f"{datetime.fromtimestamp(int(moment), UTC):%FT%TZ}"
+
+
+def _moment(text: str | None) -> float | None:
+    try:
+        return datetime.fromisoformat(text or "").timestamp()
+    except ValueError:
+        return None
+
+
+def _held_as(symbol: str) -> str:
+    """Orders say BTC/USD, and positions BTCUSD."""
+    return symbol.replace("/", "")
+
+
+def _signed(position: _Position) -> Decimal:
+    amount = parse_position(position.qty)
+    return amount.copy_abs().copy_negate() if position.side == "short" else amount
+
+
 def _rules(asset: _Asset) -> Rules:
-    if not asset.tradable:
+    # An option costs a hundred times its price, which no limit here would know.
+    if not asset.tradable or asset.asset_class not in ("us_equity", "crypto"):
         return NOT_TRADABLE
     if asset.asset_class == "crypto":
         tick, lot = map(optional_amount, (asset.price_increment, asset.min_trade_increment))
-        return Rules(offers=_CRYPTO, tick=tick, lot=lot)
+        name = asset.symbol and _held_as(asset.symbol)
+        return Rules(
+            offers=_CRYPTO,
+            symbol=asset.symbol,
+            assets=Assets(name, late_fee_rate=_MOST_CRYPTO_FEE) if name else None,
+            tick=tick,
+            lot=lot,
+            quantities=Range(optional_amount(asset.min_order_size)),
+        )
     return Rules(
         offers=_STOCK,
+        symbol=asset.symbol,
         tick=parse_amount("0.01"),
         tick_below_one=parse_amount("0.0001"),
         lot=parse_amount(1),
@@ -265,15 +366,18 @@ def _listed(row: msgspec.Raw) -> Report:
         return _report(msgspec.json.decode(row, type=_Order))
     except ValueError:
         names = msgspec.json.decode(row, type=_Names)
-        return unreadable_order(names.client_order_id, names.id)
+        report = unreadable_order(names.client_order_id, names.id)
+        return replace(report, created_at=_moment(names.created_at))
 
 
 def _report(order: _Order) -> Report:
     state, reason = _ENDED.get(order.status, (State.OPEN, None))
+    replaced_by = order.replaced_by if order.status == "replaced" else None
+    if replaced_by is not None:
+        state, reason = State.OPEN, None
     return Report(
         client_order_id=order.client_order_id,
-        # An order that someone replaced lives on under another ID, which shows as a mismatch.
-        venue_order_id=order.replaced_by or order.id,
+        venue_order_id=order.id,
         symbol=order.symbol or "",
         side=order.side or "",
         quantity=optional_amount(order.qty) or ZERO,
@@ -283,4 +387,7 @@ def _report(order: _Order) -> Report:
         filled=parse_total(order.filled_qty),
         average_price=optional_amount(order.filled_avg_price),
         reason=reason,
+        created_at=_moment(order.created_at),
+        replaced_by=replaced_by,
+        cancel_pending=order.status == "pending_cancel",
     )

@@ -3,12 +3,13 @@
 import ipaddress
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
+import msgspec
 from msgspec import Meta, Struct
 
 from orderproof.gateway.ports import HttpReply, HttpRequest
@@ -23,7 +24,9 @@ DEFAULT_SETTLE_SECONDS = 30.0
 MAX_SETTLE_SECONDS = 24 * 3600
 # What a `read_` method may raise on bytes that it cannot understand.
 UNREADABLE = (ValueError, ArithmeticError, RecursionError)
+NEXT_PAGE = "next"  # a cursor, where pages go by number: the adapter is then given that number
 
+Credential = str | Callable[[], str]
 Id = Annotated[str, Meta(min_length=1, max_length=128)]
 
 
@@ -47,6 +50,18 @@ class Outcome(StrEnum):
     UNCLEAR = "unclear"
 
 
+class Denial(Struct, frozen=True):
+    """A reply that says that no call of ours would be served."""
+
+    kind: Literal["unauthorized", "firewall"]
+    message: str
+    spares_reads: bool = False  # so their success is no sign that it is over
+
+
+class NoCredential(Exception):
+    """The caller's function gave no usable credential, so nothing was sent."""
+
+
 class Answer(Struct):
     outcome: Outcome
     reports: Sequence[Report] = ()
@@ -54,9 +69,19 @@ class Answer(Struct):
     detail: str = ""
     trades: Sequence[tuple[str, str, Trade]] = ()  # each with its symbol and venue order ID
     rules: Rules | None = None
+    message: str | None = None  # the venue's own words
+    account_id: str | None = None
+    held: Sequence[tuple[str, Decimal]] = ()  # positions or balances; those of one name add up
+    past: Sequence[Report] = ()  # rows of the history
+    price: Decimal | None = None
     begun: float = 0.0  # when the call began, on the monotonic clock
     size_bytes: int = 0
     dated: float | None = None  # on the venue's clock
+
+    @property
+    def is_public(self) -> bool:
+        """Whether it may have come without any look at the credentials."""
+        return self.rules is not None or self.price is not None
 
 
 class Venue(ABC):
@@ -68,6 +93,9 @@ class Venue(ABC):
     follows_its_clock: ClassVar[bool] = False  # its timestamps or its day depend on its own clock
     lists_every_order: ClassVar[bool] = False  # one listing shows all of today's, ended ones too
     lists_every_trade: ClassVar[bool] = False  # trades cannot be asked for by order
+    shows_positions: ClassVar[bool] = False  # in `account` or `positions`
+    has_history: ClassVar[bool] = False
+    history_needs_symbol: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -93,8 +121,63 @@ class Venue(ABC):
         """Add the credentials, at the last moment."""
         return request
 
+    def unsent_secrets(self) -> Sequence[str]:
+        """Those that only sign a call. What a call carries is kept out of the logs anyway."""
+        return ()
+
     def wait_seconds(self, reply: HttpReply, venue_time: float) -> float | None:
         return retry_after_seconds(reply.headers, venue_time)
+
+    def limits_placements_only(self, reply: HttpReply) -> bool:
+        """Whether the wait that a reply asks for leaves reads and cancels free."""
+        return False
+
+    def used_share(self, reply: HttpReply) -> float | None:
+        """How much of its rate the venue says is used, by whichever program."""
+        return None
+
+    def denial(self, reply: HttpReply) -> Denial | None:
+        """It must not raise."""
+        return Denial("unauthorized", words_of(reply)) if reply.status == 401 else None
+
+    def may_be_moving_positions(self, traded_at: float, now: float) -> bool:
+        """Whether what was traded then may now show twice, or not at all, on its way overnight."""
+        return False
+
+    def account(self) -> HttpRequest | None:
+        """The call for the account's own ID. Without one, any account is taken for the same."""
+        return None
+
+    def read_account(self, reply: HttpReply) -> Answer:
+        raise NotImplementedError(f"{self.name} makes no call for the account")
+
+    def positions(self) -> Sequence[HttpRequest]:
+        """The calls for what the account holds, beyond what `account` shows."""
+        return ()
+
+    def read_positions(self, reply: HttpReply) -> Answer:
+        raise NotImplementedError(f"{self.name} makes no call for positions")
+
+    def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
+        """One page of the orders made since then, ended ones too. Needed if `has_history`."""
+        raise NotImplementedError(f"{self.name} has no history")
+
+    def read_history(self, reply: HttpReply, since: float) -> Answer:
+        raise NotImplementedError(f"{self.name} has no history")
+
+    def average_price(self, symbol: str) -> HttpRequest:
+        """Needed if any rules have `bands`."""
+        raise NotImplementedError(f"{self.name} has no price bands")
+
+    def read_average_price(self, reply: HttpReply) -> Answer:
+        raise NotImplementedError(f"{self.name} has no price bands")
+
+    def listing_of(self, symbol: str) -> HttpRequest | None:
+        """One symbol's working orders in one page, where that weighs less than all."""
+        return None
+
+    def refresh_rules(self) -> None:  # noqa: B027 - most venues have nothing to refresh
+        """Called at each reconciliation, before `rules`. May raise ConfigurationError."""
 
     def read_covers(self, sent_at: float, read_at: float) -> bool:
         """Whether a read made then would show an order sent then. Both are on the venue's clock."""
@@ -149,19 +232,50 @@ class Venue(ABC):
     def read_push(self, message: bytes) -> Sequence[Report]: ...
 
 
-def credential(name: str, value: str) -> str:
+def credential(name: str, value: Credential) -> Callable[[], str]:
     """Checked here, because an HTTP library that refused it would quote it."""
-    if not isinstance(value, str) or not re.fullmatch(r"[!-~]+", value):
-        raise ConfigurationError(f"{name}: must be ASCII text without spaces or line breaks")
-    return value
+    problem = f"{name}: must be ASCII text without spaces or line breaks"
+    if not callable(value):
+        if not _is_credential(value):
+            raise ConfigurationError(problem)
+        return lambda: value
+
+    def ask() -> str:
+        try:
+            given = value()
+        except Exception as error:  # whose text may hold the credential
+            raise NoCredential(f"the function for {name} raised {type(error).__name__}") from None
+        if not _is_credential(given):
+            raise NoCredential(problem)
+        return given
+
+    return ask
 
 
-def unreadable_order(client_order_id: str, venue_order_id: str) -> Report:
+def _is_credential(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"[!-~]+", value) is not None
+
+
+class _Words(Struct):
+    message: str = ""
+    msg: str = ""
+
+
+def words_of(reply: HttpReply) -> str:
+    """An error's message, or its status if it has none that can be read."""
+    try:
+        said = msgspec.json.decode(reply.body, type=_Words)
+    except UNREADABLE:
+        said = _Words()
+    return said.message or said.msg or f"HTTP {reply.status}"
+
+
+def unreadable_order(client_order_id: str, venue_order_id: str, symbol: str = "") -> Report:
     """Stands for a listed order of a kind that we never send. If it is ours, it is a mismatch."""
     return Report(
         client_order_id=client_order_id,
         venue_order_id=venue_order_id,
-        symbol="",
+        symbol=symbol,
         side="",
         quantity=ZERO,
         limit_price=None,

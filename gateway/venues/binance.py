@@ -4,8 +4,10 @@ It refuses a client order ID only while its order is open, so a resend can doubl
 A cancel may rename the order, so it is known by its `orderId` from the first moment that we can.
 """
 
+import dataclasses
 import hashlib
 import hmac
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Context
 from typing import Annotated, Literal
@@ -16,24 +18,34 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.values.amounts import parse_total
-from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Rules
+from orderproof.gateway.values.amounts import EXACT, parse_position, parse_total
+from orderproof.gateway.values.holdings import Assets
+from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Range, Rules
 from orderproof.gateway.values.order import Order, Orphan, Report, Trade
 from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
+    UNREADABLE,
     Answer,
+    Credential,
+    Denial,
     Id,
+    NoCredential,
     Outcome,
     Repeats,
     Venue,
     credential,
     optional_amount,
+    unreadable_order,
+    words_of,
 )
+from orderproof.gateway.venues.retry_after import header_number
 
 RECV_WINDOW_MS = 5000
-_TRADES_PER_PAGE = 1000
-_UNSIGNED = "/api/v3/exchangeInfo"
+_TRADES_PER_PAGE = _ORDERS_PER_PAGE = 1000
+_WEIGHT_A_MINUTE = 6000
+_UNSIGNED = ("/api/v3/exchangeInfo", "/api/v3/avgPrice")
+_INTERVAL_SECONDS = {"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86_400}
 
 # By body code, and never under a 5xx. Any other, such as -1006 and -1007, is unclear.
 _EVERY_CALL = {-1021: Outcome.EXPIRED}
@@ -42,6 +54,8 @@ _PLACEMENT = _EVERY_CALL | dict.fromkeys(
     (-1013, -1022, -1100, -1102, -1111, -1121, -2010, -2014, -2015), Outcome.REFUSED
 )
 _DUPLICATE = "Duplicate order sent"  # its code, -2010, is shared with the refusals
+_UNAUTHORIZED = (-1002, -1022, -2014, -2015)
+_TOO_MANY_ORDERS = -1015
 
 # Every other status is live.
 _ENDED = {
@@ -57,10 +71,13 @@ _Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _AVERAGING = Context(prec=20)
 
 
-class _Order(Struct):
+class _Names(Struct):
     symbol: str
     orderId: _Number
     clientOrderId: Id
+
+
+class _Order(_Names):
     side: Literal["BUY", "SELL"]
     status: str
     origQty: str
@@ -69,9 +86,10 @@ class _Order(Struct):
     price: str
     stopPrice: str | None = None
     origClientOrderId: str | None = None  # a cancel puts its own ID in clientOrderId
+    time: _Number | None = None
 
 
-_EVENT_NAMES = dict(zip(_Order.__struct_fields__, "sicSXqzZpPC", strict=True))
+_EVENT_NAMES = dict(zip(_Order.__struct_fields__, "sicSXqzZpPCO", strict=True))
 
 
 class _Push(Struct):
@@ -84,22 +102,62 @@ class _Trade(Struct):
     orderId: _Number
     qty: str
     price: str
+    quoteQty: str | None = None
+    commission: str = "0"
+    commissionAsset: Id | None = None
 
 
 class _Filter(Struct):
     filterType: str
     tickSize: str | None = None
     stepSize: str | None = None
+    minPrice: str | None = None
+    maxPrice: str | None = None
+    minQty: str | None = None
+    maxQty: str | None = None
+    minNotional: str | None = None
+    maxNotional: str | None = None
+    multiplierDown: str | None = None
+    multiplierUp: str | None = None
+    bidMultiplierDown: str | None = None
+    bidMultiplierUp: str | None = None
+    askMultiplierDown: str | None = None
+    askMultiplierUp: str | None = None
 
 
 class _Symbol(Struct):
     status: str
     orderTypes: list[str]
     filters: list[_Filter]
+    baseAsset: Id
+    quoteAsset: Id
+
+
+class _RateLimit(Struct):
+    rateLimitType: str
+    interval: str
+    intervalNum: Annotated[int, Meta(ge=1, le=10**6)]
+    limit: Annotated[int, Meta(ge=1, le=10**12)]
 
 
 class _ExchangeInfo(Struct):
     symbols: tuple[_Symbol]
+    rateLimits: list[_RateLimit] = []
+
+
+class _Balance(Struct):
+    asset: str
+    free: str
+    locked: str
+
+
+class _Account(Struct):
+    uid: _Number
+    balances: list[_Balance]
+
+
+class _AveragePrice(Struct):
+    price: str
 
 
 class _Error(Struct):
@@ -112,33 +170,90 @@ class Binance(Venue):
     refuses_repeats = Repeats.WHILE_OPEN
     max_client_id_length = 36
     default_time_in_force = "gtc"
-    rates = ((6000, 60),)
+    rates = ((_WEIGHT_A_MINUTE, 60),)
     follows_its_clock = True
+    shows_positions = True
+    has_history = True
+    history_needs_symbol = True
 
     def __init__(
         self,
         url: str,
-        key: str,
-        secret: str,
+        key: Credential,
+        secret: Credential,
         *,
         allow_remote: bool = False,
         settle_seconds: float = DEFAULT_SETTLE_SECONDS,
     ) -> None:
         super().__init__(url, allow_remote=allow_remote, settle_seconds=settle_seconds)
-        self._headers = {"x-mbx-apikey": credential("key", key)}
-        self._secret = credential("secret", secret).encode()
+        self._key = credential("key", key)
+        self._secret = credential("secret", secret)
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
         path, _, query = request.target.partition("?")
-        if path == _UNSIGNED:
+        if path in _UNSIGNED:
             return request
         query = f"{query}&recvWindow={RECV_WINDOW_MS}&timestamp={int(venue_time * 1000)}".lstrip(
             "&"
         )
-        signature = hmac.new(self._secret, query.encode(), hashlib.sha256).hexdigest()
+        signature = hmac.new(self._secret().encode(), query.encode(), hashlib.sha256).hexdigest()
         return replace(
-            request, target=f"{path}?{query}&signature={signature}", headers=self._headers
+            request,
+            target=f"{path}?{query}&signature={signature}",
+            headers={"x-mbx-apikey": self._key()},
         )
+
+    def unsent_secrets(self) -> Sequence[str]:
+        try:
+            return [self._secret()]
+        except NoCredential:
+            return ()
+
+    def limits_placements_only(self, reply: HttpReply) -> bool:
+        return reply.status == 429 and _code(reply) == _TOO_MANY_ORDERS
+
+    def used_share(self, reply: HttpReply) -> float | None:
+        used = header_number(reply.headers.get("x-mbx-used-weight-1m", ""))
+        return None if used is None else used / _WEIGHT_A_MINUTE
+
+    def denial(self, reply: HttpReply) -> Denial | None:
+        if 400 <= reply.status < 500 and _code(reply) in _UNAUTHORIZED:
+            return Denial("unauthorized", words_of(reply))
+        return Denial("firewall", words_of(reply)) if reply.status == 403 else super().denial(reply)
+
+    def account(self) -> HttpRequest:
+        return _request("GET", "account", 20, omitZeroBalances="true")
+
+    def read_account(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _error(reply, _EVERY_CALL)
+        account = msgspec.json.decode(reply.body, type=_Account)
+        held = [
+            (row.asset, EXACT.add(parse_position(row.free), parse_position(row.locked)))
+            for row in account.balances
+        ]
+        return Answer(Outcome.FOUND, account_id=str(account.uid), held=held)
+
+    def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
+        start = {"startTime": int(since * 1000)} if cursor is None else {"orderId": cursor}
+        return _request("GET", "allOrders", 20, symbol=symbol, limit=_ORDERS_PER_PAGE, **start)
+
+    def read_history(self, reply: HttpReply, since: float) -> Answer:
+        if reply.status != 200 and _code(reply) == -1121:  # delisted since the journal knew it
+            return Answer(Outcome.FOUND)
+        page = self.read_listing(reply)
+        rows = page.reports
+        cursor = str(int(rows[-1].venue_order_id) + 1) if len(rows) >= _ORDERS_PER_PAGE else None
+        return replace(page, reports=(), past=rows, cursor=cursor)
+
+    def average_price(self, symbol: str) -> HttpRequest:
+        return _request("GET", "avgPrice", 2, symbol=symbol)
+
+    def read_average_price(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _error(reply, {})
+        price = msgspec.json.decode(reply.body, type=_AveragePrice).price
+        return Answer(Outcome.FOUND, price=parse_total(price))
 
     def rules(self, symbol: str) -> HttpRequest:
         return _request("GET", "exchangeInfo", 20, symbol=symbol)
@@ -148,8 +263,9 @@ class Binance(Venue):
             answer = _error(reply, {-1121: Outcome.MISSING, -1100: Outcome.MISSING})
             missing = answer.outcome is Outcome.MISSING
             return Answer(Outcome.FOUND, rules=UNKNOWN_SYMBOL) if missing else answer
-        (symbol,) = msgspec.json.decode(reply.body, type=_ExchangeInfo).symbols
-        return Answer(Outcome.FOUND, rules=_rules(symbol))
+        return Answer(
+            Outcome.FOUND, rules=_rules(msgspec.json.decode(reply.body, type=_ExchangeInfo))
+        )
 
     def place(self, order: Order) -> HttpRequest:
         terms = {
@@ -192,11 +308,14 @@ class Binance(Venue):
     def listing(self, cursor: str | None) -> HttpRequest:
         return _request("GET", "openOrders", 80)
 
+    def listing_of(self, symbol: str) -> HttpRequest:
+        return _request("GET", "openOrders", 6, symbol=symbol)
+
     def read_listing(self, reply: HttpReply) -> Answer:
         if reply.status != 200:
             return _error(reply, _EVERY_CALL)
-        orders = msgspec.json.decode(reply.body, type=list[_Order])
-        return Answer(Outcome.FOUND, [_report(order) for order in orders])
+        rows = msgspec.json.decode(reply.body, type=list[msgspec.Raw])
+        return Answer(Outcome.FOUND, [_listed(row) for row in rows])
 
     def trades(self, order: Order, cursor: str | None) -> HttpRequest:
         of_order = {"symbol": order.symbol, "orderId": order.venue_order_id}
@@ -212,7 +331,7 @@ class Binance(Venue):
             (
                 row.symbol,
                 str(row.orderId),
-                Trade(str(row.id), parse_total(row.qty), parse_total(row.price)),
+                _trade(row),
             )
             for row in rows
         ]
@@ -246,19 +365,75 @@ def _error(reply: HttpReply, outcomes: Mapping[int, Outcome]) -> Answer:
     outcome = outcomes.get(error.code, Outcome.UNCLEAR) if reply.status < 500 else Outcome.UNCLEAR
     if outcome is Outcome.REFUSED and error.msg.startswith(_DUPLICATE):
         outcome = Outcome.DUPLICATE
-    return Answer(outcome, detail=f"binance_{error.code}")
+    return Answer(outcome, detail=f"binance_{error.code}", message=error.msg)
 
 
-def _rules(symbol: _Symbol) -> Rules:
+def _code(reply: HttpReply) -> int | None:
+    try:
+        return msgspec.json.decode(reply.body, type=_Error).code
+    except UNREADABLE:
+        return None
+
+
+def _rules(info: _ExchangeInfo) -> Rules:
+    (symbol,) = info.symbols
+    assets = Assets(symbol.baseAsset, coin=symbol.baseAsset, quote=symbol.quoteAsset)
     if symbol.status != "TRADING":
-        return NOT_TRADABLE
-    filters = {each.filterType: each for each in symbol.filters}
-    none = _Filter("")
+        return dataclasses.replace(NOT_TRADABLE, assets=assets)
+    filters = defaultdict(lambda: _Filter(""), {each.filterType: each for each in symbol.filters})
+    price, lot, market_lot = (
+        filters[name] for name in ("PRICE_FILTER", "LOT_SIZE", "MARKET_LOT_SIZE")
+    )
+    notional = filters.get("NOTIONAL") or filters["MIN_NOTIONAL"]
+    band, by_side = filters["PERCENT_PRICE"], filters["PERCENT_PRICE_BY_SIDE"]
+    bands = (
+        ("buy", _range(band.multiplierDown, band.multiplierUp)),
+        ("sell", _range(band.multiplierDown, band.multiplierUp)),
+        ("buy", _range(by_side.bidMultiplierDown, by_side.bidMultiplierUp)),
+        ("sell", _range(by_side.askMultiplierDown, by_side.askMultiplierUp)),
+    )
     return Rules(
         offers=frozenset(offer for offer in _OFFERS if _TYPES[offer[0]] in symbol.orderTypes),
-        tick=optional_amount(filters.get("PRICE_FILTER", none).tickSize),
-        lot=optional_amount(filters.get("LOT_SIZE", none).stepSize),
+        assets=assets,
+        tick=optional_amount(price.tickSize),
+        lot=optional_amount(lot.stepSize),
+        market_lot=optional_amount(market_lot.stepSize),
+        prices=_range(price.minPrice, price.maxPrice),
+        quantities=_range(lot.minQty, lot.maxQty),
+        market_quantities=_range(market_lot.minQty, market_lot.maxQty),
+        notionals=_range(notional.minNotional, notional.maxNotional),
+        bands=tuple((side, each) for side, each in bands if each != Range()),
+        order_rates=tuple(
+            (row.limit, row.intervalNum * _INTERVAL_SECONDS[row.interval])
+            for row in info.rateLimits
+            if row.rateLimitType == "ORDERS" and row.interval in _INTERVAL_SECONDS
+        ),
     )
+
+
+def _range(least: str | None, most: str | None) -> Range:
+    return Range(optional_amount(least), optional_amount(most))
+
+
+def _trade(row: _Trade) -> Trade:
+    fee = parse_total(row.commission)
+    return Trade(
+        str(row.id),
+        parse_total(row.qty),
+        parse_total(row.price),
+        fee=fee,
+        fee_asset=row.commissionAsset if fee else None,
+        cost=optional_amount(row.quoteQty),
+    )
+
+
+def _listed(row: msgspec.Raw) -> Report:
+    """Other people's orders are listed too, such as a list's legs that have no quantity yet."""
+    try:
+        return _report(msgspec.json.decode(row, type=_Order))
+    except ValueError:
+        names = msgspec.json.decode(row, type=_Names)
+        return unreadable_order(names.clientOrderId, str(names.orderId), names.symbol)
 
 
 def _report(order: _Order) -> Report:
@@ -280,4 +455,5 @@ def _report(order: _Order) -> Report:
         filled=filled,
         average_price=_AVERAGING.divide(quote, filled) if quote and filled else None,
         reason=reason,
+        created_at=order.time / 1000 if order.time else None,
     )

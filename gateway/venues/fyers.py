@@ -1,11 +1,15 @@
 """FYERS API v3.
 
 A tag is only a label here, and repeats are never refused. Its tag filter is not trusted, so every
-lookup reads the whole book, which covers one Indian day.
+lookup reads the whole book, which covers one Indian day. Its history of earlier days has no tags.
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
+from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
 from itertools import product
 from typing import Literal
 
@@ -14,14 +18,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.values.amounts import EXACT, ZERO, parse_total
+from orderproof.gateway.values.amounts import EXACT, ZERO, parse_position, parse_total
 from orderproof.gateway.values.errors import ConfigurationError
+from orderproof.gateway.values.holdings import Assets
 from orderproof.gateway.values.instruments import NOT_TRADABLE, UNKNOWN_SYMBOL, Instrument, Rules
 from orderproof.gateway.values.order import Order, Orphan, Report, Trade
 from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
+    NEXT_PAGE,
+    UNREADABLE,
     Answer,
+    Credential,
+    Denial,
     Id,
     Outcome,
     Repeats,
@@ -33,12 +42,17 @@ from orderproof.gateway.venues.base import (
 from orderproof.gateway.venues.retry_after import header_number
 
 _IST_SECONDS = 19_800
+_IST = timezone(timedelta(seconds=_IST_SECONDS))
 _DAY_SECONDS = 86_400
+_OPENING_SECONDS = 9 * 3600  # into the Indian day
+_ROWS_PER_PAGE = 100
 _PRODUCTS = ("CNC", "INTRADAY", "MARGIN", "MTF")
 
 _PLACED = 1101
 # By body code, and never under a 5xx. Any other, such as 201, is unclear.
 _REFUSALS = (-8, -15, -16, -17, -50, -99, -300, -352)
+_UNAUTHORIZED = (-8, -15, -16, -17, -352)
+_RESTRICTED = "restricted"  # an address that is not registered; its code, -50, is shared
 
 # Every other status is live.
 _ENDED = {
@@ -47,10 +61,11 @@ _ENDED = {
     5: (State.REJECTED, "rejected"),
     7: (State.CANCELED, "expired"),
 }
+_ENDED_IN_HISTORY = {"Cancelled": 1, "Executed": 2, "Rejected": 5, "Expired": 7}
 _TYPES = {"limit": 1, "market": 2, "stop": 3}
 _DAY_ONLY = frozenset(product(_TYPES, ["day"]))
 _OFFERS = _DAY_ONLY | {("limit", "ioc"), ("market", "ioc")}
-_EQUITY = Instrument(tick="0.05")
+_SHARE = re.compile(r"[NB]SE:(.+)-[A-Z]{1,2}")
 _JSON = {"content-type": "application/json"}
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
@@ -59,6 +74,7 @@ class _Reply(Struct):
     s: Literal["ok", "error"]
     code: int
     id: str | None = None
+    message: str | None = None
 
 
 class _Names(Struct, kw_only=True):
@@ -79,6 +95,7 @@ class _Order(_Names):
     limitPrice: Decimal | None = None
     stopPrice: Decimal | None = None
     tradedPrice: Decimal | None = None
+    orderDateTime: str | None = None
 
 
 class _Book(Struct):
@@ -94,6 +111,7 @@ _PUSHED_NAMES = {
     "stopPrice": "price_stop",
     "tradedPrice": "price_traded",
     "orderTag": "ordertag",
+    "orderDateTime": "time_oms",
 }
 _DECODE_PUSH = msgspec.json.Decoder(dict[str, object], float_hook=Decimal).decode
 
@@ -111,36 +129,147 @@ class _TradeBook(Struct):
     tradeBook: list[_Trade]
 
 
+class _Owner(Struct):
+    fy_id: Id
+
+
+class _Profile(Struct):
+    data: _Owner
+
+
+class _Position(Struct):
+    symbol: str
+    netQty: Decimal
+
+
+class _Holding(Struct):
+    symbol: str
+    quantity: Decimal  # as the day began; today's sales show among the positions
+
+
+class _Held(Struct):
+    netPositions: list[_Position] | None = None
+    holdings: list[_Holding] | None = None
+
+
+class _PastOrder(Struct):
+    id_fyers: Id
+    symbol: str
+    transaction_type: Literal["BUY", "SELL"]
+    status: str
+    qty: Decimal
+    tradedqty: Decimal
+    trade_date_time: int  # milliseconds
+    limit_price: Decimal | None = None
+    traded_price: Decimal | None = None
+
+
+class _History(Struct):
+    data: list[msgspec.Raw] | None
+
+
+Instruments = Mapping[str, Instrument]
+
+
 class Fyers(Venue):
     name = "fyers"
     refuses_repeats = Repeats.NEVER
     max_client_id_length = 30
-    rates = ((10, 1), (200, 60))
+    rates = ((10, 1), (200, 60), (100_000, _DAY_SECONDS))
     follows_its_clock = True
     lists_every_order = True
     lists_every_trade = True
+    shows_positions = True
+    has_history = True
 
     def __init__(
         self,
         url: str,
-        app_id: str,
-        token: str,
+        app_id: Credential,
+        token: Credential,
         *,
         product: str = "CNC",
-        instruments: Mapping[str, Instrument] | None = None,
+        instruments: Instruments | Callable[[], Instruments] | None = None,
         allow_remote: bool = False,
         settle_seconds: float = DEFAULT_SETTLE_SECONDS,
     ) -> None:
-        """`instruments`: rows of the symbol master. Without one, a `-EQ` symbol has tick 0.05."""
+        """`instruments`: rows of the symbol master, or a function that each reconciliation asks.
+
+        Without a row, a `-EQ` symbol's price goes out untouched, and any other symbol is unknown.
+        """
         super().__init__(url, allow_remote=allow_remote, settle_seconds=settle_seconds)
         if product not in _PRODUCTS:
             raise ConfigurationError(f"product: must be one of {', '.join(_PRODUCTS)}")
         self._product = product
-        self._instruments = dict(instruments or {})
-        self._authorization = f"{credential('app_id', app_id)}:{credential('token', token)}"
+        self._ask_instruments = instruments if callable(instruments) else None
+        self._instruments = _checked({} if callable(instruments) else instruments or {})
+        self._app_id, self._token = credential("app_id", app_id), credential("token", token)
+        self.refresh_rules()
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
-        return replace(request, headers={**request.headers, "authorization": self._authorization})
+        authorization = f"{self._app_id()}:{self._token()}"
+        return replace(request, headers={**request.headers, "authorization": authorization})
+
+    def denial(self, reply: HttpReply) -> Denial | None:
+        try:
+            said = msgspec.json.decode(reply.body, type=_Reply)
+        except UNREADABLE:
+            return super().denial(reply)
+        is_restricted = said.code == -50 and _RESTRICTED in (said.message or "").lower()
+        if reply.status < 500 and (said.code in _UNAUTHORIZED or is_restricted):
+            return Denial("unauthorized", said.message or f"code {said.code}", is_restricted)
+        return super().denial(reply)
+
+    def may_be_moving_positions(self, traded_at: float, now: float) -> bool:
+        is_before_opening = (now + _IST_SECONDS) % _DAY_SECONDS < _OPENING_SECONDS
+        return self._product == "CNC" and _day(now) == _day(traded_at) + 1 and is_before_opening
+
+    def account(self) -> HttpRequest:
+        return HttpRequest("GET", "/api/v3/profile", {})
+
+    def read_account(self, reply: HttpReply) -> Answer:
+        if failed := _failure(reply):
+            return failed
+        owner = msgspec.json.decode(reply.body, type=_Profile).data
+        return Answer(Outcome.FOUND, account_id=owner.fy_id)
+
+    def positions(self) -> Sequence[HttpRequest]:
+        return [HttpRequest("GET", f"/api/v3/{name}", {}) for name in ("positions", "holdings")]
+
+    def read_positions(self, reply: HttpReply) -> Answer:
+        if failed := _failure(reply):
+            return failed
+        shown = msgspec.json.decode(reply.body, type=_Held)
+        rows = [(row.symbol, row.netQty) for row in shown.netPositions or ()]
+        rows += [(row.symbol, row.quantity) for row in shown.holdings or ()]
+        held = [
+            (_held_as(symbol), EXACT.multiply(parse_position(amount), self._units(symbol)))
+            for symbol, amount in rows
+        ]
+        return Answer(Outcome.FOUND, held=held)
+
+    def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
+        first, last = (f"{datetime.fromtimestamp(each, _IST):%F}" for each in (since, now))
+        query = f"from_date={first}&to_date={last}&page_size={_ROWS_PER_PAGE}&page_no={cursor or 1}"
+        return HttpRequest("GET", f"/api/v3/order-history?{query}", {})
+
+    def read_history(self, reply: HttpReply, since: float) -> Answer:
+        if failed := _failure(reply):
+            return failed
+        rows = msgspec.json.decode(reply.body, type=_History).data or []
+        cursor = NEXT_PAGE if len(rows) >= _ROWS_PER_PAGE else None
+        return Answer(Outcome.FOUND, past=[self._past(row) for row in rows], cursor=cursor)
+
+    def refresh_rules(self) -> None:
+        if self._ask_instruments is None:
+            return
+        try:
+            rows = self._ask_instruments()
+        except ConfigurationError:
+            raise
+        except Exception as error:
+            raise ConfigurationError(f"instruments: raised {type(error).__name__}") from error
+        self._instruments = _checked(rows)
 
     def wait_seconds(self, reply: HttpReply, venue_time: float) -> float | None:
         milliseconds = header_number(reply.headers.get("x-retry-after-ms", ""))
@@ -153,11 +282,16 @@ class Fyers(Venue):
     def rules(self, symbol: str) -> Rules:
         if symbol.endswith("-INDEX"):
             return NOT_TRADABLE
-        row = self._instruments.get(symbol, _EQUITY if symbol.endswith("-EQ") else None)
-        if row is None:
-            return UNKNOWN_SYMBOL
+        row, assets = self._instruments.get(symbol), Assets(_held_as(symbol))
+        if row is None:  # a share's tick goes by a price band that no order shows
+            is_share = symbol.endswith("-EQ")
+            return (
+                Rules(offers=_OFFERS, assets=assets, lot=Decimal(1)) if is_share else UNKNOWN_SYMBOL
+            )
         offers = _DAY_ONLY if symbol.startswith("MCX:") else _OFFERS
-        return Rules(offers=offers, tick=row.tick, lot=row.lot, expires_at=row.expires_at)
+        return Rules(
+            offers=offers, assets=assets, tick=row.tick, lot=row.lot, expires_at=row.expires_at
+        )
 
     def place(self, order: Order) -> HttpRequest:
         body = {
@@ -180,7 +314,8 @@ class Fyers(Venue):
         if (reply.status, said.s, said.code) == (200, "ok", _PLACED) and said.id:
             return Answer(Outcome.FOUND, [_just_placed(order, msgspec.convert(said.id, Id))])
         refused = said.s == "error" and said.code in _REFUSALS and reply.status < 500
-        return Answer(Outcome.REFUSED if refused else Outcome.UNCLEAR, detail=f"fyers_{said.code}")
+        outcome = Outcome.REFUSED if refused else Outcome.UNCLEAR
+        return Answer(outcome, detail=f"fyers_{said.code}", message=said.message)
 
     def cancel(self, sought: Order | Orphan) -> HttpRequest:
         body = msgspec.json.encode({"id": sought.venue_order_id})
@@ -189,7 +324,7 @@ class Fyers(Venue):
     def read_cancel(self, reply: HttpReply, sought: Order | Orphan) -> Answer:
         said = msgspec.json.decode(reply.body, type=_Reply)
         outcome = Outcome.ACCEPTED if said.s == "ok" else Outcome.UNCLEAR
-        return Answer(outcome, detail=f"fyers_{said.code}")
+        return Answer(outcome, detail=f"fyers_{said.code}", message=said.message)
 
     def listing(self, cursor: str | None) -> HttpRequest:
         return HttpRequest("GET", "/api/v3/orders", {})
@@ -252,7 +387,50 @@ class Fyers(Venue):
             filled=self._in_units(order.symbol, order.filledQty),
             average_price=optional_amount(order.tradedPrice),
             reason=reason,
+            created_at=_moment(order.orderDateTime),
         )
+
+    def _past(self, raw: msgspec.Raw) -> Report:
+        try:
+            row = msgspec.json.decode(raw, type=_PastOrder)
+            status = _ENDED_IN_HISTORY.get(row.status, 0)
+            if row.status == "Executed" and row.tradedqty < row.qty:
+                status = _ENDED_IN_HISTORY["Expired"]  # the rest lapsed with its day
+            order = _Order(
+                id=row.id_fyers,
+                symbol=row.symbol,
+                side=1 if row.transaction_type == "BUY" else -1,
+                status=status,
+                qty=row.qty,
+                filledQty=row.tradedqty,
+                limitPrice=row.limit_price,
+                tradedPrice=row.traded_price,
+            )
+            return replace(self._report(order), created_at=row.trade_date_time / 1000)
+        except ValueError:
+            return unreadable_order("", "")
+
+
+def _checked(rows: object) -> dict[str, Instrument]:
+    if not isinstance(rows, Mapping) or not all(isinstance(r, Instrument) for r in rows.values()):
+        raise ConfigurationError("instruments: must map symbols to Instrument(...)")
+    return dict(rows)
+
+
+def _held_as(symbol: str) -> str:
+    """A share that was bought on one exchange may be held under the other's symbol."""
+    share = _SHARE.fullmatch(symbol)
+    return share[1] if share else symbol
+
+
+@lru_cache(maxsize=4096)
+def _moment(text: str | None) -> float | None:
+    """Such as 09-Mar-2023 09:34:38. Not by strptime, whose months follow the locale."""
+    parts = parsedate_tz(f"{text or ''} +0530")
+    try:
+        return float(mktime_tz(parts)) if parts else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def _day(moment: float) -> float:

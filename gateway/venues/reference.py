@@ -1,15 +1,18 @@
 """The reference venue: JSON over HTTP, with client order IDs unique for ever."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Literal
 from urllib.parse import quote, urlencode
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from orderproof.gateway.ports import HttpReply, HttpRequest
-from orderproof.gateway.values.amounts import parse_amount, parse_total
+from orderproof.gateway.values.amounts import parse_amount, parse_position, parse_total
+from orderproof.gateway.values.holdings import Assets
 from orderproof.gateway.values.instruments import Rules
 from orderproof.gateway.values.order import Order, Orphan, Report, Trade
 from orderproof.gateway.values.states import State
@@ -30,10 +33,7 @@ _STATES = {
     "expired": (State.CANCELED, "expired"),
     "rejected": (State.REJECTED, "rejected"),
 }
-_RULES = Rules(
-    offers=frozenset(product(("limit", "market", "stop"), ("day", "gtc", "ioc")))
-    - {("stop", "ioc")}
-)
+_OFFERS = frozenset(product(("limit", "market", "stop"), ("day", "gtc", "ioc"))) - {("stop", "ioc")}
 _JSON = {"content-type": "application/json"}
 
 
@@ -48,6 +48,7 @@ class _Order(Struct):
     status: Literal["open", "filled", "canceled", "expired", "rejected"]
     filled: str
     average_price: str | None
+    created_at: float | None = None
 
 
 class _Page(Struct):
@@ -61,6 +62,8 @@ class _Trade(Struct):
     symbol: str
     quantity: str
     price: str
+    fee: str = "0"
+    fee_asset: Id | None = None
 
 
 class _Trades(Struct):
@@ -68,8 +71,14 @@ class _Trades(Struct):
     next: Id | None
 
 
+class _Account(Struct):
+    id: Id
+    positions: dict[str, str]
+
+
 class _Error(Struct):
     error: Id
+    message: str | None = None
 
 
 class _Push(Struct):
@@ -80,9 +89,30 @@ class Reference(Venue):
     name = "reference"
     refuses_repeats = Repeats.FOR_EVER
     max_client_id_length = 64
+    shows_positions = True
+    has_history = True
+
+    def account(self) -> HttpRequest:
+        return HttpRequest("GET", "/account", {})
+
+    def read_account(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _error(reply, {})
+        account = msgspec.json.decode(reply.body, type=_Account)
+        held = [(symbol, parse_position(amount)) for symbol, amount in account.positions.items()]
+        return Answer(Outcome.FOUND, account_id=account.id, held=held)
+
+    def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
+        query = {"status": "all", "since": max(int(since), 0)}
+        after = {} if cursor is None else {"after": cursor}
+        return HttpRequest("GET", f"/orders?{urlencode(query | after)}", {})
+
+    def read_history(self, reply: HttpReply, since: float) -> Answer:
+        page = self.read_listing(reply)
+        return replace(page, reports=(), past=page.reports)
 
     def rules(self, symbol: str) -> Rules:
-        return _RULES
+        return _rules(symbol)
 
     def place(self, order: Order) -> HttpRequest:
         body = {
@@ -136,7 +166,13 @@ class Reference(Venue):
             (
                 row.symbol,
                 row.order_id,
-                Trade(row.id, parse_amount(row.quantity), parse_amount(row.price)),
+                Trade(
+                    row.id,
+                    parse_total(row.quantity),
+                    parse_amount(row.price),
+                    parse_total(row.fee),
+                    row.fee_asset,
+                ),
             )
             for row in page.trades
         ]
@@ -144,6 +180,11 @@ class Reference(Venue):
 
     def read_push(self, message: bytes) -> Sequence[Report]:
         return [_report(msgspec.json.decode(message, type=_Push).order)]
+
+
+@lru_cache(maxsize=1024)
+def _rules(symbol: str) -> Rules:
+    return Rules(offers=_OFFERS, assets=Assets(symbol, coin=symbol.partition("-")[0]))
 
 
 def _path(sought: Order | Orphan) -> str:
@@ -157,8 +198,10 @@ def _one_order(reply: HttpReply, errors: Mapping[tuple[int, str], Outcome]) -> A
 
 
 def _error(reply: HttpReply, errors: Mapping[tuple[int, str], Outcome]) -> Answer:
-    code = msgspec.json.decode(reply.body, type=_Error).error
-    return Answer(errors.get((reply.status, code), Outcome.UNCLEAR), detail=code)
+    error = msgspec.json.decode(reply.body, type=_Error)
+    code = error.error
+    outcome = errors.get((reply.status, code), Outcome.UNCLEAR)
+    return Answer(outcome, detail=code, message=error.message)
 
 
 def _report(order: _Order) -> Report:
@@ -176,4 +219,5 @@ def _report(order: _Order) -> Report:
         filled=parse_total(order.filled),
         average_price=optional_amount(order.average_price),
         reason=reason,
+        created_at=order.created_at,
     )

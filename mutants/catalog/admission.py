@@ -131,7 +131,11 @@ ADMISSION = (
         "M14",
         "rule",
         "An unknown order does not close the gateway",
-        Edit("Admission._refusal", "any(order.in_doubt for", "any(order.dispute for"),
+        Edit(
+            "Admission._refusal",
+            "account.orphans or doubts",
+            "account.orphans or any(self.book.unfinished[each].dispute for each in doubts)",
+        ),
     ),
     Mutant(
         "M15",
@@ -167,7 +171,7 @@ ADMISSION = (
         "M20",
         "rule",
         "The position limit leaves out working orders",
-        Edit("Limits.breach", "for order in unfinished:", "for order in ():"),
+        Edit("Limits.breach", "EXACT.add(position, working)", "position"),
     ),
     Mutant(
         "M21",
@@ -196,9 +200,8 @@ ADMISSION = (
         Edit(
             "Admission.admit",
             "        with self.lock:\n",
-            "        position, unfinished = self.book.account.position(order.symbol), "
-            "self.book.unfinished.values()\n"
-            "        breach = self.limits.breach(order, position, unfinished, 0)\n"
+            "        working = self.book.exposure(order.symbol, order.side)\n"
+            "        breach = self.limits.breach(order, self._positions(order), working, 0)\n"
             "        with self.lock:\n",
         ),
         Edit(
@@ -208,8 +211,8 @@ ADMISSION = (
         ),
         Edit(
             "Admission._refusal",
-            "return self.limits.breach(order, position, unfinished,",
-            "return self.limits.breach(order, position, (),",
+            "self._positions(order), working,",
+            "self._positions(order), working if leaving else 0,",
         ),
     ),
     Mutant(

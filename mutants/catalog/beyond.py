@@ -25,11 +25,10 @@ BEYOND = (
         "Doubt ends when a resend begins",
         Edit(
             "Admission._refusal",
-            "any(order.in_doubt for order in unfinished)",
-            "any(\n"
-            "            order.in_doubt and not (order.sends > 1 and "
-            "self.book.watches[order.request_id].sending)\n"
-            "            for order in unfinished\n"
+            "account.orphans or doubts",
+            "account.orphans or any(\n"
+            "            not (self.book.unfinished[each].sends > 1 and self.book.watches[each].sending)\n"
+            "            for each in doubts\n"
             "        )",
         ),
     ),
@@ -39,8 +38,10 @@ BEYOND = (
         "A first send in progress counts as doubt",
         Edit(
             "Admission._refusal",
-            "any(order.in_doubt for",
-            "any(order.in_doubt or order.state is State.SUBMITTING for",
+            "account.orphans or doubts",
+            "account.orphans or doubts or any(\n"
+            "            each.state is State.SUBMITTING for each in self.book.unfinished.values()\n"
+            "        )",
         ),
     ),
     Mutant(
@@ -139,10 +140,10 @@ BEYOND = (
         "A terminal report with a lower total is ignored",
         Edit(
             "Evidence._merge",
-            "        dispute = order.dispute\n",
+            "        dispute = self._dispute_after(",
             "        if report.filled < order.filled:\n"
             "            return\n"
-            "        dispute = order.dispute\n",
+            "        dispute = self._dispute_after(",
         ),
     ),
     Mutant(
@@ -166,7 +167,7 @@ BEYOND = (
         "added rule",
         "Any matching read clears a mismatch, however early",
         Edit(
-            "Evidence._merge",
+            "Evidence._dispute_after",
             "if read_begun >= watch.disputed_at + self.venue.settle_seconds:",
             "if True:",
         ),
@@ -196,10 +197,10 @@ BEYOND = (
         "added rule",
         "Reconciliation does not look for late arrivals",
         Edit(
-            "Reconciler._refresh",
+            "Reconciler._begin",
             "set() if wholly else self._resting()",
-            "{name for name, order in self.book.unfinished.items() if order.state == "
-            '"NOT_PLACED"} if wholly else self._resting()',
+            "{name for name, order in self.book.unfinished.items()\n"
+            '            if order.state == "NOT_PLACED"} if wholly else self._resting()',
         ),
     ),
     Mutant(
@@ -212,7 +213,11 @@ BEYOND = (
         "X23",
         "design",
         "Only the first page of a listing is read",
-        Edit("Reader.pages", "cursor = answer.cursor", "cursor = None"),
+        Edit(
+            "Reader.pages",
+            "cursor = str(len(cursors) + 1) if answer.cursor == NEXT_PAGE else answer.cursor",
+            "cursor = None",
+        ),
     ),
     Mutant(
         "X24",
@@ -291,7 +296,7 @@ BEYOND = (
         "design",
         "An order can be replaced twice",
         Edit(
-            "check_may_replace",
+            "Admission.check_may_replace",
             "if earlier is not None and earlier.may_exist and new is None:",
             "if False:",
         ),
@@ -300,11 +305,7 @@ BEYOND = (
         "X33",
         "design",
         "A replacement does not wait for the final total",
-        Edit(
-            "_has_ended",
-            "return not order.needs_reading or",
-            "return order.cancel_wanted or not order.needs_reading or",
-        ),
+        Edit("Order.has_ended", "return (self.final", "return self.cancel_wanted or (self.final"),
     ),
     Mutant(
         "X34",
@@ -316,7 +317,7 @@ BEYOND = (
         "X35",
         "design",
         "The policy to adopt an orphan is ignored",
-        Edit("Evidence.report", 'self.policy.on_orphan == "adopt"', "False"),
+        Edit("Strangers.file", 'self.policy.on_orphan == "adopt"', "False"),
     ),
     Mutant(
         "X36",
@@ -343,7 +344,7 @@ BEYOND = (
         "added rule",
         "A repeated replace is refused as a conflict",
         Edit(
-            "check_may_replace",
+            "Admission.check_may_replace",
             "if new is not None and new.replaces != old.request_id:",
             "if new is not None:",
         ),
@@ -406,7 +407,7 @@ BEYOND = (
         "X87",
         "fixed bug",
         "The trades behind a stand-in are sought at every poll",
-        Edit("TradeFinder._is_due", "awaits_trades(order) or self", "True or self"),
+        Edit("TradeFinder._is_due", "return awaits_trades(order) or", "return True or"),
     ),
     Mutant(
         "X92",

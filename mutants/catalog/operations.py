@@ -97,7 +97,7 @@ OPERATIONS = (
         "operations",
         "The position limit leaves out the starting position",
         Edit(
-            "Admission._refusal",
+            "Admission._positions",
             "self.book.account.position(order.symbol)",
             "self.book.account.positions.get(order.symbol, order.filled)",
         ),
@@ -168,7 +168,7 @@ OPERATIONS = (
         "X84",
         "operations",
         "Command files are never applied",
-        Edit("Reconciler._refresh", "        self.apply_commands()\n", ""),
+        Edit("Reconciler._begin", "        self.apply_commands()\n", ""),
     ),
     Mutant(
         "X88",

@@ -144,7 +144,7 @@ SENDING = (
         "rule",
         "A failed read counts as a miss",
         Edit(
-            "Reader.look_up",
+            "Reader._follow",
             "if answer.outcome is Outcome.MISSING:",
             "if answer.outcome is not Outcome.FOUND:",
         ),

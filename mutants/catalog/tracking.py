@@ -113,7 +113,7 @@ TRACKING = (
         "rule",
         "A failed listing leaves the run clean",
         Edit(
-            "Reconciler._refresh",
+            "Reconciler._read_orders",
             '["the working orders could not be listed"] if listed is None else []',
             "[]",
         ),
@@ -122,7 +122,7 @@ TRACKING = (
         "M58",
         "rule",
         "An orphan with our prefix is overlooked",
-        Edit("Evidence.report", "may_exist:\n            self._orphan(report)\n", "may_exist:\n"),
+        Edit("Strangers.file", "            self.orphan(report)\n", ""),
     ),
     Mutant(
         "M59",

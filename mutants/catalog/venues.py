@@ -9,8 +9,8 @@ VENUES = (
         "A replacement is for the full quantity",
         Edit(
             "Replacer.remainder",
-            "_request(old, new_id, left, limit_price)",
-            "_request(old, new_id, old.quantity, limit_price)",
+            "request(left) if old.has_ended",
+            "request(old.quantity) if old.has_ended",
         ),
     ),
     Mutant(

@@ -25,6 +25,18 @@ def _operator(folder: Path) -> "Operator":
     return Operator(folder)
 
 
+def _positions(pairs: list[str]) -> dict[str, str]:
+    positions: dict[str, str] = {}
+    for pair in pairs:
+        symbol, _, amount = pair.rpartition("=")
+        if not symbol or symbol in positions:
+            raise typer.BadParameter(
+                "give each symbol once, as in AAPL=13", param_hint="--position"
+            )
+        positions[symbol] = amount
+    return positions
+
+
 @app.command()
 def status(
     folder: Folder,
@@ -68,7 +80,7 @@ def resolve(
     reason: Annotated[str, Option(metavar="TEXT", help="Why. It is journaled.")],
     order: Annotated[
         str | None,
-        Option(metavar="REQUEST_ID", help="Settle a request in doubt. End it at the venue first."),
+        Option(metavar="REQUEST_ID", help="Settle a request in doubt, or a corrected total."),
     ] = None,
     filled: Annotated[
         str | None,
@@ -81,11 +93,15 @@ def resolve(
         str | None, Option(metavar="ID", help="Accept an orphan: track it, and count its fills.")
     ] = None,
     cooldown: Annotated[bool, Option("--cooldown", help="Lift the cooldown.")] = False,
+    position: Annotated[
+        list[str] | None,
+        Option(metavar="SYMBOL=N", help="Set a symbol's position. Negative is short."),
+    ] = None,
     wait: Annotated[
         int, Option(min=0, metavar="S", help="How long to wait for a running gateway's poll.")
     ] = 15,
 ) -> None:
-    """Settle a stuck order, accept an orphan or lift a cooldown."""
+    """Settle a stuck order, accept an orphan, set a position or lift a cooldown."""
     is_done = _operator(folder).resolve(
         reason=reason,
         order=order,
@@ -93,6 +109,7 @@ def resolve(
         overfilled=overfilled,
         orphan=orphan,
         cooldown=cooldown,
+        position=_positions(position) if position else None,
         wait_seconds=wait,
     )
     if not is_done:

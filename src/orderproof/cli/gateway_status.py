@@ -11,6 +11,7 @@ def as_json(status: Status) -> str:
     content = msgspec.to_builtins(status) | {
         "doubtful": [msgspec.structs.asdict(order) for order in status.doubtful],
         "working": [msgspec.structs.asdict(order) for order in status.working],
+        "corrected": [msgspec.structs.asdict(order) for order in status.corrected],
     }
     return msgspec.json.format(msgspec.json.encode(content), indent=2).decode()
 
@@ -21,9 +22,13 @@ def as_text(status: Status) -> str:
     lines += _section("Doubtful", [_order(order) for order in status.doubtful])
     lines += _section("Working", [_order(order) for order in status.working])
     lines += _section("Orphans", _orphans(status))
-    lines += _section("Positions", [f"{name}  {size:f}" for name, size in status.positions.items()])
+    if status.corrected:
+        lines += _section("Corrected", [_order(order) for order in status.corrected])
+    lines += _section("Positions", [_position(status, symbol) for symbol in status.positions])
     seconds = status.cooldown_seconds
     lines.append(f"Cooldown: {f'{seconds:,.0f} s left' if seconds else 'none'}")
+    if status.placement_wait_seconds:
+        lines.append(f"New orders wait: {status.placement_wait_seconds:,.0f} s left")
     return "\n".join(map(printable, lines))
 
 
@@ -41,6 +46,12 @@ def _section(title: str, rows: list[str]) -> list[str]:
     return [f"{title}:", *(f"  {row}" for row in rows)] if rows else [f"{title}: none"]
 
 
+def _position(status: Status, symbol: str) -> str:
+    shown = status.venue_positions.get(symbol)
+    by_venue = "" if shown is None else f", but {shown:f} by the venue"
+    return f"{symbol}  {status.positions[symbol]:f}{by_venue}"
+
+
 def _orphans(status: Status) -> list[str]:
     return [
         _order(each.order) if each.order else f"{each.client_order_id}  {each.symbol}"
@@ -52,10 +63,10 @@ def _order(order: Order) -> str:
     price = f" at {order.limit_price:f}" if order.limit_price else ""
     note = order.dispute or ("unreadable" if order.unreadable else order.reason)
     why = f" ({note})" if note else ""
-    shown = order.shown_filled > order.filled
+    shown = order.shown_filled if order.corrected_to is None else order.corrected_to
     return (
         f"{order.request_id}  {order.side} {order.quantity:f} {order.symbol}{price}  "
         f"{order.state}{why}, {order.filled:f} filled"
-        + (f", but shown with {order.shown_filled:f}" if shown else "")
+        + (f", but shown with {shown:f}" if shown != order.filled else "")
         + f"  [{order.venue_order_id or order.client_order_id}]"
     )

@@ -1,0 +1,69 @@
+"""Reads our ended orders from the venue, which a journal that is new or restored may lack."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from orderproof.gateway.calls.client import Client
+from orderproof.gateway.orders.evidence import Evidence
+from orderproof.gateway.orders.reading import Reader
+from orderproof.gateway.orders.strangers import Strangers
+from orderproof.gateway.ports import Lock
+from orderproof.gateway.store.book import Book
+from orderproof.gateway.venues.base import Venue
+
+NEW_JOURNAL_SECONDS = 7 * 86_400
+RECENT_SECONDS = 86_400  # searched for the cause of a difference in a position
+MARGIN_SECONDS = 3600  # for clocks that differ; also how far `synced_at` may fall behind
+
+
+@dataclass
+class History:
+    venue: Venue
+    client: Client
+    reader: Reader
+    evidence: Evidence
+    strangers: Strangers
+    book: Book
+    symbols: frozenset[str]
+    lock: Lock
+
+    @property
+    def is_caught_up(self) -> bool:
+        return self.strangers.caught_up_at is not None
+
+    def catch_up(self, give_up_at: float) -> bool:
+        """Read all since the journal's last entry. Returns whether that succeeded."""
+        synced_at, now = self.book.account.synced_at, self.client.venue_time()
+        since = now - NEW_JOURNAL_SECONDS if synced_at is None else synced_at - MARGIN_SECONDS
+        return self._read(min(since, now - MARGIN_SECONDS), give_up_at)
+
+    def read_recent(self, give_up_at: float) -> bool:
+        return self._read(self.client.venue_time() - RECENT_SECONDS, give_up_at)
+
+    def note_synced(self) -> None:
+        """Every order of ours is filed. Call with the lock held."""
+        account, now = self.book.account, self.client.venue_time()
+        if not self.is_caught_up:
+            self.strangers.caught_up_at = now
+        if account.synced_at is None or abs(now - account.synced_at) > MARGIN_SECONDS:
+            self.book.account = replace(account, synced_at=now)
+
+    def _read(self, since: float, give_up_at: float) -> bool:
+        if not self.venue.has_history or self.venue.lists_every_order:
+            return True  # there, the listing has shown all that bears a client order ID
+        symbols = [""]
+        if self.venue.history_needs_symbol:
+            symbols = sorted(self.symbols & self.book.account.assets.keys())
+        for count, symbol in enumerate(symbols):
+            if count:
+                self.reader.between_calls()
+            for page in self.reader.history(symbol, since, give_up_at):
+                if page is None:
+                    return False
+                with self.lock:
+                    for report in page.past:
+                        self.evidence.past(self.book.as_ours(report), page.begun)
+                    if self.book.has_news:
+                        self.book.try_save()
+        return True

@@ -1,0 +1,226 @@
+"""Compares each position with the venue's own figure, and tells a real difference from a race.
+
+The first figure fixes a baseline. A later one that is off is only suspected. It is confirmed by
+another, a settle time later, if one of the two cannot be put down to our own fills: the second by
+those that are recent or may be unbooked, or the first by all that have been booked since.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import reduce
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orderproof.gateway.calls.client import Client
+from orderproof.gateway.orders.reading import Reader
+from orderproof.gateway.ports import Clock
+from orderproof.gateway.store.book import Book
+from orderproof.gateway.store.log import Log
+from orderproof.gateway.values.account import added
+from orderproof.gateway.values.amounts import EXACT, ZERO
+from orderproof.gateway.values.holdings import Holding, Sighting, Turnover
+from orderproof.gateway.values.stand_ins import awaits_trades
+from orderproof.gateway.venues.base import Answer, Outcome, Venue
+
+LATE_FEE_SECONDS = 3 * 86_400  # after the last fill, by when any fee has been taken
+
+
+class Figures(Struct, frozen=True):
+    held: Mapping[str, Decimal]
+    before: Mapping[str, Holding]  # as they were when the read began
+    begun: float  # wall clock
+    begun_monotonic: float
+
+
+@dataclass
+class PositionCheck:
+    """All but `read` need the lock held, and every order read since the figures were."""
+
+    venue: Venue
+    client: Client
+    reader: Reader
+    book: Book
+    log: Log
+    clock: Clock
+    # When another read could decide, by holding. A wall clock can jump, so this has a say too.
+    due_at: dict[str, float] = field(default_factory=dict)
+    allowances: dict[str, Decimal] = field(default_factory=dict)  # as last compared
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a reconciliation could now decide something, or find a late fee."""
+        if self.clock.monotonic() >= min(self.due_at.values(), default=math.inf):
+            return True
+        settled = self.clock.time() - self.venue.settle_seconds
+        return any(
+            holding.fee_allowance > self.allowances.get(name, ZERO) and holding.moved_at <= settled
+            for name, holding in self.book.account.holdings.items()
+        )
+
+    def begin(self) -> Figures:
+        return Figures({}, self.book.account.holdings, self.clock.time(), self.clock.monotonic())
+
+    def read(self, begun: Figures, account: Answer, give_up_at: float) -> Figures | None:
+        answers = [account]
+        for request in self.venue.positions():
+            answer = self.client.call(request, self.venue.read_positions, give_up_at)
+            if self.reader.take("positions", answer).outcome is not Outcome.FOUND:
+                return None
+            answers.append(answer)
+        held: dict[str, Decimal] = {}
+        for answer in answers:
+            for name, amount in answer.held:
+                held[name] = EXACT.add(held.get(name, ZERO), amount)
+        return replace(begun, held=held)
+
+    def needs_history(self, figures: Figures) -> bool:
+        """Whether an ended order, unknown or corrected, may be behind a figure that is off."""
+        for name, holding in self._comparable().items():
+            if holding.baseline is not None and holding.gap(figures.held.get(name, ZERO)):
+                is_new = holding.suspicion is None and not self.book.has_exposure
+                if is_new or self._is_confirmed(name, holding, figures):
+                    return True
+        return False
+
+    def compare(self, figures: Figures) -> None:
+        for name, holding in self._comparable().items():
+            if holding.baseline is None:
+                holding = self._first_sight(name, holding, figures)
+            else:
+                holding = self._compared(name, holding, figures)
+            self.book.account = self.book.account.with_holding(name, holding)
+        self.rest(figures)
+
+    def rest(self, figures: Figures) -> None:
+        """Set when the next read is due, which is never at once."""
+        holdings, later = self.book.account.holdings, self._a_settle_time_on()
+        self.due_at = {
+            name: due if (due := self.due_at.get(name, 0)) > figures.begun_monotonic else later
+            for name, holding in holdings.items()
+            if holding.suspicion or holding.first_sight
+        }
+        settled = figures.begun - self.venue.settle_seconds
+        for name, holding in holdings.items():
+            if holding.moved_at <= settled:
+                self.allowances[name] = holding.fee_allowance
+
+    def _comparable(self) -> dict[str, Holding]:
+        """Where trades tell of fees and costs, no figure is known until they are read."""
+        account = self.book.account
+        unknown = set()
+        for order in self.book.unfinished.values():
+            assets = account.assets.get(order.symbol)
+            is_uncounted = order.possibly_filled > order.filled
+            if assets and (is_uncounted or (assets.coin and awaits_trades(order))):
+                unknown |= {assets.held_as, assets.quote}
+        return {
+            name: holding
+            for name, holding in account.holdings.items()
+            if name not in unknown and not (unknown and holding.pays_for_others)
+        }
+
+    def _first_sight(self, name: str, holding: Holding, figures: Figures) -> Holding:
+        seen, account = self._sighting(name, figures), self.book.account
+        for symbol in account.symbols_held_as(name):
+            # A start that is today's position already has the fills that history brought.
+            is_today = account.has_adopted and account.starting_positions.get(symbol) == seen.held
+            if is_today and symbol not in account.corrections:
+                self.book.account = self.book.account.with_position(symbol, seen.held)
+        is_quiet = seen.included == holding.turnover and self._unbooked(name) == Turnover()
+        baseline = EXACT.subtract(seen.held, holding.turnover.net)
+        return replace(holding, baseline=baseline, first_sight=None if is_quiet else seen)
+
+    def _compared(self, name: str, holding: Holding, figures: Figures) -> Holding:
+        seen = self._sighting(name, figures)
+        gap = holding.gap(seen.held)
+        if not gap or self._is_in_transit(holding, gap):
+            if holding.first_sight and self._has_lasted(name, holding.first_sight, figures):
+                holding = replace(holding, first_sight=None)
+            if figures.begun > holding.moved_at + LATE_FEE_SECONDS:
+                holding = replace(holding, fee_allowance=ZERO)
+            return replace(holding, suspicion=None)
+        is_confirmed = self._is_confirmed(name, holding, figures)
+        fits_fee = ZERO < gap.copy_negate() <= holding.fee_allowance
+        if fits_fee and (is_confirmed or self._is_no_fill(name, holding, seen)):
+            return self._with_late_fee(name, holding, gap)
+        if is_confirmed:
+            return self._with_difference(name, replace(holding, suspicion=None), gap)
+        if holding.suspicion and not self._has_lasted(name, holding.suspicion, figures):
+            return holding
+        self.due_at[name] = self._a_settle_time_on()
+        return replace(holding, suspicion=seen)
+
+    def _is_confirmed(self, name: str, holding: Holding, figures: Figures) -> bool:
+        first = holding.suspicion
+        if first is None or not self._has_lasted(name, first, figures):
+            return False
+        unbooked = self._unbooked(name)
+        if unbooked is not None and not holding.explains(self._sighting(name, figures), unbooked):
+            return True
+        return not holding.explains(first, Turnover())
+
+    def _has_lasted(self, name: str, first: Sighting, figures: Figures) -> bool:
+        if name in self.due_at:
+            return figures.begun_monotonic >= self.due_at[name]
+        return abs(figures.begun - first.at) >= self.venue.settle_seconds
+
+    def _is_in_transit(self, holding: Holding, gap: Decimal) -> bool:
+        """A day's trades may show twice, or not at all, as the venue moves them overnight."""
+        if gap.copy_abs() != holding.day_net.copy_abs():
+            return False
+        now = self.client.venue_time()
+        traded_at = holding.moved_at + now - self.clock.time()
+        return self.venue.may_be_moving_positions(traded_at, now)
+
+    def _is_no_fill(self, name: str, holding: Holding, seen: Sighting) -> bool:
+        """Whether a shortfall is too small to be a buy that the read missed, and is no sale."""
+        unbooked = self._unbooked(name)
+        if unbooked is None or unbooked.down or seen.included.down != holding.turnover.down:
+            return False
+        shortfall = holding.gap(seen.held).copy_negate()
+        return seen.included == holding.turnover or shortfall < holding.last_move
+
+    def _with_late_fee(self, name: str, holding: Holding, gap: Decimal) -> Holding:
+        account = self.book.account
+        symbol = account.symbols_held_as(name)[0]
+        self.book.account = replace(account, fees=added(account.fees, symbol, gap.copy_negate()))
+        holding = holding.moved(gap, self.clock.time(), self.venue.settle_seconds)
+        return replace(holding, suspicion=None, fee_allowance=EXACT.add(holding.fee_allowance, gap))
+
+    def _with_difference(self, name: str, holding: Holding, gap: Decimal) -> Holding:
+        first, holding = holding.first_sight, replace(holding, first_sight=None)
+        if first and gap.copy_abs() <= EXACT.subtract(holding.turnover.gross, first.included.gross):
+            return replace(holding, baseline=EXACT.add(holding.baseline or ZERO, gap))
+        difference, account = EXACT.add(holding.difference, gap), self.book.account
+        if not holding.difference:
+            figures = "; ".join(
+                f"{symbol} is {account.position(symbol):f} by the journal, and "
+                f"{EXACT.add(account.position(symbol), difference):f} by the venue"
+                for symbol in account.symbols_held_as(name)
+            )
+            self.log.alert("position_differs", f"{figures}. Limits hold on both until resolved")
+        return replace(holding, difference=difference)
+
+    def _sighting(self, name: str, figures: Figures) -> Sighting:
+        before = figures.before.get(name, Holding())
+        included = before.booked_by(figures.begun - self.venue.settle_seconds)
+        return Sighting(figures.held.get(name, ZERO), self.clock.time(), included)
+
+    def _unbooked(self, name: str) -> Turnover | None:
+        """The most that fills which no read has shown could have moved it. None: any amount."""
+        account = self.book.account
+        is_quote = any(assets.quote == name for assets in account.assets.values())
+        if (is_quote or account.holdings[name].pays_for_others) and self.book.has_exposure:
+            return None
+        symbols = account.symbols_held_as(name)
+        up, down = (
+            reduce(EXACT.add, (self.book.exposure(symbol, side) for symbol in symbols), ZERO)
+            for side in ("buy", "sell")
+        )
+        return Turnover(up, down)
+
+    def _a_settle_time_on(self) -> float:
+        return self.clock.monotonic() + self.venue.settle_seconds
