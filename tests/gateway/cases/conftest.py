@@ -1,0 +1,169 @@
+"""The real gateway and a real state folder, joined to the mock in memory on a virtual clock."""
+
+import heapq
+import itertools
+from contextlib import ExitStack
+from decimal import Decimal
+from typing import NamedTuple
+
+import pytest
+from msgspec.structs import replace
+
+from orderproof import mockex
+from orderproof.gateway import Gateway, Limits, OrderRequest
+from orderproof.gateway.ports import HttpReply
+from orderproof.gateway.system import system_ports
+from orderproof.gateway.venues import Alpaca, Binance, Fyers, Reference
+
+MORNING = 1_767_589_200.0  # Monday 2026-01-05, 05:00 UTC and 10:30 in India
+SETTLE_SECONDS = 30
+URL = "http://127.0.0.1:1"  # never connected to
+ADAPTERS = {"reference": Reference, "alpaca": Alpaca, "binance": Binance, "fyers": Fyers}
+
+
+class VirtualClock:
+    """The gateway's and the venue's. It moves only when someone sleeps."""
+
+    def __init__(self):
+        self._now = MORNING
+        self._timers = []
+        self._numbers = itertools.count()
+
+    def now(self):
+        return self._now
+
+    time = now
+
+    def monotonic(self):
+        return self._now - MORNING
+
+    def call_later(self, seconds, callback):
+        heapq.heappush(self._timers, (self._now + seconds, next(self._numbers), callback))
+
+    def sleep(self, seconds):
+        end = self._now + max(seconds, 1e-6)  # less would be lost in rounding
+        while self._timers and self._timers[0][0] <= end:
+            self._now, _, callback = heapq.heappop(self._timers)
+            callback()
+        self._now = end
+
+
+class Call(NamedTuple):
+    kind: str
+    weight: int
+    status: int
+    at: float
+
+
+class Wire:
+    """A transport. `tamper` sees each operation and its reply, and may return another reply."""
+
+    def __init__(self, dialect):
+        self._dialect = dialect
+        self.calls = []
+        self.tamper = lambda operation, reply: None
+
+    def send(self, request, timeout_seconds):
+        dialect = self._dialect
+        operation = dialect.parse(
+            mockex.Request(request.method, request.target, request.headers, request.body)
+        )
+        assert operation.lacking is None, f"the mock lacks {operation.lacking}"
+        reply = dialect.render(operation, dialect.answer(operation))
+        status, headers, body = self.tamper(operation, reply) or reply
+        self.calls.append(Call(operation.kind, operation.weight, status, dialect.clock.now()))
+        return HttpReply(status, headers, body)
+
+    def close(self):
+        pass
+
+    def count(self, kind):
+        return sum(call.kind == kind for call in self.calls)
+
+
+class Desk:
+    """One account at one venue, and the gateways that a trader opens on it."""
+
+    def __init__(self, name, folder, resources):
+        self.name = name
+        self.folder = folder
+        self.clock = VirtualClock()
+        self.dialect = mockex.DIALECTS[name](self.clock)
+        self.exchange = self.dialect.exchange
+        self.symbol, self.other_symbol, *_ = self.dialect.instruments
+        self.wire = Wire(self.dialect)
+        self.alerts = []  # their kinds
+        self.said = []  # their messages
+        self._resources = resources
+
+    def open(self, folder=None, credentials=None, venue_options=None, **limits):
+        """A gateway that has reconciled once."""
+        folder = folder or self.folder
+        credentials = () if self.name == "reference" else credentials or self.dialect.credentials
+        wide = {"max_quantity": 1000, "max_notional": 1_000_000, "max_position": 1000}
+        gateway = Gateway.open(
+            folder,
+            venue=ADAPTERS[self.name](URL, *credentials, **venue_options or {}),
+            limits=Limits(**{"symbols": {self.symbol, self.other_symbol}} | wide | limits),
+            on_alert=self._hear,
+            ports=replace(system_ports(folder, URL), clock=self.clock, transport=self.wire),
+        )
+        self._resources.enter_context(gateway)
+        gateway.reconcile()
+        return gateway
+
+    def request(self, name, quantity=10, side="buy", **fields):
+        """At a limit of 100, unless it is given another price."""
+        price = {} if "reference_price" in fields else {"limit_price": 100}
+        fields = {"symbol": self.symbol} | price | fields
+        return OrderRequest(request_id=name, side=side, quantity=quantity, **fields)
+
+    def fill(self, quantity=None):
+        """The newest order, wholly unless told."""
+        order = self.exchange.orders[-1]
+        self.exchange.fill(order, Decimal(quantity or order.unfilled))
+
+    def trade(self, gateway, name, quantity=10, side="buy", **fields):
+        """Submit an order that fills, and let the gateway see that."""
+        assert gateway.submit(self.request(name, quantity, side, **fields)).state == "OPEN"
+        self.fill()
+        gateway.poll()
+
+    def others_order(self, symbol=None):
+        terms = mockex.Terms(symbol or self.other_symbol, "buy", Decimal(1), Decimal(90))
+        return self.exchange.create(None, terms)
+
+    def working(self):
+        return [order for order in self.exchange.orders if order.working]
+
+    def held(self):
+        return self.exchange.positions(self.clock.now()).get(self.symbol, 0)
+
+    def poll_for(self, gateway, seconds):
+        end = self.clock.now() + seconds
+        while self.clock.now() < end:
+            gateway.poll()
+            self.clock.sleep(1)
+
+    def settle(self, gateway):
+        """Look three times, each more than a settle time after the last."""
+        for _ in range(3):
+            self.clock.sleep(SETTLE_SECONDS + 1)
+            gateway.poll()
+            gateway.reconcile()
+
+    def _hear(self, alert):
+        self.alerts.append(alert.kind)
+        self.said.append(alert.message)
+
+
+@pytest.fixture(params=ADAPTERS)
+def venue(request):
+    """Every venue, unless a test parametrizes it with fewer."""
+    return request.param
+
+
+@pytest.fixture
+def desk(venue, tmp_path):
+    with ExitStack() as resources:
+        yield Desk(venue, tmp_path / "state", resources)
