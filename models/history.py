@@ -61,6 +61,7 @@ class Action(Event, eq=False):
     request: RequestRecord | None = None
     terms: mockex.Terms | None = None
     places: RequestRecord | None = None  # a submit's request, or a replace's new one
+    is_repeat: bool = False  # a gateway had said that it had that request
     calls: list["Call"] = field(default_factory=list)
     waited_seconds: float = 0.0  # in its own sleeps and calls; a pause is not its fault
     result: Any = None

@@ -9,6 +9,7 @@ To blame a subject for missing something, use what is known. To blame it for a c
 what was told, since it cannot know more.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -82,6 +83,7 @@ class Oracle:
         self.stirred: dict[str, Tracked] = {}  # whose belief may have changed since it was read
         self.surprises: list[tuple[Action, Tracked, str]] = []  # that call for an alert
         self.suspects: list[Call] = []  # writes of unknown fate, that the subject took a risk on
+        self.knows_the_account = True
         self.journal_is_behind = False  # a write failed, so a gateway may know more than it says
         self.unheard_failures = 0  # of its on_order
         self.own_error: str | None = None
@@ -230,9 +232,13 @@ class Oracle:
             self.waits.append(Wait(call.wait_until, call.ended_at, index, action, is_durable))
         if call.operation.terms is not None and call.request and call.outcome == "unclear":
             tracked(call.request).has_doubt = True
+        # Until the venue has named the account, what comes unasked may be of another.
+        self.knows_the_account |= call.operation.kind == "info" and call.outcome == "found"
+        is_ours = self.knows_the_account or (call.http and call.operation.kind != "cancel")
         for record, report in self._reported(call):
             self.stirred[record.id] = record
-            if is_durable:
+            # A venue's history can trail, so only its endings bind.
+            if is_durable and is_ours and not (call.operation.history and report.working):
                 self._know(record, report, call)
         if is_durable and call.outcome == "missing" and call.request is not None:
             self._know_of_a_miss(tracked(call.request), call)
@@ -298,18 +304,20 @@ class Oracle:
 
     def _tell(self, record: Tracked, report: mockex.Report, call: Call) -> None:
         told = record.told
+        told.quantity = told.quantity or record.orders[-1].terms.quantity
         if record.was_called_absent and not told.exists:
             self.surprises.append((call.action, record, "turned up after it was called absent"))
         if told.low <= told.quantity < report.filled and not record.earlier_orders:
             self.surprises.append((call.action, record, "was overfilled"))
-        told.quantity = told.quantity or record.orders[-1].terms.quantity
         told.reported(report.filled, ended=not report.working, by_read=call.http is not None)
         record.told_at_index, record.missed_at = len(self.history), []
         self.stirred[record.id] = record
         if record.source == "orphan":
             record.contradiction = record.contradiction if report.working else None
-        elif call.http and call.at >= record.contradicted_at + self.settle_seconds - 0.01:
-            record.contradiction = record.contradiction if _differs(record, report) else None
+        elif not _differs(record, report):
+            clears_at = record.contradicted_at + self.settle_seconds - 0.01
+            if clears_at == -math.inf or (call.http and call.at >= clears_at):
+                record.contradiction = None
         self._check_the_model(record)
 
     def _know(self, record: Tracked, report: mockex.Report, call: Call) -> None:
@@ -329,6 +337,10 @@ class Oracle:
             if not record.orders[-1].renamed_to:
                 what = f"request {record.id!r} as order {report.order_id}, {report.terms}"
                 self._contradict(record, call, what)
+        elif report.working and record.told.may_work and _is_enlarged(record, report):
+            if record.contradiction is None:  # any later report may put that right
+                self._contradict(record, call, f"request {record.id!r} enlarged to {report.terms}")
+                record.contradicted_at = -math.inf
         elif not record.earlier_orders and report.terms == record.orders[-1].terms:
             record.known_filled = max(record.known_filled, report.filled)
             record.known_ended |= not report.working and not record.is_irregular
@@ -406,8 +418,11 @@ def _is_renamed(record: Tracked, operation: mockex.Operation) -> bool:
 
 
 def _differs(record: Tracked, report: mockex.Report) -> bool:
-    """In more than a harmless amendment could explain."""
+    """In more than an amendment could explain."""
     order = record.orders[-1]
     is_alike = (report.terms.symbol, report.terms.side) == (order.terms.symbol, order.terms.side)
-    is_larger = report.terms.quantity > order.terms.quantity
-    return not is_alike or is_larger or report.order_id != order.id
+    return not is_alike or report.order_id != order.id
+
+
+def _is_enlarged(record: Tracked, report: mockex.Report) -> bool:
+    return report.terms.quantity > record.orders[-1].terms.quantity

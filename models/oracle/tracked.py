@@ -1,5 +1,6 @@
 """All that the judge holds on one request."""
 
+import math
 from decimal import Decimal
 
 from msgspec import field
@@ -37,7 +38,7 @@ class Tracked(RequestRecord, eq=False):
     idle_since_index: int = 0
     asked_at: float = 0.0
     is_decided: bool = False
-    admitted_by: float | None = None  # the latest moment at which it may have been admitted
+    admitted_by: float = -math.inf  # the latest moment at which it may have been admitted
     was_returned: bool = False  # by a submit, as an order
     is_shaken: bool = False  # something happened that the subject may rightly call doubt
     outlived_a_kill: bool = False

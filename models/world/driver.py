@@ -3,6 +3,7 @@
 Each kind of subject has a subclass, which adds its own steps and its own way to heal.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -217,6 +218,7 @@ class Driver(ABC):
         now, index = self.clock.now, len(stage.history)
         action = caller.context = Action(now, kind, index, step, request, terms, places)
         action.checkpoint_index, action.checkpoint_at = index, now
+        action.is_repeat = places is not None and places.stored is not None
         oracle.begun(action)
         stage.emit(action, kind)
         try:
@@ -233,7 +235,7 @@ class Driver(ABC):
         return action
 
     def decide(self, action: Action, record: Tracked, terms: mockex.Terms, why: str | None) -> None:
-        record.is_decided, record.admitted_by = True, None if why else self.clock.now
+        record.is_decided, record.admitted_by = True, -math.inf if why else self.clock.now
         self.oracle.grounds.update()
         self.stage.emit(Decided(self.clock.now, action, record, terms, why), keep=False)
 

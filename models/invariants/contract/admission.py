@@ -85,7 +85,7 @@ def a_refusal_has_a_cause(oracle: Oracle, decided: Decided, record: Tracked) -> 
         causes.add("max_position")
     since = action.at - 60 - ROUNDING_SECONDS
     recent = sum(
-        other is not record and (other.sending > 0 or (other.admitted_by or -math.inf) > since)
+        other is not record and (other.sending > 0 or other.admitted_by > since)
         for other in oracle.requests.values()
     )
     if recent >= (limits.max_orders_per_minute or math.inf):

@@ -44,8 +44,8 @@ def a_repeat_sends_nothing(oracle: Oracle, call: Call, record: Tracked) -> None:
     """A repeat returns the stored order"""
     is_repeat = call.action.kind == "submit" and call.action.request is record
     if is_repeat and GATEWAY in oracle.abilities:
-        is_first = record.sends[0].action is call.action if record.sends else not record.stored
-        assert is_first, f"request {record.id!r} already had an outcome, and its repeat was sent"
+        is_first = record.sends[0].action is call.action if record.sends else True
+        assert is_first and not call.action.is_repeat, f"request {record.id!r} already had an outcome, and its repeat was sent"
 
 
 @IDEMPOTENT.of_its_order(Returned, "submit")

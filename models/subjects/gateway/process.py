@@ -71,7 +71,7 @@ class GatewayProcess(Driver):
     def start(self, step: Scripted | None = None) -> None:
         oracle = self.oracle
         oracle.journal_is_behind, oracle.unheard_failures = False, 0
-        oracle.grounds.reconciled = False
+        oracle.grounds.reconciled = oracle.knows_the_account = False
         for record in oracle.records.values() if self.stage.config.on_restart == "cancel" else ():
             record.may_be_canceled_anyway = True
         super().start(step)
@@ -177,7 +177,7 @@ class GatewayProcess(Driver):
     def _believe(self, record: Tracked, stored: gateway.Order | None) -> None:
         belief = record.belief
         if stored != record.stored:
-            belief = stored and Belief(_BELIEFS[stored.state], stored.filled)
+            belief = stored and _as_belief(stored)
         if stored is not None:
             if stored.request_id == record.id:
                 record.terms = record.terms or terms_of(stored)
@@ -209,3 +209,8 @@ class GatewayProcess(Driver):
         for name in _SEND_LINES.findall(fresh):
             if record := self.oracle.requests.get(name.decode()):
                 record.logged_sends += 1
+
+
+def _as_belief(order: gateway.Order) -> Belief:
+    state = _BELIEFS[order.state]
+    return Belief("canceled" if state == "failed" and order.filled else state, order.filled)
