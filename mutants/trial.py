@@ -15,8 +15,6 @@ Status = Literal["killed", "survived", "timeout", "error"]
 # Given a world and its breach. It must import what it uses when called, after the mutation.
 Illustrator = Callable[[Any, Any], str]
 
-# By turns, whatever the mutant. Only the reference venue can show a resend after an unclear send.
-_VENUES = ("reference", "alpaca", "reference", "binance", "fyers")
 UNIMPORTABLE = "it cannot be imported"
 _GRACE_SECONDS = 120  # for shrinking
 _CLUMSY_EDIT = re.compile(r"raised (NameError|UnboundLocalError|AttributeError|\w*ImportError)")
@@ -24,9 +22,9 @@ _CLUMSY_EDIT = re.compile(r"raised (NameError|UnboundLocalError|AttributeError|\
 
 @dataclass(frozen=True)
 class Budget:
-    engine: Literal["swarm", "hypothesis"]
+    engine: Literal["plan", "swarm", "hypothesis"]
     seed: int
-    runs: int
+    runs: int  # on each venue
     seconds: float
     shrinks: bool = True
 
@@ -83,20 +81,21 @@ def try_mutant(mutant: Mutant, budget: Budget, illustrate: Illustrator | None = 
 def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Verdict:
     began = time.process_time()
     try:  # imported only now, so that they get the mutated gateway
-        from orderproof.models import Subject, traces
-        from orderproof.models.search.failures import shrunk
-        from orderproof.models.search.searching import Plan, first_failure
+        from orderproof.models import Subject
+        from orderproof.models.search import traces
+        from orderproof.models.search.searching import Search, first_failure
+        from orderproof.models.search.shrinking import shrunk
+        from orderproof.models.venues import VENUES
     except Exception as error:
         return Verdict(mutant_id, "error", message=f"{UNIMPORTABLE}: {error!r}")
 
-    plan = Plan(budget.engine, budget.seed, budget.runs)
-    subject, failure, runs = first_failure(
-        [Subject(venue=each) for each in _VENUES], plan, budget.seconds
-    )
+    wanted = Search(budget.engine, budget.seed, budget.runs)
+    subjects = [Subject(venue=each) for each in VENUES]  # by turns, whatever the mutant
+    subject, failure, runs, is_whole = first_failure(subjects, wanted, budget.seconds)
     searched = time.process_time()
     verdict = Verdict(mutant_id, "survived", runs, searched - began)
     if failure is None:
-        return verdict if runs >= budget.runs else replace(verdict, status="timeout")
+        return verdict if is_whole else replace(verdict, status="timeout")
     if "without any I/O" in failure.message:  # the watchdog's word, which rests on real time
         return replace(verdict, status="timeout", message=failure.message)
     world = None
@@ -121,8 +120,9 @@ def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Ver
 
 def _confirmed(verdict: Verdict) -> Verdict:
     """A kill counts only if the gateway as it is passes the same steps."""
-    from orderproof.models import Subject, traces
+    from orderproof.models import Subject
     from orderproof.models.engines.running import play
+    from orderproof.models.search import traces
 
     trace = traces.decode(verdict.trace.encode())
     if broken := play(Subject(venue=trace.venue), trace.run).breaches:

@@ -49,6 +49,7 @@ class Operation(Struct, frozen=True):
     order_id: str | None = None
     terms: Terms | None = None
     whole_book: bool = False  # a status call that returns all of today's orders
+    history: bool = False  # a listing that shows ended orders too
     weight: int = 1  # against the venue's rate limit
     complaint: Answer | None = None  # what is wrong with an invalid call
     detail: Any = None  # the dialect's own: filters, cursors, timestamps; hashable

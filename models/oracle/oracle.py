@@ -213,9 +213,9 @@ class Oracle:
             self.stirred[record.id] = record
             told = record.told
             told.missed(call.at, min(self.settle_seconds, _WORLDS_SETTLE_SECONDS))
-            if told.states == ABSENT and told.unclear_at is not None:
+            if record.known_since_index is None and told.unclear_at is not None:
                 settled_at = told.unclear_at + self.settle_seconds - ROUNDING_SECONDS
-                record.was_maybe_absent = True
+                record.was_maybe_absent |= call.at >= settled_at
                 record.may_be_settled |= told.misses >= 2 and told.last_miss_at >= settled_at
             self._check_the_model(record)
 
@@ -237,8 +237,9 @@ class Oracle:
         is_ours = self.knows_the_account or (call.http and call.operation.kind != "cancel")
         for record, report in self._reported(call):
             self.stirred[record.id] = record
-            # A venue's history can trail, so only its endings bind.
-            if is_durable and is_ours and not (call.operation.history and report.working):
+            # A venue's history can trail, so only the endings of known orders bind.
+            is_past = call.operation.history and (report.working or _differs(record, report))
+            if is_durable and is_ours and not is_past:
                 self._know(record, report, call)
         if is_durable and call.outcome == "missing" and call.request is not None:
             self._know_of_a_miss(tracked(call.request), call)
@@ -347,6 +348,8 @@ class Oracle:
 
     def _know_of_a_miss(self, record: Tracked, call: Call) -> None:
         since = record.known_since_index
+        if exemptions.FORGOTTEN in record.exemptions:
+            return
         if since is None or call.index < max(since, record.told_at_index) or record.told.is_closed:
             return
         record.missed_at.append(call.at)
@@ -355,7 +358,8 @@ class Oracle:
             self._contradict(record, call, what)
 
     def _contradict(self, record: Tracked, call: Call, what: str) -> None:
-        if record.person_gave is None and exemptions.FORGOTTEN not in record.exemptions:
+        is_over = record.source == "orphan" and record.is_yesterdays  # orders there last one day
+        if record.person_gave is None and not is_over:
             if record.contradiction is None:
                 self.surprises.append((call.action, record, "contradicts the journal"))
             record.contradiction, record.contradicted_at = what, call.at
@@ -379,7 +383,7 @@ class Oracle:
         return [
             record
             for record in self.records.values()
-            if record.sends and not record.told.exists and record.client_id not in shown
+            if record.sends and record.known_since_index is None and record.client_id not in shown
             if all(order.hidden or order.id in record.earlier_orders for order in record.orders)
             or (operation.whole_book and not record.is_yesterdays)
             or exemptions.UNSEEN in record.exemptions
@@ -393,7 +397,9 @@ class Oracle:
     def _stop_sending(self, action: Action, *, is_shaken: bool = False) -> None:
         if action.places is not None:
             record = self.stirred[action.places.id] = tracked(action.places)
-            if not record.is_decided:  # it may have been admitted, and never have shown it
+            if (
+                record.admitted_by == -math.inf and not action.is_repeat
+            ):  # it may have been admitted, and never have shown it
                 record.admitted_by = self.clock.now
             record.sending -= 1
             record.idle_since_index = len(self.history)

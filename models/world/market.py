@@ -114,6 +114,8 @@ class Market:
         self._faults["day_rolled_over"] += 1
         for record in self._oracle.records.values():
             record.is_yesterdays = True
+            if record.source == "orphan":
+                record.contradiction = None
             was_sent = record.orders or record.sending or record.is_shaken
             if was_sent and not (record.told.is_closed and record.known_ended):
                 record.exempt(exemptions.YESTERDAYS)

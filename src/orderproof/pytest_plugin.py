@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from orderproof.models.search.searching import Engine
     from orderproof.reports.failure import Filed
 
-# The runs of one suite, by test. `--fuzz-runs` scales them, and keeps their proportions.
-DEFAULT_RUNS = {"test_swarm": 2400, "test_model": 240, "test_real_processes": 10}
+# The tests of one suite share `--fuzz-runs` in these proportions. The first has no limit by
+# default, and the others have these runs.
+USUAL_RUNS = {"test_plan_and_swarm": 2400, "test_model": 240, "test_real_processes": 10}
 BOT_SLOWDOWN = 6
 SHRINK_ALLOWANCE_SECONDS = 900
 _FIXTURE = "orderproof_search"
@@ -48,6 +49,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--fuzz-seed", type=int, metavar="N", help="default: a fresh seed, which is printed")
     add("--fuzz-shard", default="1/1", metavar="I/N", help="part I of N, as one of N machines")
     add("--fuzz-json", metavar="FILE", help="write the result, for `orderproof merge`")
+    parser.addini("fuzz_runs", "the default of --fuzz-runs, in place of the whole plan", type="int")
     parser.addini(
         "fuzz_require_reach",
         "fail a full-size run in which a fault never fired or a situation was never reached",
@@ -109,12 +111,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _spread_the_long_ones(items: list[pytest.Item], fuzzing: list[pytest.Item]) -> None:
-    """xdist hands tests out in pairs, so two swarm shards in a row would share one worker."""
+    """xdist hands tests out in pairs, so two shards of the plan in a row would share one worker."""
     is_fuzzing = set(fuzzing)
     places = iter([place for place, item in enumerate(items) if item in is_fuzzing])
     for _, group in groupby(fuzzing, key=lambda item: item.parent):
         suite = list(group)
-        long = [item for item in suite if item.name.startswith("test_swarm")]
+        long = [item for item in suite if item.name.startswith("test_plan")]
         short = [item for item in suite if item not in long]
         for item in filter(None, chain.from_iterable(zip_longest(long, short))):
             items[next(places)] = item
@@ -132,9 +134,10 @@ def world() -> Iterator["World"]:
 @pytest.fixture
 def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Runs one shard of a suite."""
+    from msgspec.structs import replace
+
     from orderproof.models import CannotJudge, Subject
-    from orderproof.models.focus import FOCUSES
-    from orderproof.models.search.searching import Plan, search
+    from orderproof.models.search.searching import Search, search
     from orderproof.reports.failure import FOLDER, describe_filed, file_failure
 
     config, node = request.config, request.node
@@ -144,16 +147,18 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
         runs, seconds = _budget(config, node.originalname)
         if runs is not None and subject.is_bot and not config.option.fuzz_runs:
             runs //= BOT_SLOWDOWN
-        if runs is not None and "model" in more and not subject.is_bot:
-            runs = -(-runs // len(FOCUSES))
+        if runs is not None and "model" in more:
+            runs = -(-runs // len(subject.focuses))
         database = str(folder / "examples") if config.option.fuzz_seed is None else None
         seed = config.stash[_SEED]
         shard, shards = Shard.parse(config.option.fuzz_shard).split(shard, shards)
-        plan = Plan(
+        wanted = Search(
             engine, seed, runs, seconds, shard=shard, shards=shards, database=database, **more
         )
+        if subject.is_bot and runs is None and seconds is None:
+            wanted = replace(wanted, stops_when_broken=True)
         try:
-            result = search(subject, plan)
+            result = search(subject, wanted)
         except CannotJudge as error:
             raise pytest.fail.Exception(f"COULD NOT JUDGE: {error}", pytrace=False) from None
         node.user_properties.append((TALLY, {k: _plain(v) for k, v in vars(result.tally).items()}))
@@ -178,10 +183,12 @@ def _plain(value: object) -> object:
     return dict(value) if isinstance(value, Counter) else value
 
 
-def _budget(config: pytest.Config, test: str) -> tuple[int | None, float]:
+def _budget(config: pytest.Config, test: str) -> tuple[int | None, float | None]:
     """The runs of all a test's shards together, or else the seconds of each."""
     if seconds := config.option.fuzz_seconds:
         workers = getattr(config, "workerinput", {}).get("workercount", 1)
         return None, seconds / math.ceil(config.stash[_FUZZ_TESTS] / workers)
-    usual = sum(DEFAULT_RUNS.values())
-    return math.ceil(DEFAULT_RUNS[test] * (config.option.fuzz_runs or usual) / usual), 0.0
+    asked = config.option.fuzz_runs or config.getini("fuzz_runs")
+    if not asked:
+        return None if test == "test_plan_and_swarm" else USUAL_RUNS[test], None
+    return math.ceil(USUAL_RUNS[test] * asked / sum(USUAL_RUNS.values())), None

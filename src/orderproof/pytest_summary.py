@@ -41,7 +41,7 @@ class Summary:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._tally is None:
             return
-        from orderproof.models import census
+        from orderproof.models.search import census
 
         if self._config.getini("fuzz_require_reach") and self._tally.runs >= REACH_NEEDS_RUNS:
             self._fell_short = bool(
@@ -61,6 +61,8 @@ class Summary:
         terminalreporter.line(f"{summary.totals(self._tally)}, from --fuzz-seed {self._seed}")
         for line in summary.coverage(self._tally, in_full=True):
             terminalreporter.line(line)
+        if cut_short := summary.plan_cut_short(self._tally.plan_done, self._tally.plan_total):
+            terminalreporter.line(cut_short.strip(" ()"))
         if self._fell_short:
             terminalreporter.line("FAILED: a pass counts only if all of those happened", red=True)
 
@@ -78,7 +80,7 @@ class Summary:
         option = self._config.option
         if option.fuzz_json is None:
             return
-        from orderproof.models import census
+        from orderproof.models.search import census
         from orderproof.models.tally import Tally
         from orderproof.reports import summary
 

@@ -68,7 +68,8 @@ def route(request: Request, credentials: Credentials) -> Operation:
         case "POST", "v2", "orders":
             operation = _placement(Parameters.from_json(request.body))
         case "GET", "v2", "orders":
-            operation = Operation("listing", detail=_order_filter(parameters))
+            wanted = _order_filter(parameters)
+            operation = Operation("listing", history=not wanted.working, detail=wanted)
         case "GET", "v2", "orders:by_client_order_id" | "orders%3Aby_client_order_id":
             client_id = parameters.text("client_order_id", _CLIENT_ID)
             operation = Operation("status", client_id=client_id)

@@ -166,7 +166,7 @@ def _history(parameters: Parameters, cursor_name: str) -> Detail:
 
 
 def _all_orders(parameters: Parameters) -> Operation:
-    return Operation("listing", weight=20, detail=_history(parameters, "orderId"))
+    return Operation("listing", history=True, weight=20, detail=_history(parameters, "orderId"))
 
 
 def _trades(parameters: Parameters) -> Operation:

@@ -70,7 +70,7 @@ def route(request: Request, credentials: Credentials, bare_tags: bool) -> Operat
             operation = Operation("trades", client_id=_tag_filter(parameters, bare_tags))
         case "GET", "api", "v3", "order-history":
             parameters.only("status", "0")
-            operation = Operation("listing", detail=_history(parameters))
+            operation = Operation("listing", history=True, detail=_history(parameters))
         case "GET", "api", "v3", "trade-history":
             operation = Operation("trades", detail=_history(parameters))
         case "GET", "api", "v3", ("positions" | "funds" | "holdings" | "profile") as topic:

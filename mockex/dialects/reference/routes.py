@@ -37,7 +37,8 @@ def _route(request: Request) -> Operation:
     parameters = Parameters.from_query(query)
     match request.method, *path.split("/")[1:]:
         case "GET", "orders":
-            operation = Operation("listing", detail=_order_filter(parameters))
+            wanted = _order_filter(parameters)
+            operation = Operation("listing", history=wanted.ended_too, detail=wanted)
         case "GET", "trades":
             trades_of = parameters.optional_text("order_id")
             after = parameters.whole_number("after") or 0

@@ -83,6 +83,9 @@ def a_refusal_has_a_cause(oracle: Oracle, decided: Decided, record: Tracked) -> 
     causes = window.may | _broken_by_itself(oracle, terms)
     if EXACT.add(window.most_exposure, terms.quantity) > limits.max_position:
         causes.add("max_position")
+    is_out_of_time = decided.at > action.at + oracle.config.deadline_seconds
+    if action.kind == "replace" and (is_out_of_time or oracle.may_have_waited(action.at)):
+        causes.add("cooldown")
     since = action.at - 60 - ROUNDING_SECONDS
     recent = sum(
         other is not record and (other.sending > 0 or other.admitted_by > since)

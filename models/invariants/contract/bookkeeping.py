@@ -76,7 +76,8 @@ def trades_converge(oracle: Oracle, healed: Healed, record: Tracked) -> None:
     assert _total(stored.trades) == stored.filled, (
         f"request {record.id!r} has {stored.filled} filled, and trades of {_total(stored.trades)}"
     )
-    if not record.is_irregular and not record.orders[0].trades_hidden and stored.resolution is None:
+    is_out_of_reach = record.orders[0].trades_hidden or record.is_yesterdays
+    if not record.is_irregular and not is_out_of_reach and stored.resolution is None:
         trades = oracle.dialect.exchange.trades
         truth = [each for each in trades if each.report.order_id == record.orders[0].id]
         listed = sorted((each.quantity, each.price) for each in stored.trades if not each.stand_in)

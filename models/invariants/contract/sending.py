@@ -45,7 +45,9 @@ def a_repeat_sends_nothing(oracle: Oracle, call: Call, record: Tracked) -> None:
     is_repeat = call.action.kind == "submit" and call.action.request is record
     if is_repeat and GATEWAY in oracle.abilities:
         is_first = record.sends[0].action is call.action if record.sends else True
-        assert is_first and not call.action.is_repeat, f"request {record.id!r} already had an outcome, and its repeat was sent"
+        assert is_first and not call.action.is_repeat, (
+            f"request {record.id!r} already had an outcome, and its repeat was sent"
+        )
 
 
 @IDEMPOTENT.of_its_order(Returned, "submit")

@@ -37,6 +37,7 @@ def _shard(text: str) -> Shard:
 
 
 class Engine(StrEnum):
+    plan = "plan"
     swarm = "swarm"
     hypothesis = "hypothesis"
 
@@ -52,7 +53,7 @@ TraceFile = Annotated[Path, Argument(metavar="TRACE", help="A trace that a searc
 Venue = Annotated[
     str | None, Option(metavar="V", help="reference (the default), alpaca, binance or fyers.")
 ]
-EngineOption = Annotated[Engine, Option(help="How runs are generated.")]
+EngineOption = Annotated[Engine, Option(help="How runs are generated. The swarm follows the plan.")]
 Real = Annotated[
     bool, Option("--real", help="Use a child process, loopback HTTP, files on disk and SIGKILL.")
 ]
@@ -72,10 +73,10 @@ JsonFile = Annotated[
 def fuzz(
     target: Target = None,
     venue: Venue = None,
-    engine: EngineOption = Engine.swarm,
+    engine: EngineOption = Engine.plan,
     real: Real = False,
     seconds: Annotated[
-        float | None, Option(metavar="S", help="Search for this long. Default: 20.")
+        float | None, Option(metavar="S", help="Search for this long, the plan first.")
     ] = None,
     runs: Annotated[
         int | None, Option(min=1, metavar="N", help="Search this many runs instead.")
@@ -152,8 +153,11 @@ def mutants(
             metavar="[ID]...", help="Only these, such as M44; up to ten come with diff and story."
         ),
     ] = None,
-    engine: EngineOption = Engine.swarm,
+    engine: EngineOption = Engine.plan,
     seed: Seed = None,
+    harmless_runs: Annotated[
+        int, Option(metavar="N", min=1, help="Runs of each harmless variant, on each venue.")
+    ] = 200,
     jobs: Jobs = None,
     shard: ShardOption = "1/1",
     json_file: JsonFile = None,
@@ -161,7 +165,9 @@ def mutants(
     """Plant faults in the gateway, and check that each is caught."""
     from orderproof.cli.mutants import run
 
-    raise typer.Exit(run(ids or [], engine.value, seed, jobs, _shard(shard), json_file))
+    raise typer.Exit(
+        run(ids or [], engine.value, seed, harmless_runs, jobs, _shard(shard), json_file)
+    )
 
 
 @app.command()

@@ -3,8 +3,10 @@
 import json
 
 from orderproof.cli.exits import HELD, VIOLATED
-from orderproof.models import CannotJudge, Violation, World, story
+from orderproof.models import CannotJudge, Violation, World
 from orderproof.models.engines.cases import CASES, Case
+from orderproof.models.subjects.gateway.driver import GatewayDriver
+from orderproof.models.world import story
 
 
 def run(name: str | None, raw: bool) -> int:
@@ -21,14 +23,16 @@ def run(name: str | None, raw: bool) -> int:
 
 def _play(name: str, case: Case, raw: bool) -> str:
     with World(config=case.run.config) as world:
+        driver, opening_calls = world.driver, world.tally.exchange_calls
+        assert isinstance(driver, GatewayDriver)
         for step in case.run.steps:
             world.take(step)
-        told, log = story.tell(world), world.gateway.host.read_log(0)
+        told, log = story.tell(world.history), driver.host.read_log(0)
         orders, calls = len(world.exchange.orders), world.tally.exchange_calls
         world.heal()
     if raw:
         return "\n".join(
             json.dumps({**json.loads(line), "case": name}) for line in log.splitlines()
         )
-    counts = f"Orders at the exchange: {orders}. Calls: {calls - 1}."  # less the opening's own
+    counts = f"Orders at the exchange: {orders}. Calls: {calls - opening_calls}."
     return f"== {name}\n{case.lesson}\n\n{told}\n\n{counts} Every invariant held.\n"

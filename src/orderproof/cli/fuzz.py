@@ -4,19 +4,17 @@ import secrets
 import time
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from orderproof.cli import searching
 from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.progress import progress_line
-from orderproof.models import CannotJudge, census
-from orderproof.models.search.searching import Engine, Plan, Result, batches, search
+from orderproof.models import CannotJudge
+from orderproof.models.engines.failures import Result
+from orderproof.models.search import census
+from orderproof.models.search.searching import Engine, Search, search
 from orderproof.models.search.workers import usable_cores
 from orderproof.reports import summary
 from orderproof.reports.failure import FOLDER
 from orderproof.shards import Shard
-
-DEFAULT_SECONDS = 20.0
 
 
 def run(
@@ -41,21 +39,23 @@ def run(
             raise CannotJudge("give --seconds or --runs, not both")
         searching.check_shard(shard, seed_was_given)
         subject = searching.choose_subject(target, venue)
-        plan = Plan(engine, seed, runs, seconds or DEFAULT_SECONDS, real, database=database)
-        plan = replace(plan, shard=shard.number - 1, shards=shard.of)
-        if next(batches(plan), None) is None:
+        # A bot's runs are slow, so by default its first findings are shown without waiting.
+        stops = subject.is_bot and seconds is None and runs is None
+        wanted = Search(
+            engine, seed, runs, seconds, real, stops, None, shard.number - 1, shard.of, database
+        )
+        if runs is not None and not wanted.share(runs):
             raise CannotJudge(f"{runs} runs leave none for shard {shard}")
-        if subject.is_bot and seconds is None and runs is None:
-            plan = replace(plan, seconds_if_broken=DEFAULT_SECONDS / 4)
         mode = ", real processes" if real else ""
         print(f"Fuzzing {subject.name} on {subject.venue}: {engine}{mode}, seed {seed}", flush=True)
         began = time.monotonic()
         with progress_line() as show:
 
             def on_progress(result: Result) -> None:
-                show(f"{summary.totals(result.tally)}, {len(result.found)} invariants broken")
+                so_far = f"{summary.totals(result.tally)}, {len(result.found)} invariants broken"
+                show(summary.plan_progress(result.tally) + so_far)
 
-            result = search(subject, plan, jobs or usable_cores(), on_progress)
+            result = search(subject, wanted, jobs or usable_cores(), on_progress)
         elapsed = time.monotonic() - began
         filed = searching.report_failures(subject, result.failures, target)
     tally = result.tally
@@ -64,5 +64,8 @@ def run(
     content |= {"shard": str(shard), "search": what | {"runs": runs}}
     summary.write_json(json_file, content)
     print(f"\n{summary.totals(tally)} in {elapsed:.1f} s")
-    print(*summary.coverage(tally, in_full=False), searching.verdict_line(filed), sep="\n")
+    last_line = searching.verdict_line(filed) + summary.plan_cut_short(
+        tally.plan_done, tally.plan_total
+    )
+    print(*summary.coverage(tally, in_full=False), last_line, sep="\n")
     return VIOLATED if filed else HELD

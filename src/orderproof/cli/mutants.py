@@ -11,17 +11,16 @@ from orderproof.cli.progress import progress_line
 from orderproof.cli.searching import check_shard
 from orderproof.models import CannotJudge
 from orderproof.models.search.searching import Engine
-from orderproof.models.search.workers import run_all, usable_cores
+from orderproof.models.search.workers import Workers, usable_cores
 from orderproof.mutants import CATALOG, CONTROLS, Budget, Mutant, Verdict, try_mutant
 from orderproof.reports import mutants as report
 from orderproof.reports.failure import FOLDER
 from orderproof.reports.summary import write_json
 from orderproof.shards import Shard
 
-SWARM_RUNS = 60_000
-SWARM_SECONDS = 1200
+RUNS = 20_000  # on each venue
+SECONDS = 1200
 HYPOTHESIS_SECONDS = 60
-LEAST_CONTROL_RUNS = 200
 MOST_SHOWN_IN_FULL = 10
 
 
@@ -29,6 +28,7 @@ def run(
     ids: list[str],
     engine: Engine,
     seed: int | None,
+    harmless_runs: int,
     jobs: int | None,
     shard: Shard,
     json_file: Path | None,
@@ -43,17 +43,18 @@ def run(
         raise CannotJudge(f"{len(names)} mutants leave none for shard {shard}")
     seed = secrets.randbelow(2**32) if seed is None else seed
     jobs = jobs or usable_cores()
-    budget = Budget(engine, seed, SWARM_RUNS, SWARM_SECONDS)
+    budget = Budget(engine, seed, RUNS, SECONDS)
     if engine == "hypothesis":
         import hypothesis.stateful  # noqa: F401 - once here, not in each child
 
         budget = replace(budget, seconds=HYPOTHESIS_SECONDS)
     print(f"Hunting {len(chosen)} mutants: {engine}, seed {seed}", flush=True)
     verdicts = _try_all(chosen, budget, jobs, "mutants")
-    # The controls face every run that it took to kill any mutant.
-    needed = [verdict.runs for verdict in verdicts if verdict.status == "killed"]
-    same_search = replace(budget, runs=max([LEAST_CONTROL_RUNS, *needed]), seconds=SWARM_SECONDS)
-    controls = _try_all(list(CONTROLS), same_search, jobs, "controls")
+    # Of the harmless variants, a trial of named mutants takes the unmutated gateway alone.
+    harmless = CONTROLS[:1] if ids else CONTROLS[shard.number - 1 :: shard.of]
+    controls = _try_all(
+        list(harmless), Budget(engine, seed, harmless_runs, SECONDS), jobs, "controls"
+    )
     passed = report.passed(verdicts, controls)
     folder = FOLDER / "mutants"
     content = report.store(verdicts, controls, budget, folder)
@@ -70,8 +71,8 @@ def run(
 def _try_all(mutants: list[Mutant], budget: Budget, jobs: int, what: str) -> list[Verdict]:
     done: dict[str, Verdict] = {}
     trial = partial(try_mutant, budget=budget, illustrate=_timeline)
-    with progress_line() as show:
-        for verdict in run_all(trial, mutants, min(jobs, len(mutants))):
+    with progress_line() as show, Workers(trial, min(jobs, len(mutants) or 1)) as workers:
+        for verdict in workers.run_all(mutants):
             done[verdict.id] = verdict
             show(f"{len(done)} of {len(mutants)} {what} tried; {verdict.id} {verdict.status}")
     return [done[mutant.id] for mutant in mutants]

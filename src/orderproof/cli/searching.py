@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orderproof.fault_injection.box import sandbox
 from orderproof.models import CannotJudge, Subject, load_subject
-from orderproof.models.search.failures import Failure
+from orderproof.models.engines.failures import Failure
 from orderproof.models.tally import Tally
 from orderproof.reports import summary
 from orderproof.reports.failure import Filed, describe_filed, file_failure

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.searching import choose_subject
-from orderproof.models import CannotJudge, Subject, World, story, traces
-from orderproof.models.search.first_order import place_one_clean_order
-from orderproof.models.search.failures import Failure, failures_of, shrunk
+from orderproof.models import CannotJudge, Subject, World
+from orderproof.models.engines.failures import Failure, failures_of
 from orderproof.models.engines.running import play
+from orderproof.models.search import traces
+from orderproof.models.search.first_order import place_one_clean_order
+from orderproof.models.search.shrinking import shrunk
+from orderproof.models.world import story
 from orderproof.printing import printable
 from orderproof.reports import regression, timeline
 from orderproof.reports.failure import describe
@@ -22,7 +25,7 @@ def replay(path: Path, target: str | None, real: bool, html: Path | None) -> int
     trace = traces.read(path)
     world, failure = _play(_subject_for(trace, target), trace, real or trace.real)
     if failure is None:
-        print(story.tell(world), "PASSED: every invariant held.", sep="\n\n")
+        print(story.tell(world.history), "PASSED: every invariant held.", sep="\n\n")
     else:
         print(describe(failure), f"FAILED: {', '.join(world.breaches)}", sep="\n\n")
     if html is not None:
@@ -64,7 +67,7 @@ def _subject_for(trace: traces.Trace, target: str | None) -> Subject:
         raise CannotJudge(f"this trace is of {name}; add its FILE.py:Name after the trace")
     else:
         subject = Subject(venue=trace.venue, settle_seconds=trace.settle_seconds)
-    if trace.invariant not in {check.name for check in subject.checks()}:
+    if trace.invariant not in {*subject.checked, *traces.RETIRED}:
         name = printable(trace.invariant)
         raise CannotJudge(
             f"this trace broke {name}; add the FILE.py:Name of a suite that checks it"

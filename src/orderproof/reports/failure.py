@@ -8,8 +8,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from orderproof.models import Config, Subject, traces
-from orderproof.models.search.failures import Failure, shrunk
+from orderproof.models import Config, Subject
+from orderproof.models.engines.failures import Failure
+from orderproof.models.search import traces
+from orderproof.models.search.shrinking import shrunk
 from orderproof.models.spelling import spell_config
 from orderproof.printing import printable
 from orderproof.reports import timeline

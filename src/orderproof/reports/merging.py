@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from orderproof.models import CannotJudge, census, traces
+from orderproof.models import CannotJudge
+from orderproof.models.search import census, traces
 from orderproof.mutants import Verdict
 from orderproof.reports.failure import write_files
 from orderproof.shards import Shard
@@ -37,6 +38,8 @@ class Part(Struct):
     search_seconds: float = 0.0
     faults: dict[str, _Count] = {}
     situations: dict[str, _Count] = {}
+    plan: dict[str, _Count] = {}
+    invariants: dict[str, dict[str, _Count]] = {}
     not_checked: list[str] = []
     violations: list[Violation] = []
     mutants: list[Verdict] | None = None
@@ -73,6 +76,14 @@ def merge_searches(parts: list[Part], folder: Path) -> dict[str, Any]:
         **{name: sum(getattr(part, name) for part in parts) for name in _TOTALS},
         "faults": dict(sum((Counter(part.faults) for part in parts), Counter[str]())),
         "situations": dict(sum((Counter(part.situations) for part in parts), Counter[str]())),
+        "plan": {key: sum(part.plan.get(key, 0) for part in parts) for key in ("done", "total")},
+        "invariants": {
+            name: {
+                key: sum(part.invariants.get(name, {}).get(key, 0) for part in parts)
+                for key in ("judged", "exempted")
+            }
+            for name in sorted({name for part in parts for name in part.invariants})
+        },
         "not_checked": [
             line
             for line in unchecked

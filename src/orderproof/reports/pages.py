@@ -12,4 +12,5 @@ _environment = jinja2.Environment(
 
 
 def render_page(name: str, **values: object) -> str:
-    return _environment.get_template(name).render(**values)
+    page = _environment.get_template(name).render(**values)
+    return page.encode(errors="backslashreplace").decode()  # a lone surrogate fits no file

@@ -6,7 +6,7 @@ import textwrap
 from msgspec import Struct
 
 from orderproof.models import Config, Subject, steps
-from orderproof.models.search.failures import Failure
+from orderproof.models.engines.failures import Failure
 from orderproof.models.faults import ANY_CALL
 from orderproof.models.spelling import arguments_of, literal
 from orderproof.printing import printable

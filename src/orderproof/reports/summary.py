@@ -5,9 +5,9 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
-from orderproof.models import census
-from orderproof.models.reach import SITUATIONS
+from orderproof.models.search import census
 from orderproof.models.tally import Tally
+from orderproof.models.world.situations import SITUATIONS
 from orderproof.printing import printable
 from orderproof.reports.failure import Filed
 
@@ -18,6 +18,15 @@ def totals(tally: Tally) -> str:
     return f"{tally.runs:,} runs, {tally.steps:,} steps, {tally.exchange_calls:,} exchange calls"
 
 
+def plan_progress(tally: Tally) -> str:
+    return f"plan {tally.plan_done} of {tally.plan_total}, " if tally.plan_total else ""
+
+
+def plan_cut_short(done: int, total: int) -> str:
+    """What a verdict's line must add, if anything."""
+    return f" (The plan was cut short: {done} of its {total} parts ran.)" if done < total else ""
+
+
 def coverage(tally: Tally, *, in_full: bool) -> list[str]:
     unfired, unreached = census.never_fired(tally), census.never_reached(tally)
     situations = len(tally.possible & SITUATIONS.keys())
@@ -26,6 +35,13 @@ def coverage(tally: Tally, *, in_full: bool) -> list[str]:
     lines += _counts(tally.faults) if in_full else []
     lines.append(f"Situations reached: {situations - len(unreached)} of {situations}")
     lines += _counts(tally.situations) if in_full else []
+    lines.append("Checks of each invariant, and how many more were exempted:")
+    lines += _wrapped(
+        [
+            f"{name} {count:,}" + (f" (+{lifted:,})" if (lifted := tally.exempted[name]) else "")
+            for name, count in sorted(tally.judged.items())
+        ]
+    )
     if tally.caveats:
         lines += ["Not checked:", *(f"  {printable(each)}" for each in sorted(tally.caveats))]
     if unfired:
@@ -47,6 +63,11 @@ def search_json(
         "search_seconds": round(seconds, 3),
         "faults": dict(sorted(tally.faults.items())),
         "situations": dict(sorted(tally.situations.items())),
+        "plan": {"done": tally.plan_done, "total": tally.plan_total},
+        "invariants": {
+            name: {"judged": count, "exempted": tally.exempted[name]}
+            for name, count in sorted(tally.judged.items())
+        },
         "not_checked": not_checked,
         "violations": list(map(violation_json, filed)),
     }

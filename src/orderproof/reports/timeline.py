@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode
 
-from orderproof.models import World, history, story
+from orderproof.models import World, history
 from orderproof.models.spelling import spell_config
-from orderproof.models.world.world import Breach
+from orderproof.models.world import story
+from orderproof.models.world.stage import Breach
 from orderproof.reports.pages import render_page
 
 MAX_BODY_LENGTH = 2000
@@ -48,7 +49,7 @@ def _rows(world: World, breach: Breach | None) -> list[Row]:
     doubtful: set[str] = set()
     beliefs: dict[str, str] = {}
     truths: dict[str, str] = {}
-    for line in story.lines(world, breach):
+    for line in story.lines(world.history, breach):
         event = line.event
         row = Row(event.at, line.lane, line.text)
         _track_doubt(event, doubtful)

@@ -8,6 +8,8 @@ import msgspec
 
 from orderproof.models import faults
 from orderproof.models.faults import ANY_CALL, KINDS, CallKind, Fault
+from orderproof.models.history import Action
+from orderproof.models.world.fault_plan import Lasting
 
 MAX_SCRIPT_BYTES = 64 * 1024
 MAX_ARMED = 10_000
@@ -21,6 +23,7 @@ _DRAWN = {
         if call in kind.meets and kind.within_bounds and name != "ok"
     ]
     for call in ANY_CALL
+    if call != "info"  # a program must be able to start
 }
 
 
@@ -54,11 +57,13 @@ def _fault(text: str, call: CallKind) -> Fault:
 
 
 class Schedule:
+    """A `FaultPlan` for a program that drives itself."""
+
     def __init__(self, rate: float, seed: int) -> None:
         self.rate = rate
         self._random = Random(seed)
         self._armed: dict[str, deque[Fault]] = {call: deque() for call in ANY_CALL}
-        self._lasting: dict[str, tuple[float, Fault]] = {}
+        self._lasting = Lasting()
 
     def arm(self, script: Script) -> None:
         if any(len(self._armed[call]) + len(more) > MAX_ARMED for call, more in script.items()):
@@ -66,16 +71,10 @@ class Schedule:
         for call, more in script.items():
             self._armed[call] += more
 
-    def next_fault(self, kind: str, now: float) -> Fault:
-        until, fault = self._lasting.get(kind, (0.0, faults.ok))
+    def fault_for(self, kind: str, now: float, action: Action | None = None) -> Fault:
         if self._armed.get(kind):
-            fault = self._armed[kind].popleft()
-        elif now < until:
-            return fault
-        elif kind in _DRAWN and self._random.random() < self.rate:
-            fault = self._random.choice(_DRAWN[kind])
-        else:
-            return faults.ok
-        if KINDS[fault.name].lasting:
-            self._lasting[kind] = now + faults.LASTING_SECONDS, fault
+            return self._lasting.begin(kind, now, self._armed[kind].popleft())
+        fault = self._lasting.still_on(kind, now)
+        if fault is faults.ok and kind in _DRAWN and self._random.random() < self.rate:
+            return self._lasting.begin(kind, now, self._random.choice(_DRAWN[kind]))
         return fault

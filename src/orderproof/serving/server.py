@@ -35,7 +35,7 @@ class FaultyServer(ExchangeServer):
             if request.target.startswith(control.PREFIX):
                 return control.respond(request, self.exchange, self._schedule)
             operation = self.dialect.parse(request)
-            fault = self._schedule.next_fault(operation.kind, self.clock.now())
+            fault = self._schedule.fault_for(operation.kind, self.clock.now())
             reply, wait_seconds = self._carry(operation, fault)
             path = request.target.partition("?")[0]
             note = "" if fault.name == "ok" else f"   [fault: {fault.story}]"
