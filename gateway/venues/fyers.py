@@ -35,7 +35,7 @@ from orderproof.gateway.venues.base import (
     Outcome,
     Repeats,
     Venue,
-    credential,
+    credential_source,
     optional_amount,
     unreadable_order,
 )
@@ -61,7 +61,7 @@ _ENDED = {
     5: (State.REJECTED, "rejected"),
     7: (State.CANCELED, "expired"),
 }
-_ENDED_IN_HISTORY = {"Cancelled": 1, "Executed": 2, "Rejected": 5, "Expired": 7}
+_HISTORY_STATUSES = {"Cancelled": 1, "Executed": 2, "Rejected": 5, "Pending": 6, "Expired": 7}
 _TYPES = {"limit": 1, "market": 2, "stop": 3}
 _DAY_ONLY = frozenset(product(_TYPES, ["day"]))
 _OFFERS = _DAY_ONLY | {("limit", "ioc"), ("market", "ioc")}
@@ -203,7 +203,10 @@ class Fyers(Venue):
         self._product = product
         self._ask_instruments = instruments if callable(instruments) else None
         self._instruments = _checked({} if callable(instruments) else instruments or {})
-        self._app_id, self._token = credential("app_id", app_id), credential("token", token)
+        self._app_id, self._token = (
+            credential_source("app_id", app_id),
+            credential_source("token", token),
+        )
         self.refresh_rules()
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
@@ -393,21 +396,18 @@ class Fyers(Venue):
     def _past(self, raw: msgspec.Raw) -> Report:
         try:
             row = msgspec.json.decode(raw, type=_PastOrder)
-            status = _ENDED_IN_HISTORY.get(row.status, 0)
-            if row.status == "Executed" and row.tradedqty < row.qty:
-                status = _ENDED_IN_HISTORY["Expired"]  # the rest lapsed with its day
             order = _Order(
                 id=row.id_fyers,
                 symbol=row.symbol,
                 side=1 if row.transaction_type == "BUY" else -1,
-                status=status,
+                status=_HISTORY_STATUSES[row.status],
                 qty=row.qty,
                 filledQty=row.tradedqty,
                 limitPrice=row.limit_price,
                 tradedPrice=row.traded_price,
             )
             return replace(self._report(order), created_at=row.trade_date_time / 1000)
-        except ValueError:
+        except (ValueError, KeyError):
             return unreadable_order("", "")
 
 
