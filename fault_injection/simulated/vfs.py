@@ -1,19 +1,24 @@
 """Puts real SQLite on the simulated disk."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import apsw
 
+from orderproof.fault_injection.simulated.disk import Disk
 from orderproof.fault_injection.simulated.file import File
+from orderproof.fault_injection.simulated.scheduler import Life
 
-if TYPE_CHECKING:
-    from orderproof.fault_injection.simulated.disk import Mount
+
+class Mounted(Protocol):
+    disk: Disk
+    life: Life
+
 
 _NAME = "orderproof-simulated"
-_mounts: dict[str, "Mount"] = {}
+_mounts: dict[str, Mounted] = {}
 
 
-def connect(mount: "Mount", name: str) -> apsw.Connection:
+def connect(mount: Mounted, name: str) -> apsw.Connection:
     _mounts[str(id(mount))] = mount
     connection = apsw.Connection(f"/{id(mount)}/{name}", vfs=_NAME)
     # A Python VFS has no shared memory, which WAL needs unless one connection owns the file.
@@ -21,11 +26,11 @@ def connect(mount: "Mount", name: str) -> apsw.Connection:
     return connection
 
 
-def forget(mount: "Mount") -> None:
+def forget(mount: Mounted) -> None:
     _mounts.pop(str(id(mount)), None)
 
 
-def _locate(path: str) -> tuple["Mount", str]:
+def _locate(path: str) -> tuple[Mounted, str]:
     _, key, name = path.split("/")
     return _mounts[key], name
 
@@ -33,7 +38,7 @@ def _locate(path: str) -> tuple["Mount", str]:
 class _Handle:
     """The methods are those of apsw.VFSFile."""
 
-    def __init__(self, mount: "Mount", name: str) -> None:
+    def __init__(self, mount: Mounted, name: str) -> None:
         # SQLite's own VFS syncs the folder along with the first sync of a journal or a WAL.
         self._syncs_folder = name.endswith(("-journal", "-wal"))
         self._disk = mount.disk

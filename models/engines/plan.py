@@ -22,7 +22,7 @@ from orderproof.models import faults, steps
 from orderproof.models.config import Config
 from orderproof.models.engines import novelty
 from orderproof.models.engines.aiming import aim
-from orderproof.models.engines.scenarios import SCENARIOS, A, Depths, Scenario, Trouble
+from orderproof.models.engines.scenarios import COMMON, SCENARIOS, A, Depths, Scenario, Trouble
 from orderproof.models.engines.task import RunByRun
 from orderproof.models.engines.twins import with_fault
 from orderproof.models.faults import ANY_CALL, KINDS, CallKind, Fault
@@ -84,6 +84,7 @@ def parts(subject: Subject) -> list["Part"]:
 class Part(RunByRun):
     def __init__(self, scenario: Scenario, depths: Depths, quirks: tuple[str, ...]) -> None:
         super().__init__()
+        self.weight = 4 if scenario in COMMON else 1
         self._scenario = scenario
         self._depths = depths
         self._settings = {"quirks": quirks, **scenario.settings}
@@ -238,7 +239,7 @@ def _worth_trying(focus: Focus, scenario: Scenario) -> list[type[Step]]:
     return [
         step_type
         for step_type in steps.STEP_TYPES
-        if issubclass(step_type, Scripted) or (scenario.steps == (A,) and step_type not in misuse)
+        if issubclass(step_type, Scripted) or (scenario.tries_all and step_type not in misuse)
     ]
 
 

@@ -39,6 +39,7 @@ class Scenario(Struct, frozen=True):
     troubles: tuple[Depths, ...] = (_ONCE,)  # each is a part of the plan
     settings: dict[str, Any] = {}
     only: tuple[type[Step], ...] = ()  # the steps to try, if not all
+    tries_all: bool = False  # what can befall an order too, and not only what the subject does
     side: Literal["buy", "sell"] = "buy"
 
 
@@ -59,15 +60,20 @@ def _first_order(state: str, troubles: Depths = _ONCE, **settings: Any) -> Scena
 
 
 _ABSENT = _sent(f.dropped, f.dropped, f.dropped, f.dropped)
+_BLIND = (f.error_500,) * 8
 _MISSING = (A, _SOME, s.Poll(), s.Contradict("a"), *_LOOK)
 _THEN_MORE: Depths = (("classes",), ("disk", "races"))
 
-SCENARIOS = (
+# These come first, and get longer turns: every order passes through them.
+COMMON = (
     Scenario("no order yet", (), (*_SURVEY, _THEN_MORE), only=_SENDS),
-    Scenario("working", (A,), _SURVEY),
-    Scenario("part-filled, unheard", (A, _SOME), (_DEEP, (("disk",),))),
-    Scenario("in doubt, and held", (_sent(f.lost_reply, status=(f.endpoint_down,)),), (_DEEP,)),
-    Scenario("in doubt, and absent", (replace(_ABSENT, status=(f.endpoint_down,)),), (_DEEP,)),
+    Scenario("working", (A,), _SURVEY, tries_all=True),
+    Scenario("part-filled, unheard", (A, _SOME), (_DEEP[:2], (("disk",),))),
+    Scenario("in doubt, and held", (_sent(f.lost_reply, status=_BLIND),), (_DEEP,)),
+    Scenario("in doubt, and absent", (replace(_ABSENT, status=_BLIND),), (_DEEP,)),
+)
+SCENARIOS = (
+    *COMMON,
     Scenario("idle", (), ((("every_fault",),), (("disk",),)), only=(s.Reconcile, s.Restart)),
     Scenario("idle, and misused", (), _NO_FAULTS, only=(s.Malformed, s.Misopen, s.Tend)),
     Scenario("a working sale", (replace(A, side="sell", symbol="main"),), side="sell"),

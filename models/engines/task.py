@@ -15,6 +15,8 @@ class Task(ABC):
     So the runs that it makes are the same whichever process makes them, and however fast.
     """
 
+    weight = 1  # by which its turns are longer
+
     @property
     def is_done(self) -> bool:
         return False

@@ -32,7 +32,6 @@ HIDDEN = _cause(
     "The venue holds it, and no read finds it",
     "reads find it again",
     *_NEEDS_READS,
-    "resolutions-hold",
 )
 MISREPORTED = _cause(
     "The venue shows it with other terms, or under another ID",

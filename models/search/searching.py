@@ -81,7 +81,7 @@ def search(
 def first_failure(
     subjects: Sequence[Subject], wanted: Search, seconds: float
 ) -> tuple[Subject, Failure | None, int, bool]:
-    """Search the subjects by turns until one fails.
+    """Search the subjects by turns until one fails. The first has every other turn.
 
     Returns it, its failure, the runs made in all, and whether every search came to its end.
     """
@@ -89,10 +89,12 @@ def first_failure(
     for subject in subjects:
         result, play = Result(), partial(_play_to_a_failure, subject)
         searches.append((subject, result, _turns(subject, wanted, result, partial(map, play), 1)))
-    running = {subject: turns for subject, _, turns in searches}
-    for subject, result, turns in cycle(searches):
+    running = set(subjects)
+    for subject, result, turns in cycle(
+        [each for other in searches[1:] for each in (searches[0], other)] or searches
+    ):
         if next(turns, "over") == "over":
-            running.pop(subject, None)
+            running.discard(subject)
         if result.found or not running or time.monotonic() > stop_at:
             runs = sum(each.tally.runs for _, each, _ in searches)
             return subject, next(iter(result.failures), None), runs, not running
@@ -118,11 +120,11 @@ def _turns(
         while tasks and left > 0:
             if (wanted.stops_when_broken and result.found) or time.monotonic() >= stop_at:
                 return
-            turns, undealt = [], left
+            turns, undealt, weights = [], left, sum(task.weight for task in tasks)
             for number, task in enumerate(tasks):
-                runs = math.ceil(min(length, undealt / (len(tasks) - number)))
+                runs = math.ceil(task.weight * min(length, undealt / weights))
                 turns.append(_Turn(rank + number, task, runs, stop_at))
-                undealt -= runs
+                undealt, weights = undealt - runs, weights - task.weight
             hung = False
             for turn, part in run_all([each for each in turns if each.runs]):
                 tasks[turn.rank - rank] = turn.task

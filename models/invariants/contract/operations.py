@@ -70,21 +70,23 @@ def a_resolution_is_taken_or_refused_for_cause(oracle: Oracle, resolved: Resolve
 
 
 @RESOLUTIONS.of_the_run(Resolved)
-def a_resolution_takes_effect(oracle: Oracle, resolved: Resolved) -> None:
+def a_lifted_cooldown_binds_no_more(oracle: Oracle, resolved: Resolved) -> None:
+    """Lifts the cooldown"""
+    is_lifted = resolved.what == "lift_cooldown" and resolved.is_right
+    assert not (is_lifted and resolved.status.cooldown_seconds), "a lifted cooldown still binds"
+
+
+@RESOLUTIONS.of_its_order(Resolved)
+def a_resolution_takes_effect(oracle: Oracle, resolved: Resolved, record: Tracked) -> None:
     """No known fill goes uncounted"""
-    record, status = resolved.request, resolved.status
-    if not resolved.is_right or resolved.was_refused:
-        return
-    if record is None:
-        assert not status.cooldown_seconds, "the cooldown was lifted, and still binds"
-    elif resolved.what == "accept":
-        assert record.stored and all(
-            each.client_order_id != record.client_id for each in status.orphans
-        ), "an orphan was accepted, and is not booked as ours"
-    else:
-        truth = sum(order.filled for order in record.orders[:1])
-        assert record.stored and record.stored.filled >= truth, (
-            f"request {record.id!r} was settled with {truth} filled, and that is not booked"
+    stored, orphans = record.stored, [each.client_order_id for each in resolved.status.orphans]
+    if resolved.is_right and resolved.what == "accept":
+        assert stored and record.client_id not in orphans, (
+            "an accepted orphan is not booked as ours"
+        )
+    elif resolved.is_right:
+        assert stored and stored.filled >= record.filled, (
+            f"request {record.id!r} was settled with {record.filled} filled, which is not booked"
         )
 
 
@@ -92,8 +94,9 @@ def a_resolution_takes_effect(oracle: Oracle, resolved: Resolved) -> None:
 def a_total_given_too_low_is_still_found(oracle: Oracle, healed: Healed, record: Tracked) -> None:
     """A higher total is booked"""
     stored = record.stored
-    if stored and stored.resolution and record.orders and healed.at < DAY_SECONDS:
-        assert stored.filled >= record.filled or record.orders[0].renamed_to, (
+    is_in_view = any(not (order.hidden or order.renamed_to) for order in record.orders)
+    if stored and stored.resolution and is_in_view and healed.at < DAY_SECONDS:
+        assert stored.filled >= record.filled, (
             f"request {record.id!r} was settled with {stored.filled} filled, "
             f"and any read would show {record.filled}"
         )

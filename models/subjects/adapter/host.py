@@ -12,7 +12,6 @@ from orderproof.fault_injection import Life
 from orderproof.mockex import KEY, SECRET
 from orderproof.mockex.server import HOST
 from orderproof.models import steps
-from orderproof.models.driver.driver import Driver
 from orderproof.models.errors import BotError, CannotJudge
 from orderproof.models.focus import Focus
 from orderproof.models.history import Origin
@@ -20,6 +19,7 @@ from orderproof.models.subjects.adapter.adapter import Adapter, Env
 from orderproof.models.subjects.adapter.switchboard import Switchboard
 from orderproof.models.subjects.children.channel import Channel
 from orderproof.models.subjects.children.fork_server import fork_server_for
+from orderproof.models.world.driver import Driver
 
 PATIENCE_SECONDS = 30  # of real time
 _UNANNOUNCED_SECONDS = 0.25  # native code and subprocesses call without saying that they wait

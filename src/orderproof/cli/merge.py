@@ -8,7 +8,7 @@ from orderproof.models import CannotJudge
 from orderproof.printing import printable
 from orderproof.reports import merging, mutants
 from orderproof.reports.failure import FOLDER
-from orderproof.reports.summary import write_json
+from orderproof.reports.summary import plan_cut_short, write_json
 
 
 def run(paths: list[Path], json_file: Path | None) -> int:
@@ -28,5 +28,6 @@ def run(paths: list[Path], json_file: Path | None) -> int:
             lines.append(f"VIOLATION {each['invariant']}: {each['message']}")
             lines.append(f"  Reproduce:  orderproof replay {shlex.quote(each['trace'])}")
     write_json(json_file, content)
-    print(*map(printable, lines), content["verdict"].upper(), sep="\n")
+    last_line = content["verdict"].upper() + plan_cut_short(**content.get("plan", {}))
+    print(*map(printable, lines), last_line, sep="\n")
     return HELD if content["verdict"] == "passed" else VIOLATED

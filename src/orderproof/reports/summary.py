@@ -22,7 +22,7 @@ def plan_progress(tally: Tally) -> str:
     return f"plan {tally.plan_done} of {tally.plan_total}, " if tally.plan_total else ""
 
 
-def plan_cut_short(done: int, total: int) -> str:
+def plan_cut_short(done: int = 0, total: int = 0) -> str:
     """What a verdict's line must add, if anything."""
     return f" (The plan was cut short: {done} of its {total} parts ran.)" if done < total else ""
 
