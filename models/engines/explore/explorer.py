@@ -12,18 +12,16 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from orderproof.gateway import Gateway
-from orderproof.models import healing, steps
+from orderproof.models import steps
 from orderproof.models.config import Config
 from orderproof.models.engines.explore import moves
 from orderproof.models.engines.explore.fingerprint import fingerprint
 from orderproof.models.engines.explore.moves import FREE, Cost, Move
 from orderproof.models.engines.explore.snapshot import Snapshot
+from orderproof.models.engines.failures import Result, failures_of
 from orderproof.models.history import Call
-from orderproof.models.search.failures import failures_of
-from orderproof.models.search.searching import Result
 from orderproof.models.steps import Step
-from orderproof.models.subjects.subject import Subject
-from orderproof.models.world.world import World
+from orderproof.models.subjects.subject import Subject, World
 
 _CONFIG = Config(paced=False)  # pacing moves time by slivers, and each would be a new state
 MAX_DEPTH = 60  # a subject with endless states, such as one that counts its polls, gets this far
@@ -111,7 +109,7 @@ class Explorer:
                     self._uses_snapshots
                     and untried
                     and not is_saved
-                    and not world.scheduler.callers
+                    and not world.driver.scheduler.callers
                 ):
                     way_back.append((state, Snapshot(world)))
                 if move is None:
@@ -130,7 +128,7 @@ class Explorer:
         return None
 
     def _heal(self, world: World) -> None:
-        healing.heal(world)
+        world.finish()
         self._note_failures(world)
 
     def _is_out_of_time(self) -> bool:
@@ -153,7 +151,7 @@ class Explorer:
             ]
             for worse in moves.worse_moves(move, calls, crossed, self._bounds.minus(spent)):
                 self._offer(state, worse)
-        paused_for = state.steps_while_paused + 1 if world.scheduler.callers else 0
+        paused_for = state.steps_while_paused + 1 if world.driver.scheduler.callers else 0
         return self._arrive(world, (*state.path, move.step), spent, paused_for)
 
     def _arrive(

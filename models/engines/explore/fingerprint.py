@@ -1,63 +1,44 @@
 """A world's state with all that cannot matter left out, so that equal futures compare equal.
 
-This is the one place that looks inside the subject. It never judges: it only tells states apart.
-It walks every attribute, those of a subclass too, and leaves out only what is named here. Instants
-become ages, and ages past the settle time are all alike. Requests are known by their place among
-the unfinished ones, since all have the same terms.
+It does not look inside the gateway. The journal is known by what `order()` and `status()` return,
+and the rest of the folder by its files. What a gateway holds only in memory it learned from the
+wire in this life, so the wire stands in for that: a lookup has missed, a cancel left 4 s ago. Only
+the attributes that a subclass adds are walked.
+
+Instants become ages, and all ages past the settle time are alike. Requests are known by their place
+among the unfinished ones, since all have the same terms.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable
-from contextlib import ExitStack
+from collections.abc import Hashable, Mapping
 from decimal import Decimal
-from functools import lru_cache
+from inspect import get_annotations
 from operator import attrgetter
-from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
-import apsw
-import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from orderproof import gateway
+from orderproof.fault_injection import Disk
 from orderproof.fault_injection.simulated.clock import MONOTONIC_START, WALL_START
-from orderproof.gateway.calls.cooldown import Cooldown
-from orderproof.gateway.calls.pacing import Pacer
-from orderproof.gateway.orders.reconciliation import Reconciler
-from orderproof.gateway.store.book import Book
-from orderproof.gateway.store.log import Log
-from orderproof.gateway.store.watch import SLOW_POLL_SECONDS
-from orderproof.gateway.values.account import Account
-from orderproof.gateway.values.identity import Identity
-from orderproof.gateway.values.instruments import Rules
-from orderproof.gateway.venues import Venue
+from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
+from orderproof.models.engines.explore.moves import host_of
 from orderproof.models.faults import MAX_LAG_SECONDS
-from orderproof.models.knowledge import RequestRecord
+from orderproof.models.history import Call, Killed
+from orderproof.models.oracle.tracked import Tracked
 from orderproof.models.subjects.gateway.host import LOG_FILE
-from orderproof.models.subjects.gateway.simulated_host import SimulatedHost
-from orderproof.models.world.world import World
+from orderproof.models.subjects.subject import World
 
-_CONSTANT = (gateway.Ports, gateway.Limits, gateway.Policy, Venue, Identity, Rules, ExitStack)
-_NEVER_ACTED_ON = (Log, Pacer, FunctionType, MethodType, type)
-_HARNESS = ("orderproof.models.hosts", "orderproof.fault_injection")
-_PLAIN = (int, type(None), Decimal, gateway.State, bytes)
+_JOURNAL_FILE = "journal.sqlite"  # by the gateway's manual
+_DECLARED_BY_GATEWAY = frozenset(get_annotations(gateway.Gateway))
 _NAMES_AND_NOTES = (
-    "request_id",
-    "client_order_id",
-    "venue_order_id",
-    "sends",
-    "reason",
-    "settled_at",
-    "sent_at",
-    "trades",
-    "trades_due_at",
-    "average_price",
-    "unreadable",
+    *("request_id", "client_order_id", "venue_order_id", "sends", "reason", "message"),
+    *("settled_at", "sent_at", "trades", "trades_due_at", "average_price", "unreadable"),
 )
 _order_fields = attrgetter(
     *(each for each in gateway.Order.__struct_fields__ if each not in _NAMES_AND_NOTES)
 )
-_decode_order = lru_cache(maxsize=4096)(msgspec.json.Decoder(gateway.Order).decode)
-_decode_account = msgspec.json.Decoder(Account).decode
 
 
 class Fingerprint(NamedTuple):
@@ -68,198 +49,182 @@ class Fingerprint(NamedTuple):
 
 def fingerprint(world: World) -> Fingerprint:
     """The subject must be up, and no caller paused."""
-    host, wire, now = world.process.host, world.wire, world.now
-    assert isinstance(host, SimulatedHost)
+    host, oracle, venue, now = host_of(world), world.oracle, world.wire.venue, world.now
     venue_now = world.dialect.clock.now()
-    horizon = max(world.subject.settle_seconds, MAX_LAG_SECONDS)
-    records = sorted(world.requests.values(), key=_finished_last)
-    walk, disk = _Walk(world, horizon, records), host.disk
+    records = sorted(oracle.requests.values(), key=_finished_last)
+    view = _View(world, records)
     state = (
-        walk.value(host.gateway),
-        all(
-            name in disk.durable and file.is_synced
-            for name, file in disk.files.items()
-            if name != LOG_FILE
-        ),
-        host.has_switch_file(),
-        tuple(tuple((order.status, order.filled) for order in each.orders) for each in records),
+        _status(host.invoke("status")),
+        _folder(host.disk),
+        view.added_to(host.gateway),
+        tuple(map(view.request, records)),
         tuple(
             (
                 call.operation.kind,
-                walk.value(call.operation.client_id),
+                view.value(call.request and call.request.id),
                 call.at + call.fault.seconds - now,
             )
-            for call in wire.in_transit
+            for call in oracle.in_transit
             if not world.exchange.would_refuse(call.operation)
         ),
-        (max(wire.venue.limited_until - venue_now, 0), max(wire.venue.banned_until - venue_now, 0)),
-        tuple((hint.until - now, hint.durable) for hint in world.ledger.hints if hint.until > now),
-        (world.gate.reconciled, world.gate.switch_on_since is None),
-        tuple(_knowledge(record, now, horizon) for record in records),
+        (max(venue.limited_until - venue_now, 0), max(venue.banned_until - venue_now, 0)),
+        tuple((wait.until - now, wait.is_durable) for wait in oracle.waits if wait.until > now),
+        (
+            oracle.grounds.reconciled,
+            oracle.grounds.switch_on_since is None,
+            oracle.knows_the_account,
+        ),
     )
-    fresh = tuple(
-        tuple(version.at > venue_now - MAX_LAG_SECONDS for version in record.orders[0].versions)
+    stale_reads = tuple(
+        (
+            bool(record.missed_at),
+            *(version.at > venue_now - MAX_LAG_SECONDS for version in record.orders[0].versions),
+        )
         for record in records
-        if record.orders and not (record.stored and record.stored.final)
+        if record.orders
     )
-    return Fingerprint(state, (fresh, tuple(walk.past)), tuple(each.id for each in records))
+    return Fingerprint(state, stale_reads, tuple(each.id for each in records))
 
 
-def _finished_last(record: RequestRecord) -> tuple[str, Decimal]:
+def _finished_last(record: Tracked) -> str:
     stored = record.stored
-    if stored is None or not stored.final:
-        return "", Decimal(0)
-    return stored.state if stored.may_exist else "NONE", stored.filled
+    return repr(_stored(stored)) if stored and stored.final else ""
 
 
-def _knowledge(record: RequestRecord, now: float, horizon: float) -> Hashable:
-    stored = record.stored
-    if stored is not None and stored.final:
-        return None
-    unsettled = record.exposures > 0 and not record.known_match and not record.may_be_settled
+def _status(status: gateway.Status) -> Hashable:
     return (
-        (record.cancel_accepted, record.was_not_placed),
-        (record.told_filled, record.told_ended, record.known_filled, record.known_ended),
-        (record.in_doubt, record.may_be_in_doubt, record.surely_live, record.may_be_live),
-        unsettled and (record.misses > 0, min(now - record.unclear_since, horizon)),
+        frozenset(status.closed_because),
+        frozenset((symbol, amount) for symbol, amount in status.positions.items() if amount),
+        (status.cooldown_seconds, status.placement_wait_seconds),
+        len(status.orphans),
     )
 
 
-class _Walk:
-    def __init__(self, world: World, horizon: float, records: list[RequestRecord]) -> None:
-        self._monotonic = world.clock.monotonic()
-        self._wall = world.clock.time()
-        self._horizon = horizon
-        self._seen: set[int] = set()
-        self.past: list[Hashable] = []
+def _folder(disk: Disk) -> Hashable:
+    """The log is left out, since nothing acts on it."""
+    return frozenset(
+        (
+            name,
+            name in disk.durable and file.is_synced,
+            None if name.startswith(_JOURNAL_FILE) else bytes(file.data),
+        )
+        for name, file in disk.files.items()
+        if name != LOG_FILE
+    )
+
+
+def _stored(order: gateway.Order) -> Hashable:
+    lacks_trades = order.trades_due_at is not None
+    if order.final and not order.dispute:
+        return order.state if order.may_exist else None, order.filled, lacks_trades, order.recheck
+    return order.venue_order_id is None, lacks_trades, _order_fields(order)
+
+
+class _View:
+    """One moment of a world, with names as places and instants as ages."""
+
+    def __init__(self, world: World, records: list[Tracked]) -> None:
+        self._now = world.now
+        self._horizon = max(world.subject.settle_seconds, DEFAULT_SETTLE_SECONDS)
         self._places = {
             name: place
             for place, record in enumerate(records)
             for name in (record.id, record.client_id, *(order.id for order in record.orders))
         }
+        self._walked: dict[int, tuple[int, object]] = {}
+        self._opened_at = 0.0
+        self._calls: list[Call] = []  # of this life, the latest first
+        for event in reversed(world.history):
+            if type(event) is Killed:
+                self._opened_at = event.at
+                break
+            if type(event) is Call:
+                self._calls.append(event)
+
+    def request(self, record: Tracked) -> Hashable:
+        stored, told = record.stored, record.told
+        truth = tuple((order.status, order.filled) for order in record.orders)
+        if stored is None:
+            return truth
+        if stored.final and not stored.dispute:
+            return truth, _stored(stored), stored.recheck and self._lower_totals(record)
+        return (
+            (truth, _stored(stored), frozenset(record.exemptions)),
+            (told.states, told.low, told.high, record.known_filled, record.known_ended),
+            (record.is_in_doubt, record.may_be_in_doubt),
+            (record.cancel_accepted, record.was_called_absent),
+            told.is_in_doubt and self._age(told.unclear_at),
+            self._cancels(record) if stored.acknowledged else self._misses(record, stored),
+        )
+
+    def added_to(self, subject: object) -> Hashable:
+        members = _members(subject)
+        return self.value({k: v for k, v in members.items() if k not in _DECLARED_BY_GATEWAY})
 
     def value(self, value: Any) -> Hashable:
-        read = _readers[type(value)]
-        return read and read(self, value)
+        match value:
+            case str():
+                return ("request", self._places[value]) if value in self._places else value
+            case float() if value >= MONOTONIC_START:
+                start = WALL_START if value >= WALL_START else MONOTONIC_START
+                return self._age(value - start)
+            case None | int() | float() | Decimal() | bytes():
+                return value
+            case gateway.Order():
+                return self.value(value.request_id), _stored(value)
+            case Struct():
+                return self.value(astuple(value))
+            case tuple():
+                return tuple(map(self.value, value))
+            case set() | frozenset():
+                return frozenset(map(self.value, value))
+        if callable(value) or type(value).__module__.startswith("orderproof."):
+            return None  # code, a lock or a port
+        if id(value) in self._walked:
+            return "again", self._walked[id(value)][0]
+        self._walked[id(value)] = len(self._walked), value  # held, so that its id stays its own
+        if isinstance(value, Mapping):
+            return self.value(tuple(value.items()))
+        if isinstance(value, list | deque):
+            return self.value(tuple(value))
+        has_members = hasattr(value, "__dict__") or hasattr(value, "__slots__")
+        return self.value(_members(value)) if has_members else repr(value)
 
-    def _name(self, value: str) -> Hashable:
-        return self._places.get(value, value)
+    def _age(self, at: float | None) -> float:
+        return self._horizon if at is None else min(self._now - at, self._horizon)
 
-    def _plain(self, value: Hashable) -> Hashable:
-        return value
+    def _misses(self, record: Tracked, stored: gateway.Order) -> Hashable:
+        """How far this life has got in showing that the order is absent."""
+        since, missed_at = self._opened_at, None
+        for call in self._calls:
+            if call.request is record and call.operation.kind == "place":
+                since = call.ended_at
+                break
+            is_miss = call.request is record and call.outcome == "missing"
+            is_miss |= call.operation.whole_book and call.outcome == "found"
+            if is_miss and missed_at is None:
+                missed_at = call.at
+        if stored.is_presumed_ended:
+            return self._age(missed_at)
+        return missed_at is not None, self._age(since)
 
-    def _mapping(self, value: dict[Any, Any]) -> Hashable:
-        return tuple([(self.value(key), self.value(member)) for key, member in value.items()])
-
-    def _sequence(self, value: Iterable[Any]) -> Hashable:
-        return tuple(map(self.value, value))
-
-    def _set(self, value: Iterable[Any]) -> Hashable:
-        return frozenset(map(self.value, value))
-
-    def _struct(self, value: msgspec.Struct) -> Hashable:
-        return self._sequence(msgspec.structs.astuple(value))
-
-    def _account(self, account: Account) -> Hashable:
-        wait = max(account.cooldown_until - self._wall, 0)
-        positions = frozenset(account.positions.items())
-        return self._mapping(account.orphans), wait, positions, not account.problems
-
-    def _cooldown(self, cooldown: Cooldown) -> Hashable:
-        return max(cooldown.until - self._monotonic, 0)
-
-    def _book(self, book: Book) -> Hashable:
-        return self._members(book, vars(book) | {"watches": self._watches(book)})
-
-    def _reconciler(self, reconciler: Reconciler) -> Hashable:
-        unchanging = {"rules_read_at": None}  # as the rules are
-        return self._members(reconciler, vars(reconciler) | unchanging)
-
-    def _object(self, value: Any) -> Hashable:
-        if (members := getattr(value, "__dict__", None)) is not None:
-            return self._members(value, members)
-        if hasattr(value, "__slots__"):
-            return self._members(value, {key: getattr(value, key, None) for key in value.__slots__})
-        return repr(value)
-
-    def _members(self, owner: object, members: dict[str, Any]) -> Hashable:
-        seen = self._seen
-        seen.add(id(owner))
-        return tuple(
-            [
-                None if id(each) in seen else (read := _readers[type(each)]) and read(self, each)
-                for each in members.values()
-            ]
-        )
-
-    def _age(self, value: float) -> float:
-        if value < MONOTONIC_START:
-            return value
-        now = self._wall if value >= WALL_START else self._monotonic
-        return max(value - now, -self._horizon)
-
-    def _watches(self, book: Book) -> list[Hashable]:
-        watches: list[Hashable] = []
-        for request_id, watch in book.watches.items():
-            order = book.unfinished[request_id]
-            evidence = watch.misses > 0, self._age(watch.since), watch.sending
-            if not order.needs_reading:
-                continue
-            if order.dispute:
-                watches.append((evidence, self._age(watch.disputed_at)))
-            elif order.acknowledged:
-                # It exists, so only a stale read can miss it, and only a short settle time cares.
-                if self._horizon == MAX_LAG_SECONDS:
-                    self.past.append(evidence)
-            elif order.state is gateway.State.NOT_PLACED:
-                watches.append(max(watch.last_miss_begun - self._monotonic, -SLOW_POLL_SECONDS))
-            else:
-                watches.append(evidence)
-        return watches
-
-    def _journal(self, connection: apsw.Connection) -> Hashable:
-        orders: list[Any] = connection.execute("SELECT body FROM orders").fetchall()
-        accounts: list[Any] = connection.execute("SELECT body FROM account").fetchall()
-        return (
-            frozenset([self._order(_decode_order(body)) for (body,) in orders]),
-            tuple([self._account(_decode_account(body)) for (body,) in accounts]),
-            connection.in_transaction,
-        )
-
-    def _order(self, order: gateway.Order) -> Hashable:
-        place, lacks_trades = self._places.get(order.request_id), order.trades_due_at is not None
-        if order.final and not order.dispute:
-            return place, order.state if order.may_exist else None, order.filled, lacks_trades
-        return place, order.venue_order_id is None, lacks_trades, _order_fields(order)
-
-
-_Reader = Callable[[_Walk, Any], Hashable]
-
-
-class _Readers(dict[type, _Reader | None]):
-    def __missing__(self, kind: type) -> _Reader | None:
-        return self.setdefault(kind, _reader_for(kind))
-
-
-_readers = _Readers()
-
-
-def _reader_for(kind: type) -> _Reader | None:
-    if kind.__module__.startswith(_HARNESS) or issubclass(kind, _CONSTANT + _NEVER_ACTED_ON):
+    def _lower_totals(self, record: Tracked) -> Hashable:
+        """The age of this life's last read that trailed, by which a gateway times a second look."""
+        for call in self._calls:
+            for report in call.reports:
+                if report.client_id == record.client_id and report.filled < record.filled:
+                    return self._age(call.at)
         return None
-    readers: dict[Any, _Reader] = {
-        _PLAIN: _Walk._plain,
-        str: _Walk._name,
-        float: _Walk._age,
-        dict: _Walk._mapping,
-        (list, tuple, deque): _Walk._sequence,
-        (set, frozenset): _Walk._set,
-        gateway.Order: _Walk._order,
-        Account: _Walk._account,
-        msgspec.Struct: _Walk._struct,
-        apsw.Connection: _Walk._journal,
-        Cooldown: _Walk._cooldown,
-        Book: _Walk._book,
-        Reconciler: _Walk._reconciler,
-    }
-    return next((read for kinds, read in readers.items() if issubclass(kind, kinds)), _Walk._object)
+
+    def _cancels(self, record: Tracked) -> Hashable:
+        """The age of this life's last cancel, by which a gateway times the next."""
+        for call in self._calls if record.told.may_work else ():
+            if call.request is record and call.operation.kind == "cancel":
+                return call.outcome, self._age(call.at)
+        return None
+
+
+def _members(owner: object) -> dict[str, Any]:
+    slots = (name for kind in type(owner).__mro__ for name in vars(kind).get("__slots__", ()))
+    in_slots = {name: getattr(owner, name, None) for name in slots if not name.startswith("__")}
+    return in_slots | getattr(owner, "__dict__", {})

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from orderproof.fault_injection import Caller
 from orderproof.fault_injection.simulated.interrupts import INSIDE_SQLITE, Boundary, Interrupt
 from orderproof.models import faults, steps
-from orderproof.models.focus import name_for
 from orderproof.models.history import Call
-from orderproof.models.steps import Scripted, Step
-from orderproof.models.world.world import World
+from orderproof.models.steps import Scripted, Step, name_for
+from orderproof.models.subjects.gateway.simulated_host import SimulatedHost
+from orderproof.models.subjects.subject import World
 
 STEPS_WHILE_PAUSED = 2
 _WAIT_SECONDS = 30
@@ -59,28 +60,36 @@ class Move(NamedTuple):
     cost: Cost
 
 
+def host_of(world: World) -> SimulatedHost:
+    host = world.driver.host
+    assert isinstance(host, SimulatedHost)
+    return host
+
+
 def take(world: World, step: Step) -> Crossed:
     """Take a step, and restart the subject if it died. Returns the boundaries that it crossed."""
-    others = list(world.scheduler.callers)
-    crossings = world.scheduler.crossings = []
+    scheduler = world.driver.scheduler
+    others = list(scheduler.callers)
+    crossings: list[tuple[Caller, Boundary, int]] = []
+    scheduler.on_cross = lambda *crossing: crossings.append(crossing)
     world.take(step)
-    world.scheduler.crossings = None
-    if world.process.life is None and not world.hangs:
+    scheduler.on_cross = None
+    if world.driver.life is None and not world.hangs:
         world.take(steps.Restart(reconcile=False))
     return [(boundary, nth) for caller, boundary, nth in crossings if caller not in others]
 
 
 def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
     """Those most likely to change the state come first, as they are taken last."""
-    submitted = world.stage.submitted
+    submitted = world.driver.submitted
     if len(submitted) < max_orders:
         yield Move(steps.Submit(name_for(len(submitted))), FREE)
     yield Move(steps.Restart("power_cut", reconcile=False), KILL)
-    if world.gateway.host.has_switch_file():
+    if host_of(world).has_switch_file():
         yield Move(steps.Release(), FREE)
     else:
         yield Move(steps.Trip(), FAULT)
-    for record in world.requests.values():
+    for record in world.oracle.requests.values():
         if record.orders and record.orders[0].working:
             yield Move(steps.Fill(record.id, "2"), FREE)
             if not record.orders[0].filled:
@@ -90,7 +99,7 @@ def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
     yield Move(steps.Wait(_WAIT_SECONDS), FREE)
     yield Move(steps.Reconcile(), FREE)
     yield Move(steps.Poll(), FREE)
-    for record in world.requests.values():
+    for record in world.oracle.requests.values():
         for age in range(len(record.orders[0].versions) if record.orders else 0):
             yield Move(steps.Push(record.id, age), FAULT)
         yield Move(steps.Repeat(record.id), FREE)

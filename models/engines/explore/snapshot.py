@@ -1,114 +1,107 @@
-"""Puts a world back as it was, in place, which costs a tenth of a replay.
+"""Puts a world back as it was, in place, which costs far less than a replay.
 
-It copies Python objects and the journal's rows. That is all of the shipped gateway's state within
-one process life; a subclass may keep more, so its states are always reached by replay.
+It copies every mutable object that the world can reach, whatever its class, and every table of each
+open database. That is all of the shipped gateway's state within one process life. A subclass may
+keep some where no walk finds it, as in a closure, so its states are always reached by replay.
 """
 
 from collections import deque
-from decimal import Decimal
+from collections.abc import Iterable
+from enum import Enum
+from functools import cache
+from pathlib import PurePosixPath
 from typing import Any
 
 import apsw
-import msgspec
+from msgspec import Struct
 
-from orderproof import gateway
-from orderproof.fault_injection.simulated.file import File
-from orderproof.gateway.orders.canceling import Canceler
-from orderproof.gateway.orders.evidence import Evidence
-from orderproof.gateway.orders.reading import Reader
-from orderproof.gateway.orders.replacing import Replacer
-from orderproof.gateway.orders.sending import Sender
-from orderproof.gateway.orders.trades import TradeFinder
-from orderproof.gateway.store.journal import FILE_NAME as JOURNAL
-from orderproof.gateway.values.identity import Identity
-from orderproof.gateway.values.instruments import Rules
-from orderproof.gateway.venues import Venue
-from orderproof.models.belief import Belief
+from orderproof.models.engines.explore.moves import host_of
 from orderproof.models.history import Event
-from orderproof.models.subjects.gateway.simulated_host import SimulatedHost
-from orderproof.models.subjects.subject import Subject
-from orderproof.models.tally import Tally
-from orderproof.models.world.world import World
+from orderproof.models.subjects.subject import World
 
-_NEVER_PUT_BACK = (Belief, Event, Rules, Subject, Tally, Venue, gateway.Limits, gateway.Policy)
-# These only hold other parts, which are reached without them.
-_WIRING = (Canceler, Evidence, Identity, Reader, Replacer, Sender, TradeFinder)
-_TABLES = {"orders": "?, ?, ?, ?, ?", "account": "?, ?, ?"}
-_PLAIN = {bool, int, float, str, type(None), Decimal}
-_CONTAINERS = (list, dict, set, deque)
-# For each type: its fields' names; () if it has a __dict__; None if it is left alone.
-_layouts: dict[type, tuple[str, ...] | None] = {}
+_CONTAINERS = (list, dict, set, deque, bytearray)
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
+
+_Rows = dict[str, list[Any]]
 
 
 class Snapshot:
     def __init__(self, world: World) -> None:
-        host = world.process.host
-        assert isinstance(host, SimulatedHost) and not world.scheduler.callers
-        self._world, self._life = world, world.process.life
+        assert not world.driver.scheduler.callers
+        self._world, self._life = world, world.driver.life
         self._events = len(world.history)
         self._containers: list[tuple[Any, Any]] = []
         self._fields: list[tuple[Any, str, Any]] = []
-        self._seen = {id(world.history), id(world.listeners)}
-        self._seen.update(
-            id(file) for name, file in host.disk.files.items() if name.startswith(JOURNAL)
-        )
-        self._database: apsw.Connection
-        self._copy(world)
-        self._rows = self._read_rows()
+        self._databases: dict[apsw.Connection, _Rows] = {}
+        files = host_of(world).disk.files
+        # The tally counts every walk, and the history only grows.
+        kept = world.history, world.subject, world.stage.listeners, world.tally
+        self._seen = set(map(id, (*kept, *vars(world.tally).values(), *files.values())))
+        self._copy([world])
+        # SQLite caches its files' pages, so they go back by their rows and not by their bytes.
+        open_names = tuple(PurePosixPath(each.filename).name for each in self._databases)
+        plain_files = [file for name, file in files.items() if not name.startswith(open_names)]
+        self._seen.difference_update(map(id, plain_files))
+        self._copy(plain_files)
 
     @property
     def can_be_restored(self) -> bool:
-        return self._world.process.life is self._life and not self._world.scheduler.callers
+        driver = self._world.driver
+        return driver.life is self._life and not driver.scheduler.callers
 
     def restore(self) -> None:
         del self._world.history[self._events :]
         for container, saved in self._containers:
             container.clear()
-            (container.update if type(saved) in (dict, set) else container.extend)(saved)
+            (container.update if isinstance(saved, dict | set) else container.extend)(saved)
         for owner, name, value in self._fields:
             setattr(owner, name, value)
-        if self._read_rows() != self._rows:
-            with self._database:
-                for (table, marks), rows in zip(_TABLES.items(), self._rows, strict=True):
-                    self._database.execute(f"DELETE FROM {table}")
-                    self._database.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+        for database, tables in self._databases.items():
+            if _read(database, tables) != tables:
+                _write(database, tables)
 
-    def _read_rows(self) -> list[list[Any]]:
-        return [self._database.execute(f"SELECT * FROM {table}").fetchall() for table in _TABLES]
-
-    def _copy(self, root: object) -> None:
-        seen, unvisited = self._seen, [root]
+    def _copy(self, unvisited: list[Any]) -> None:
+        seen = self._seen
         while unvisited:
-            value: Any = unvisited.pop()
-            kind = type(value)
-            try:
-                layout = _layouts[kind]
-            except KeyError:
-                layout = _layouts[kind] = _layout_of(kind)
+            value = unvisited.pop()
+            layout = _layout_of(type(value))  # type: ignore[arg-type]
             if layout is None or id(value) in seen:
                 continue
             seen.add(id(value))
-            if kind is apsw.Connection:
-                self._database = value
-            elif kind is File:
-                self._containers.append((value.data, bytes(value.data)))
+            if isinstance(value, apsw.Connection):
+                self._databases[value] = _read(value, [name for (name,) in value.execute(_TABLES)])
             elif layout:
                 members = [getattr(value, name) for name in layout]
                 self._fields += zip([value] * len(layout), layout, members, strict=True)
-                unvisited += [each for each in members if type(each) not in _PLAIN]
+                unvisited += members
             else:
-                container = value if kind in _CONTAINERS else vars(value)
+                container: Any = value if isinstance(value, _CONTAINERS) else vars(value)
                 self._containers.append((container, container.copy()))
-                unvisited += container.values() if type(container) is dict else container
+                if not isinstance(container, bytearray):
+                    unvisited += container.values() if isinstance(container, dict) else container
 
 
+@cache
 def _layout_of(kind: type) -> tuple[str, ...] | None:
-    if kind in (*_CONTAINERS, apsw.Connection):
+    """Its fields' names; () if it is a container or has a `__dict__`; None if it is left alone."""
+    if issubclass(kind, (*_CONTAINERS, apsw.Connection)):
         return ()
-    if not kind.__module__.startswith("orderproof") or issubclass(
-        kind, (str, *_NEVER_PUT_BACK, *_WIRING)
-    ):
+    if not kind.__module__.startswith("orderproof.") or issubclass(kind, Enum | Event | tuple):
         return None
-    if issubclass(kind, msgspec.Struct):
+    if issubclass(kind, Struct):
         return None if kind.__struct_config__.frozen else kind.__struct_fields__
+    if getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
+        return None
     return tuple(vars(kind).get("__slots__", ()))
+
+
+def _read(database: apsw.Connection, tables: Iterable[str]) -> _Rows:
+    return {table: database.execute(f'SELECT * FROM "{table}"').fetchall() for table in tables}
+
+
+def _write(database: apsw.Connection, tables: _Rows) -> None:
+    with database:
+        for table, rows in tables.items():
+            database.execute(f'DELETE FROM "{table}"')
+            for row in rows:
+                database.execute(f'INSERT INTO "{table}" VALUES ({", ".join("?" * len(row))})', row)
