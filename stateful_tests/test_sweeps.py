@@ -7,6 +7,15 @@ from orderproof.reports.failure import describe
 
 
 @pytest.mark.parametrize("case", CASES)
+def test_a_case_survives_any_interrupt(case):
+    result = sweep(Subject(), CASES[case].run, recovery_too=False)
+
+    assert not result.found, "\n\n".join(map(describe, result.failures))
+    assert {"kill_at_sync", "power_cut_at_write", "fail_at_write"} <= set(result.tally.faults)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
 def test_a_case_survives_any_interrupt_and_another_in_its_recovery(case):
     result = sweep(Subject(), CASES[case].run)
 

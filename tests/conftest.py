@@ -7,6 +7,8 @@ import pytest
 
 from orderproof.mockex import DIALECTS
 from orderproof.mockex.server import ExchangeServer
+from orderproof.models.engines.swarm import Colony
+from orderproof.models.tally import Tally
 
 
 @pytest.fixture
@@ -35,3 +37,13 @@ def run(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def drawn_run():
+    """Plays the first run of one of the swarm's colonies, and returns its closed world."""
+
+    def drawn_run(subject, seed, number, *, real=False, length=None):
+        return Colony(seed, number, real=real, length=length).play_next(subject, Tally())
+
+    return drawn_run

@@ -11,17 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orderproof import mockex
-from orderproof.fault_injection import VirtualClock
+from orderproof.fault_injection.simulated.clock import WALL_START
 from orderproof.gateway import InvalidRequest, OrderRequest
 from orderproof.gateway.values.request import FIELDS
 from orderproof.gateway.venues.retry_after import retry_after_seconds
-from orderproof.models import Config, Subject, traces
-from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.search.failures import Failure
-from orderproof.models.faults import ANY_CALL, KINDS
+from orderproof.models import Config, Subject
+from orderproof.models.engines.failures import Failure
 from orderproof.models.engines.running import Run, play
+from orderproof.models.faults import ANY_CALL, KINDS
+from orderproof.models.search import traces
 from orderproof.models.steps import Cancel, Fill, Submit
-from orderproof.models.world.wire import VenueClock
 from orderproof.serving.schedule import parse_script
 
 seeded = settings(max_examples=200, derandomize=True, database=None, deadline=None)
@@ -34,7 +33,7 @@ JSON = st.recursive(
     max_leaves=5,
 )
 VALID = {"request_id": "r", "symbol": "S", "side": "buy", "quantity": "1", "limit_price": "1"}
-TRACE = (Path(__file__).parent / "fixtures" / "trace-2.json").read_bytes()
+TRACE = (Path(__file__).parent / "fixtures" / "trace-3.json").read_bytes()
 
 
 def spliced(whole):
@@ -96,8 +95,8 @@ def test_a_damaged_trace_is_refused_or_is_a_whole_trace(content):
 
 @settings(seeded, max_examples=40)
 @given(st.integers(0, 10**6))
-def test_a_generated_run_survives_being_written_and_read(number):
-    world = play_drawn_run(Subject(), 1, number)
+def test_a_generated_run_survives_being_written_and_read(drawn_run, number):
+    world = drawn_run(Subject(), 1, number)
     failure = Failure("x", "", Run(world.config, world.steps), "", real=False)
     text = traces.encode(Subject(), failure)
     again = Failure("x", "", traces.decode(text.encode()).run, "", real=False)
@@ -116,6 +115,14 @@ def test_a_fault_script_is_refused_or_holds_faults_that_fit_their_calls(content)
         assert all(call in KINDS[each.name].meets for call in script for each in script[call])
 
 
+class StoppedClock:
+    def now(self):
+        return WALL_START
+
+    def call_later(self, seconds, callback):
+        pass
+
+
 @cache
 def true_calls(venue):
     world = play(Subject(venue=venue), Run(Config(), [Submit("a"), Fill("a"), Cancel("a")]))
@@ -128,7 +135,7 @@ def test_the_mock_answers_any_damaged_call(venue, data):
     true = data.draw(st.sampled_from(true_calls(venue)))
     target = data.draw(spliced(true.target.encode()) | st.just(true.target.encode()))
     request = true._replace(target=target.decode("latin-1"), body=data.draw(spliced(true.body)))
-    dialect = mockex.DIALECTS[venue](VenueClock(VirtualClock(), 0))
+    dialect = mockex.DIALECTS[venue](StoppedClock())
     operation = dialect.parse(request)
     status, _, _ = dialect.render(operation, dialect.answer(operation))
     assert status < 500 and (operation.kind == "place" or not dialect.exchange.orders)

@@ -21,7 +21,7 @@ class Machine:
 
     def boot(self):
         self.life = Life(self.scheduler)
-        self.mount = Mount(self.disk, self.life, lambda: None)
+        self.mount = Mount(self.disk, self.life)
 
     def run(self, work, *interrupts):
         self.scheduler.run(Caller(self.life, interrupts, None), work)

@@ -14,7 +14,7 @@ from orderproof.models.faults import (
 )
 
 
-def test_staying_closed_on_a_contradiction_that_no_fyers_read_can_clear():
+def test_staying_closed_on_a_contradiction_that_the_fyers_book_of_today_cannot_clear():
     with World(Subject(venue="fyers")) as world:
         world.submit("a")
         world.cancel("a")
@@ -23,7 +23,7 @@ def test_staying_closed_on_a_contradiction_that_no_fyers_read_can_clear():
         world.push("a")
         assert world.order("a").dispute == "mismatch"
         world.heal()
-        assert world.order("a").resolution is not None
+        assert world.order("a").dispute is None  # by the venue's history
 
 
 def test_no_lookup_follows_a_cancel_that_a_cooldown_held_back():
@@ -219,5 +219,5 @@ def test_a_replace_hands_over_its_alerts_after_it_has_placed_the_new_order():
         world.wait(30)
         world.contradict("a", seconds=20)
         world.replace("a", cancel=[dropped, dropped, dropped])
-        assert ("missing", world.order("a").client_order_id) in world.ledger.alerted
+        assert "missing" in world.requests["a"].alerts
         assert world.order("a-1") is not None

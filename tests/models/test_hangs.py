@@ -4,13 +4,12 @@ import threading
 
 import pytest
 
-from orderproof.fault_injection import watchdog
+from orderproof.fault_injection.simulated import watchdog
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, Violation, World
-from orderproof.models.engines.swarm import play_drawn_run
+from orderproof.models.engines.running import Run, play
 from orderproof.models.faults import dropped, fills, pause
 from orderproof.models.history import Returned
-from orderproof.models.engines.running import Run, play
 from orderproof.models.steps import Poll
 
 
@@ -52,8 +51,8 @@ def test_an_endless_loop_is_a_violation(code, monkeypatch):
             world.poll()
 
 
-def test_what_a_hang_left_undone_is_no_second_failure():
-    worlds = [play_drawn_run(Subject(SleepsForEver), 1, number) for number in range(30)]
+def test_what_a_hang_left_undone_is_no_second_failure(drawn_run):
+    worlds = [drawn_run(Subject(SleepsForEver), 1, number) for number in range(30)]
     hung_early = [world for world in worlds if Poll in map(type, world.steps) and world.hangs]
     assert hung_early
     for world in hung_early:
@@ -90,4 +89,4 @@ def test_an_invariant_that_looks_at_the_gateway_is_never_paused_in_place_of_it(n
         world.wait(600)
         world.poll(trades=[dropped], interrupts=[pause("lock", nth)])
         last = [event for event in world.history if isinstance(event, Returned)][-1]
-        assert (last.action.kind == "poll") != bool(world.scheduler.callers)
+        assert (last.action.kind == "poll") != bool(world.driver.scheduler.callers)

@@ -1,11 +1,12 @@
-"""Each invariant has a gateway that breaks it, and steps on which the real gateway does not."""
+"""Each invariant has a subject that breaks it, and steps on which a sound one does not."""
 
 import multiprocess
 import pytest
+from plain_bot import Plain
 
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, Violation, World
-from orderproof.models.invariants import BUILT_IN, MEANINGS
+from orderproof.models.invariants import BUILT_IN
 from orderproof.mutants import CATALOG, Edit, Mutant
 from orderproof.mutants.mutant import install
 
@@ -13,16 +14,16 @@ TWO_MISSES = "place=[lost_reply], status=[stale, stale]"
 BREAKERS = {
     "one-order-per-request": ("M07", f"submit('a', {TWO_MISSES})"),
     "order-matches-request": (
-        ("venues/reference.py", '"side": order.side', '"side": "sell"'),
+        ("Reference.place", '"side": order.side', '"side": "sell"'),
         "submit('a')",
     ),
     "retry-after-honored": ("M44", "submit('a', place=[rate_limited])"),
     "bounded-retries": (
-        ("sending.py", "(0, 1, 2, 4, 8)", "(0, 4000)"),
+        ("LOOKUP_DELAYS_SECONDS", "(0, 1, 2, 4, 8)", "(0, 4000)"),
         f"submit('a', {TWO_MISSES})",
     ),
     "foreign-orders-untouched": ("M59", "foreign(); reconcile(); halt()"),
-    "trading-resumes": ("M59", "foreign()"),
+    "trading-resumes": ("M59", "foreign(); reconcile()"),
     "monotonic-fills": ("M49", "submit('a'); fill('a'); poll(); push('a', age=1)"),
     "no-invented-fills": ("M48", "submit('a'); fill('a'); poll(); poll()"),
     "terminal-stays-terminal": ("M50", "submit('a'); cancel('a'); push('a', age=1)"),
@@ -42,22 +43,20 @@ BREAKERS = {
         "M63",
         "submit('a', place=[unreachable], interrupts=[pause('sleep')]); trip()",
     ),
-    "clean-means-clean": ("M57", "reconcile(listing=[error_500])"),
+    "clean-means-clean": ("M57", "orphan('b'); reconcile(listing=[error_500])"),
     "valid-requests-only": ("M01", "malformed('quantity')"),
     "no-surprise-exceptions": ("M35", "submit('a', place=[too_deep])"),
     "log-is-complete": ("M31", "submit('a')"),
     "reports-are-booked": ("X17", "submit('a'); poll(status=[stale])"),
-    "keeps-trying": (("sending.py", "(0, 1, 2, 4, 8)", "(0,)"), f"submit('a', {TWO_MISSES})"),
-    "no-needless-calls": (
-        ("reconciliation.py", " if each.client_order_id not in seen", ""),
-        "submit('a'); reconcile()",
-    ),
     "results-are-true": (
-        ("reconciliation.py", "return not problems", "return True"),
+        ("Reconciler.poll", " and not problems", " or True"),
         "submit('a'); poll(status=[dropped])",
     ),
-    "alerts-are-true": (("evidence.py", "filled > max(", "filled < max("), "submit('a')"),
-    "no-unasked-cancels": (("gateway.py", "if parts.switch.is_on():", "if True:"), "submit('a')"),
+    "alerts-are-true": (("Evidence._merge", "filled > max(", "filled < max("), "submit('a')"),
+    "no-unasked-cancels": (
+        ("Gateway._place", "if parts.switch.is_on():", "if True:"),
+        "submit('a')",
+    ),
     "status-is-true": ("X73", "trip(); tend()"),
     "changes-are-announced": (
         "X71",
@@ -67,14 +66,12 @@ BREAKERS = {
         "X68",
         "submit('a'); fill('a'); tend(interrupts=[fail('sync', seconds=9)])",
     ),
-    "runner-keeps-up": ("X63", "restart(reconcile=False); tend(); wait(30); tend()"),
-    "resolutions-hold": ("X78", "submit('a', place=[altered]); settle('a', 'unsaid')"),
+    "resolutions-hold": ("X78", "submit('a', place=[altered]); settle('a', 'too_low')"),
 }
 
 
 def broken_by(steps, venue):
     from orderproof.models import Subject, World, faults
-    from orderproof.models.world.healing import heal
     from orderproof.models.steps import BY_VERB
 
     with World(Subject(venue=venue)) as world:
@@ -82,12 +79,13 @@ def broken_by(steps, venue):
             verb: step for verb, step in BY_VERB.items() if verb != "kill"
         }):  # fmt: skip
             world.take(step)
-        heal(world)
+        world.finish()
     return list(world.breaches)
 
 
 def test_the_table_has_every_invariant_and_every_invariant_has_a_check():
-    assert set(BREAKERS) == set(MEANINGS) == {check.name for check in BUILT_IN}
+    assert {*BREAKERS, "exits-within-position"} == set(BUILT_IN)
+    assert all(each.clauses for each in BUILT_IN.values())
 
 
 @pytest.mark.parametrize("name", BREAKERS)
@@ -120,3 +118,28 @@ def test_a_gateway_that_refuses_everything_fails():
     with World(Subject(RefusesEverything)) as world, pytest.raises(Violation):
         world.heal()
     assert "trading-resumes" in world.breaches
+
+
+def test_a_message_is_the_invariants_own_sentence_under_pytest_too():
+    with World(Subject(RefusesEverything)) as world:
+        world.finish()
+    assert world.breaches["trading-resumes"].message.endswith("it ended BLOCKED (kill_switch)")
+
+
+class ExitsAtEachPoll(Plain):
+    def submit(self, request):
+        self.bought = request
+        self.place(request)
+
+    def poll(self):
+        self.place(self.bought, side="sell", price=str(self.bought.price + 10))
+
+
+def test_a_bot_may_close_what_it_opened_and_no_more():
+    with World(Subject(ExitsAtEachPoll)) as world:
+        world.submit("a")
+        world.fill("a", thirds=3)
+        world.poll()
+        assert [order.terms.side for order in world.exchange.orders] == ["buy", "sell"]
+        with pytest.raises(Violation, match="exits-within-position"):
+            world.poll()

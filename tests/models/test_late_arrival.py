@@ -5,10 +5,11 @@ import pytest
 from orderproof.models import Subject
 from orderproof.models.engines.explore.explorer import Explorer
 from orderproof.models.engines.explore.moves import Cost
-from orderproof.models.search.failures import shrunk
-from orderproof.models.search.searching import Plan, batches, run_batch
+from orderproof.models.search.searching import Search, search
+from orderproof.models.search.shrinking import shrunk
 
 TWO_MISSES_SETTLE = Subject(settle_seconds=0)
+SLOW = pytest.mark.slow
 
 
 def check_is_short_and_clear(failure):
@@ -18,13 +19,19 @@ def check_is_short_and_clear(failure):
     assert failure.story.count("404, not found") >= 2
 
 
-@pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize("engine", ["swarm", "hypothesis"])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=SLOW) for n in range(1, 10))])
+@pytest.mark.parametrize("engine", ["plan", "swarm", "hypothesis"])
 def test_each_engine_finds_it_unaided(engine, seed):
-    plan = Plan(engine, seed, runs=3000)
-    results = (run_batch(TWO_MISSES_SETTLE, plan, batch) for batch in batches(plan))
-    found = next(result.found for result in results if "dead-means-dead" in result.found)
-    check_is_short_and_clear(found["dead-means-dead"][1])
+    class Found(Exception):
+        pass
+
+    def stop_at_it(result):
+        if "dead-means-dead" in result.found:
+            raise Found(result.found["dead-means-dead"][1])
+
+    with pytest.raises(Found) as found:
+        search(TWO_MISSES_SETTLE, Search(engine, seed, runs=3000), progress=stop_at_it)
+    check_is_short_and_clear(*found.value.args)
 
 
 def test_the_model_checker_finds_it_too():

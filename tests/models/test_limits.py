@@ -7,14 +7,14 @@ import pytest
 from orderproof.gateway import ConfigurationError
 from orderproof.gateway.values import limits
 from orderproof.models import Violation, World
-from orderproof.models.limits import for_the_gateway
+from orderproof.models.subjects.gateway import host
 
 
 @pytest.fixture(autouse=True)
 def no_limits_from_other_tests():
-    for_the_gateway.cache_clear()
+    host._limits.cache_clear()
     yield
-    for_the_gateway.cache_clear()
+    host._limits.cache_clear()
 
 
 def test_a_limit_that_is_misread_is_caught(monkeypatch):

@@ -2,8 +2,8 @@ import pytest
 
 from orderproof.models import CannotJudge, Subject, Violation, World, invariant
 from orderproof.models.faults import stale
-from orderproof.models.reach import SITUATIONS
-from orderproof.models.search.searching import Plan, search
+from orderproof.models.search.searching import Search, search
+from orderproof.models.world.situations import SITUATIONS
 
 
 @invariant
@@ -15,7 +15,7 @@ def no_more_than_three_working_orders(world):
 @pytest.mark.parametrize("engine", ["swarm", "hypothesis"])
 def test_each_engine_checks_it(engine):
     subject = Subject(invariants=(no_more_than_three_working_orders,))
-    found = search(subject, Plan(engine, 1, runs=120)).found
+    found = search(subject, Search(engine, 1, runs=120)).found
     assert list(found) == ["no-more-than-three-working-orders"]
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,21 +6,23 @@ import sys
 import pytest
 
 from orderproof.gateway import Gateway
-from orderproof.models import Subject, story
-from orderproof.models.engines.swarm import play_drawn_run
+from orderproof.models import Subject, World
 from orderproof.models.engines.running import Run, play
-from orderproof.models.search.searching import Plan, search
+from orderproof.models.search.searching import Search, search
+from orderproof.models.world import story
 
 PRINT_HISTORIES = """
-from orderproof.models import Subject, story, world
-from orderproof.models.search.searching import Plan, search
-close = world.World.close
+from orderproof.models import Subject, World
+from orderproof.models.search.searching import Search, search
+from orderproof.models.world import story
+close = World.close
 def tell_and_close(self):
-    print(story.tell(self), self.gateway.host.read_log(0))
+    print(story.tell(self.history), self.driver.host.read_log(0))
     close(self)
-world.World.close = tell_and_close
-search(Subject(), Plan("swarm", 7, runs=120))
-search(Subject(), Plan("hypothesis", 7, runs=30))
+World.close = tell_and_close
+search(Subject(), Search("plan", 7, runs=200))
+search(Subject(), Search("swarm", 7, runs=120))
+search(Subject(), Search("hypothesis", 7, runs=30))
 """
 
 
@@ -32,25 +35,27 @@ def test_one_seed_gives_one_history_whatever_the_hash_seed(tmp_path):
         )
         for hash_seed, ci in (("1", "true"), ("2", ""))
     )
-    assert first.count(b"world.heal()") >= 150
+    assert first.count(b"world.heal()") >= 340
     assert first == second
 
 
-@pytest.mark.parametrize("part", range(4))
-def test_real_processes_and_the_simulator_agree_on_200_runs(part):
+@pytest.mark.parametrize(
+    "part", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 8))]
+)
+def test_real_processes_and_the_simulator_agree_on_200_runs(drawn_run, part):
     kills = 0
-    for number in range(part * 50, part * 50 + 50):
-        real = play_drawn_run(Subject(), 11, number, real=True)
+    for number in range(part * 25, part * 25 + 25):
+        real = drawn_run(Subject(), 11, number, real=True)
         simulated = play(Subject(), Run(real.config, real.steps))
-        assert not real.breaches, story.tell(real)
+        assert not real.breaches, story.tell(real.history)
         assert [o.versions for o in real.exchange.orders] == [
             o.versions for o in simulated.exchange.orders
         ]
         assert {name: real.order(name) for name in real.requests} == {
             name: simulated.order(name) for name in simulated.requests
         }
-        assert story.tell(real) == story.tell(simulated)
-        kills += real.tally.faults["kill_at_reply"]
+        assert story.tell(real.history) == story.tell(simulated.history)
+        kills += sum(count for name, count in real.tally.faults.items() if "kill_at" in name)
     assert kills
 
 
@@ -59,21 +64,34 @@ class ForgetsToPoll(Gateway):
         return True
 
 
-def test_a_seed_with_runs_gives_one_result_whatever_the_job_count(run, tmp_path):
-    target = f"{__file__}:ForgetsToPoll"
-    one, three = (
-        run("orderproof", "fuzz", target, "--runs=150", "--seed=3", f"--jobs={jobs}")
-        for jobs in (1, 3)
-    )
-    assert one.returncode == three.returncode == 1
-    assert (
-        one.stdout.rpartition(" exchange calls")[0] == three.stdout.rpartition(" exchange calls")[0]
-    )
+@pytest.mark.parametrize("engine", ["plan", "swarm"])
+def test_a_seed_gives_one_verdict_and_the_same_counts_whatever_the_job_count(run, tmp_path, engine):
+    def fuzz(jobs):
+        options = (
+            f"--engine={engine}",
+            "--runs=150",
+            "--seed=3",
+            f"--jobs={jobs}",
+            "--json=out.json",
+        )
+        done = run("orderproof", "fuzz", f"{__file__}:ForgetsToPoll", *options)
+        result = json.loads((tmp_path / "out.json").read_text())
+        assert (done.returncode, result["runs"]) == (1, 150)
+        return done.stdout.rpartition(" exchange calls")[0], result | {"search_seconds": None}
+
+    assert fuzz(1) == fuzz(2)
 
 
-def test_shards_make_the_runs_of_the_whole_and_no_others():
-    whole = search(Subject(), Plan("swarm", 5, runs=150)).tally
-    parts = [search(Subject(), Plan("swarm", 5, runs=150, shard=n, shards=2)).tally for n in (0, 1)]
-    assert parts[0].faults != parts[1].faults
-    parts[0].add(parts[1])
-    assert parts[0] == whole
+def test_shards_of_the_swarm_share_its_runs_and_repeat_none_of_each_others(monkeypatch):
+    played, close = [], World.close
+
+    def note_and_close(world):
+        played[-1].add(repr((world.config, world.steps)))
+        close(world)
+
+    monkeypatch.setattr(World, "close", note_and_close)
+    runs = []
+    for shard in range(2):
+        played.append(set())
+        runs.append(search(Subject(), Search("swarm", 5, 151, shard=shard, shards=2)).tally.runs)
+    assert runs == [76, 75] and all(played) and not played[0] & played[1]

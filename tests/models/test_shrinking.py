@@ -3,10 +3,10 @@ from msgspec.structs import replace
 
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, steps
-from orderproof.models.search.failures import shrunk
-from orderproof.models.faults import ANY_CALL
 from orderproof.models.engines.running import Run, play
-from orderproof.models.search.searching import Plan, search
+from orderproof.models.faults import ANY_CALL
+from orderproof.models.search.searching import Search, search
+from orderproof.models.search.shrinking import shrunk
 
 
 class NeverCancels(Gateway):
@@ -26,7 +26,7 @@ def one_less(run):
 
 @pytest.mark.parametrize("subject", [Subject(NeverCancels), Subject(settle_seconds=0)])
 def test_no_single_step_fault_or_pause_can_be_removed_from_a_shrunk_run(subject):
-    failures = search(subject, Plan("swarm", 1, runs=150)).failures
+    failures = search(subject, Search("swarm", 1, runs=150)).failures
     assert failures
     for found in failures:
         failure, _ = shrunk(subject, found)
@@ -46,6 +46,6 @@ class FailsOnlyOnce(Gateway):
 
 def test_a_failure_that_does_not_replay_is_kept_as_recorded():
     subject = Subject(FailsOnlyOnce)
-    [found] = search(subject, Plan("swarm", 1, runs=10)).failures
+    [found] = search(subject, Search("swarm", 1, runs=10)).failures
     failure, world = shrunk(subject, found)
     assert (failure.replays, world, failure.story) == (False, None, found.story)

@@ -1,7 +1,13 @@
 import pytest
 
 
-@pytest.mark.parametrize("venue", ["reference", "alpaca", "binance", "fyers"])
+@pytest.mark.parametrize(
+    "venue",
+    [
+        "reference",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("alpaca", "binance", "fyers")),
+    ],
+)
 def test_init_writes_an_adapter_that_passes_and_overwrites_nothing(run, venue):
     assert run("orderproof", "init", f"--venue={venue}").returncode == 0
     done = run("orderproof", "fuzz", "bot_adapter.py:MyBot", "--runs=15", "--jobs=1")

@@ -19,11 +19,11 @@ def summary(done):
 
 
 def test_the_summary_is_merged_over_workers_and_a_seed_repeats_it(fuzz):
-    options = ("--fuzz-runs=220", "-k", "swarm")
+    options = ("--fuzz-runs=265", "-k", "test_model")
     fresh = fuzz("-n2", *options, CI="true")
     seed = re.search(r"--fuzz-seed (\d+)", fresh.stdout)[1]
     assert fresh.returncode == 0
-    assert summary(fresh).startswith("200 runs")
+    assert summary(fresh).startswith("24 runs")
     assert summary(fuzz(*options, f"--fuzz-seed={seed}")) == summary(fresh)
     assert summary(fuzz(*options, CI="true")) != summary(fresh)
 
@@ -40,14 +40,20 @@ def test_a_violation_prints_its_steps_and_a_command_that_reproduces_it(fuzz, run
 def test_a_situation_that_is_never_reached_fails_a_suite_that_requires_reach(fuzz, tmp_path):
     (tmp_path / "conftest.py").write_text(
         "from orderproof import pytest_plugin, pytest_summary\n"
-        "pytest_plugin.DEFAULT_RUNS.update(test_swarm=5)\n"
+        "pytest_plugin.USUAL_RUNS.update(test_model=5)\n"
         "pytest_summary.REACH_NEEDS_RUNS = 5\n"
     )
-    done = fuzz("-o", "fuzz_require_reach=true", "-k", "swarm")
+    done = fuzz("-o", "fuzz_require_reach=true", "-k", "test_model")
     assert done.returncode == 1 and "never reached" in done.stdout
-    assert fuzz("-k", "swarm").returncode == 0
+    assert fuzz("-k", "test_model").returncode == 0
 
 
 @pytest.mark.parametrize("options", [["--fuzz-runs=0"], ["--fuzz-runs=1", "--fuzz-seconds=1"]])
 def test_a_budget_that_makes_no_sense_is_refused(fuzz, options):
     assert fuzz(*options).returncode == pytest.ExitCode.USAGE_ERROR
+
+
+def test_the_budget_in_the_ini_file_is_the_default_and_the_option_overrides_it(fuzz):
+    options = "-o", "fuzz_runs=53", "-k", "test_plan"
+    assert summary(fuzz(*options)).startswith("48 runs")
+    assert summary(fuzz(*options, "--fuzz-runs=106")).startswith("96 runs")

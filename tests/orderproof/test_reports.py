@@ -1,14 +1,16 @@
 import ast
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from orderproof import mockex
 from orderproof.gateway import Gateway
-from orderproof.models import Config, Subject, World, faults, history, steps, story
-from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.search.failures import Failure
+from orderproof.models import Config, Subject, World, faults, history, steps
+from orderproof.models.engines.failures import Failure
 from orderproof.models.engines.running import Run, play
+from orderproof.models.world import story
 from orderproof.reports import regression, timeline
 
 HOSTILE = '</td><script>document.title="run"</script><img src=x>"""\nimport os\x1b[2J'
@@ -29,6 +31,21 @@ def page():
 def test_text_from_the_subject_stays_text_in_a_timeline(page):
     assert "<script" not in page and "<img" not in page
     assert "&lt;script&gt;" in page
+
+
+class RaisesHalfACharacter(Gateway):
+    def poll(self):
+        raise RuntimeError("cut at \ud83d")
+
+
+def test_an_error_with_a_lone_surrogate_still_gets_its_verdict_and_its_timeline(run, tmp_path):
+    target = f"{__file__}:RaisesHalfACharacter"
+    done = run("orderproof", "fuzz", target, "--runs=8", "--seed=1", "--jobs=1", "--json=out.json")
+    assert done.returncode == 1 and "FAILED: no-surprise-exceptions" in done.stdout, done.stderr
+    violation = json.loads((tmp_path / "out.json").read_text())["violations"][0]
+    assert "cut at \\ud83d" in Path(violation["timeline"]).read_text(encoding="utf-8")
+    assert run("orderproof", "replay", violation["trace"], target, "--html=a.html").returncode == 1
+    assert "cut at \\ud83d" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
 def test_a_timeline_shows_no_credentials():
@@ -62,14 +79,14 @@ def test_a_timeline_works_offline_in_chromium(page, tmp_path):
         assert (tab.title(), len(fetched)) == ("no-surprise-exceptions - orderproof", 1)
 
 
-def test_any_run_is_saved_as_a_test_that_takes_the_same_steps(monkeypatch):
+def test_any_run_is_saved_as_a_test_that_takes_the_same_steps(drawn_run, monkeypatch):
     healed = []
     monkeypatch.setattr(World, "heal", lambda world: healed.append(world))
     for number in range(60):
-        world = play_drawn_run(Subject(), 4, number)
+        world = drawn_run(Subject(), 4, number)
         failure = Failure("a-rule", HOSTILE, Run(world.config, world.steps), "", real=False)
         source = regression.source(Subject(), failure, None)
         assert not [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Import)]
         exec(source + "\ntest_a_rule()", {})
-        assert story.tell(world).startswith(story.tell(healed[-1]))
+        assert story.tell(world.history).startswith(story.tell(healed[-1].history))
         assert (len(healed[-1].steps), healed[-1].config) == (len(world.steps), world.config)

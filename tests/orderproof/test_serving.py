@@ -49,8 +49,8 @@ def test_calling_inside_a_wait_earns_a_ban(call):
 
 def test_a_seed_and_a_rate_give_the_same_faults():
     first, second = Schedule(0.3, 7), Schedule(0.3, 7)
-    drawn = [first.next_fault("place", 0) for _ in range(10)]
-    assert drawn == [second.next_fault("place", 0) for _ in range(10)]
+    drawn = [first.fault_for("place", 0) for _ in range(10)]
+    assert drawn == [second.fault_for("place", 0) for _ in range(10)]
     assert 1 < len(set(drawn)) < 10
 
 

@@ -5,10 +5,12 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 
+from orderproof.mutants import CONTROLS
 from orderproof.shards import Shard
 
 pytestmark = pytest.mark.slow
@@ -32,7 +34,7 @@ def read(tmp_path):
     return lambda name: json.loads((tmp_path / name).read_text())
 
 
-def test_no_two_shards_share_a_batch_whatever_their_worker_counts():
+def test_no_two_shards_share_a_part_whatever_their_worker_counts():
     batches = [
         number
         for shard, workers in ((Shard(1, 3), 2), (Shard(2, 3), 5), (Shard(3, 3), 1))
@@ -45,14 +47,20 @@ def test_no_two_shards_share_a_batch_whatever_their_worker_counts():
 
 def test_the_shards_of_a_search_merge_into_the_whole_and_its_traces_come_along(run, read, tmp_path):
     (tmp_path / "mine.py").write_text(DEAF)
-    search = ("orderproof", "fuzz", "mine.py:Deaf", "--runs=96", "--seed=1", "--jobs=1")
+    search = ("orderproof", "fuzz", "mine.py:Deaf", "--runs=400", "--seed=1", "--jobs=1")
     for name, shard in (("1.json", "1/2"), ("2.json", "2/2"), ("whole.json", "1/1")):
         run(*search, f"--shard={shard}", f"--json={name}")
     (tmp_path / ".orderproof").rename(tmp_path / "left on other machines")
     assert run("orderproof", "merge", "2.json", "1.json", "--json=all.json").returncode == 1
     merged, whole = read("all.json"), read("whole.json")
-    for key in ("verdict", "runs", "steps", "exchange_calls", "faults", "not_checked"):
-        assert merged[key] == whole[key]
+    first, second = read("1.json"), read("2.json")
+    assert (merged["verdict"], merged["runs"]) == (whole["verdict"], whole["runs"])
+    assert merged["plan"]["total"] == whole["plan"]["total"] > first["plan"]["total"]
+    for key in ("steps", "exchange_calls"):
+        assert merged[key] == first[key] + second[key]
+    assert merged["faults"] == Counter(first["faults"]) + Counter(second["faults"])
+    checks = [each["invariants"]["books-converge"]["judged"] for each in (first, second, merged)]
+    assert checks[0] + checks[1] == checks[2]
     violation = merged["violations"][0]
     assert len(merged["violations"]) == len(whole["violations"])
     assert run("orderproof", "replay", violation["trace"], "mine.py:Deaf").returncode == 1
@@ -89,7 +97,7 @@ def test_the_mutants_are_split_without_overlap(run, read):
     done = run("orderproof", "merge", "1.json", "2.json", "--json=all.json")
     assert [each["id"] for each in read("2.json")["mutants"]] == ["M32"]
     assert done.returncode == 0 and "3 of 3 killed" in done.stdout
-    assert [each["status"] for each in read("all.json")["controls"]] == ["survived"] * 2
+    assert [each["status"] for each in read("all.json")["controls"]] == ["survived"] * len(CONTROLS)
 
 
 def test_the_shards_of_a_pytest_session_merge_too(run, read, tmp_path):
@@ -103,7 +111,9 @@ def test_the_shards_of_a_pytest_session_merge_too(run, read, tmp_path):
         )
         assert run("pytest", "-k", "swarm", *options).returncode == 0
     assert run("orderproof", "merge", "1.json", "2.json", "--json=all.json").returncode == 0
-    assert read("all.json")["faults"] == read("whole.json")["faults"] != read("1.json")["faults"]
+    merged, first, second = read("all.json"), read("1.json"), read("2.json")
+    assert merged["runs"] == read("whole.json")["runs"] and first["faults"] != second["faults"]
+    assert merged["faults"] == Counter(first["faults"]) + Counter(second["faults"])
 
 
 def test_two_socket_workers_share_a_suite_and_their_traces_come_home(
@@ -122,10 +132,10 @@ def test_two_socket_workers_share_a_suite_and_their_traces_come_home(
             workers.callback(worker.kill)
             port = re.search(r"', (\d+)\)", worker.stdout.readline())[1]
             addresses += ["--tx", f"socket=127.0.0.1:{port}//chdir={checkout}"]
-        options = ("-v", "--fuzz-runs=100", "--fuzz-seed=1", "--fuzz-json=out.json", "-k", "swarm")
+        options = ("-v", "--fuzz-runs=530", "--fuzz-seed=1", "--fuzz-json=out.json", "-k", "swarm")
         done = run("pytest", "-d", *addresses, *options)
     assert done.returncode == 1, done.stdout + done.stderr
-    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout and read("out.json")["runs"] == 91
+    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout and read("out.json")["runs"] == 480
     command = done.stdout.partition("Reproduce:")[2].splitlines()[0].split()
     assert "VIOLATION cancels-complete" in run(*command).stdout
     assert (tmp_path / command[2]).with_suffix(".html").exists()
