@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 from orderproof.models import history, load_subject
-from orderproof.models.engines.swarm import play_drawn_run
+from orderproof.models.engines.swarm import Colony
+from orderproof.models.tally import Tally
 
 RUNS = 300
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -26,10 +27,9 @@ def cold_start_seconds() -> float:
 def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children too: one core in all
     subject = load_subject(f"{EXAMPLES / 'urllib3_retry_fixed.py'}:Bot")
-    play_drawn_run(subject, 0, 0)  # starts the preloaded parent
+    Colony(0, 0, real=False).play_next(subject, Tally())  # starts the preloaded parent
     began, lives, waited = time.perf_counter(), 0, 0.0
-    for number in range(RUNS):
-        world = play_drawn_run(subject, 1, number)
+    for world in Colony(1, 0, real=False).advance(subject, RUNS, Tally()):
         lives += sum(isinstance(e, history.Action) and e.kind == "open" for e in world.history)
         waited += world.now
     seconds = time.perf_counter() - began

@@ -5,40 +5,57 @@ import gc
 import secrets
 import sys
 import time
-from itertools import count
+from itertools import cycle
 
 from yardstick import peak_megabytes
 
 from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
-from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.search.failures import failures_of
-from orderproof.models.search.searching import Result
+from orderproof.models.engines.failures import Result, failures_of
+from orderproof.models.engines.swarm import Colony
+from orderproof.models.tally import Tally
+from orderproof.models.venues import DEFAULT_VENUE, VENUES
 from orderproof.reports.failure import describe_filed, file_failure
+
+OFTEN_EXEMPTED = 1 / 20
+
+
+def print_checks(tally: Tally) -> None:
+    print(f"{'invariant':<30}{'judged':>12}{'exempted':>12}")
+    for name in sorted(tally.judged | tally.exempted):
+        judged, exempted = tally.judged[name], tally.exempted[name]
+        share = exempted / (judged + exempted)
+        mark = "  more than one in twenty" if share > OFTEN_EXEMPTED else ""
+        print(f"{name:<30}{judged:>12,}{exempted:>12,}{share:>8.1%}{mark}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--venue", default="reference")
-    parser.add_argument("--steps", type=int, default=2_000_000)
+    parser.add_argument("--venue", choices=VENUES, default=DEFAULT_VENUE)
+    parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(2**32))
-    parser.add_argument("--length", type=int, help="steps in a run (default: the swarm's own mix)")
+    parser.add_argument("--length", type=int, default=48, help="steps drawn for each run")
     options = parser.parse_args()
     gc.set_threshold(*GC_THRESHOLDS)
     subject, seed = Subject(venue=options.venue), options.seed
     print(f"{options.venue}, seed {seed}", flush=True)
-    result, early = Result(), 0.0
-    for number in count():
-        world = play_drawn_run(subject, seed, number, tally=result.tally, length=options.length)
-        if world.breaches:
-            print(f"run {number} broke {', '.join(world.breaches)}", flush=True)
-            for failure in failures_of(world, real=False):
-                result.note(number, failure)
-        if result.tally.steps <= options.steps / 10:
-            early = peak_megabytes()
-        if result.tally.steps >= options.steps:
-            break
+    colonies = [
+        Colony(seed, number, real=False, length=options.length)
+        for number in range(len(subject.focuses))
+    ]
+    result, early = Result(), peak_megabytes()
     tally = result.tally
+    for colony in cycle(colonies):
+        for world in colony.advance(subject, 1, tally):
+            if world.breaches:
+                print(f"run {tally.runs} broke {', '.join(world.breaches)}", flush=True)
+            for failure in failures_of(world, real=False):
+                result.note(tally.runs, failure)
+        if tally.steps <= options.steps / 10:
+            early = peak_megabytes()
+        if tally.steps >= options.steps:
+            break
+    print_checks(tally)
     print(
         f"{options.venue}, seed {seed}: {tally.steps:,} steps, {len(result.found)} broken, "
         f"{tally.steps / time.process_time():,.0f} steps a second; peak memory "

@@ -15,30 +15,30 @@ from yardstick import Row, peak_megabytes, step_seconds
 
 from orderproof.cli import GC_THRESHOLDS
 from orderproof.models import Subject
-from orderproof.models.engines.swarm import play_drawn_run
-from orderproof.models.search.searching import Plan, search
+from orderproof.models.engines.swarm import Colony
+from orderproof.models.search.searching import Search, search
+from orderproof.models.search.workers import Workers, usable_cores
 from orderproof.models.tally import Tally
-from orderproof.models.search.workers import run_all, usable_cores
 from orderproof.mutants import CATALOG, Budget, Verdict, try_mutant
 
 USUAL_STEPS = 12  # the mean length of a swarm run
 SUITE = "from orderproof.models import suite\n\nTestIt = suite()\n"
 
 
-def _timed(plan: Plan, clock: Callable[[], float] = time.process_time) -> tuple[Tally, float]:
-    search(Subject(), Plan(plan.engine, 0, 8, real=plan.real))  # imports and caches
+def _timed(wanted: Search, clock: Callable[[], float] = time.process_time) -> tuple[Tally, float]:
+    search(Subject(), Search(wanted.engine, 0, 8, real=wanted.real))  # imports and caches
     began = clock()
-    result = search(Subject(), plan)
+    result = search(Subject(), wanted)
     assert not result.found
     return result.tally, clock() - began
 
 
 def steps() -> Iterator[Row]:
     before = step_seconds()
-    swarm, swarm_seconds = _timed(Plan("swarm", 1, 2400))
-    models, models_seconds = _timed(Plan("hypothesis", 1, 800))
+    swarm, swarm_seconds = _timed(Search("swarm", 1, 2400))
+    models, models_seconds = _timed(Search("hypothesis", 1, 800))
     # By the wall clock, since its gateway is another process, and waits for the disk.
-    real, real_seconds = _timed(Plan("hypothesis", 1, 100, real=True), time.perf_counter)
+    real, real_seconds = _timed(Search("hypothesis", 1, 100, real=True), time.perf_counter)
     h = (before + step_seconds()) / 2
     call, step = swarm_seconds / swarm.exchange_calls, models_seconds / models.steps
     rates = swarm.runs / swarm_seconds, real.runs / real_seconds
@@ -58,29 +58,30 @@ def _us(seconds: float, h: float) -> str:
 
 def _hunt(budget: Budget) -> list[Verdict]:
     the_65 = [mutant for name, mutant in CATALOG.items() if name.startswith("M")]
-    return list(run_all(partial(try_mutant, budget=budget), the_65, usable_cores()))
+    with Workers(partial(try_mutant, budget=budget), usable_cores()) as pool:
+        return list(pool.run_all(the_65))
 
 
 def mutants() -> Iterator[Row]:
     import hypothesis.stateful  # noqa: F401 - once here, not in each child
 
     h = step_seconds()
-    swarm = _hunt(Budget("swarm", 1, 60_000, 1200))
+    planned = _hunt(Budget("plan", 1, 60_000, 1200))
     models = _hunt(Budget("hypothesis", 1, 60_000, 60))
-    means = [geometric_mean(each.search_seconds for each in found) for found in (models, swarm)]
-    killed = [sum(each.status == "killed" for each in found) for found in (models, swarm)]
+    means = [geometric_mean(each.search_seconds for each in found) for found in (models, planned)]
+    killed = [sum(each.status == "killed" for each in found) for found in (models, planned)]
     yield Row(
-        "CPU to kill a mutant, Hypothesis over swarm",
+        "CPU to kill a mutant, Hypothesis over plan and swarm",
         means[0] / means[1],
         detail=f"{means[0]:.2f} s and {means[1]:.2f} s; {killed[0]} and {killed[1]} killed",
     )
-    for name, found in (("swarm", swarm), ("Hypothesis", models)):
+    for name, found in (("plan and swarm", planned), ("Hypothesis", models)):
         lengths = [each.steps for each in found if each.steps is not None]
         seconds = sum(each.search_seconds + each.shrink_seconds for each in found)
         left = [each.id for each in found if each.status != "killed"]
         shrunk = f"shrunk to {median(lengths)} steps, {max(lengths)} at most"
         print(f"  {name}: {seconds:.0f} s of CPU, {seconds / h:,.0f} H; {shrunk}; left {left}")
-    shrinking = median(each.shrink_seconds for each in swarm)
+    shrinking = median(each.shrink_seconds for each in planned)
     yield Row("Shrinking, median of the 65", shrinking / h, "H", 1500, detail=_us(shrinking, h))
 
 
@@ -95,7 +96,7 @@ def _wall_seconds(*arguments: str) -> float:
 
 def _peak_of_a_search(runs: int) -> float:
     gc.set_threshold(*GC_THRESHOLDS)
-    assert not search(Subject(), Plan("swarm", 1, runs)).found
+    assert not search(Subject(), Search("swarm", 1, runs)).found
     return peak_megabytes()
 
 
@@ -114,7 +115,7 @@ def length() -> Iterator[Row]:
     for steps_in_a_run in (USUAL_STEPS, 10 * USUAL_STEPS):
         began, tally = time.process_time(), Tally()
         for number in range(19_200 // steps_in_a_run):
-            play_drawn_run(Subject(), 1, number, tally=tally, length=steps_in_a_run)
+            Colony(1, number, real=False, length=steps_in_a_run).play_next(Subject(), tally)
         costs.append((time.process_time() - began) / tally.steps * 1e6)
     detail = f"{costs[1]:.0f} us at {10 * USUAL_STEPS} steps, {costs[0]:.0f} us at {USUAL_STEPS}"
     yield Row("A step, in runs ten times as long", costs[1] / costs[0], at_most=1.5, detail=detail)
