@@ -130,6 +130,8 @@ class Oracle:
             record = tracked(action.places)
             record.is_decided |= record.sending > 0  # either caller may be the one that decides
             record.sending += 1
+            if not (record.placements or record.has_record):  # there was nothing to cancel yet
+                record.cancel_accepted_index = None
         self.grounds.begin(action)
 
     def returned(self, action: Action) -> None:
@@ -191,7 +193,8 @@ class Oracle:
         record.cancels_sent += operation.kind == "cancel"
         if operation.terms is None:
             return
-        if record.told.may_work:
+        is_harmless = self.venue.refuses_repeats_for_ever and not _is_renamed(record, operation)
+        if record.told.may_work and not is_harmless:
             self.suspect(record)
         if record.told.exists and (record.told.states == ENDED or _is_renamed(record, operation)):
             record.earlier_orders.update(order.id for order in record.orders)
@@ -248,6 +251,8 @@ class Oracle:
         """The subject acts as if the order could not be working, and the wire does not show it."""
         for event in reversed(self.history):
             if type(event) is Call and event.request is record and event.operation.writes:
+                if event.outcome == "pending":
+                    continue
                 if event.outcome == "unclear" and event not in self.suspects:
                     self.suspects.append(event)
                 return

@@ -131,8 +131,11 @@ class Stage:
             except Exception as error:
                 self.note_failed(clause.name, error)
         for name, happened in situations:
-            if happened(self.oracle, event):
-                self.tally.situations[name] += 1
+            try:
+                if happened(self.oracle, event):
+                    self.tally.situations[name] += 1
+            except Exception as error:  # or it would pass through the subject, and be blamed on it
+                self.cannot_judge(f"counting the situation {name!r} raised {error!r}", error)
 
     def would_hold(self, event: Event) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""Which requests are let through, and what the kill switch stops."""
+"""Which requests are let through, and what the kill switch stops. PYTEST_DONT_REWRITE"""
 
 import math
 

@@ -1,4 +1,4 @@
-"""What the gateway has been told, it books and passes on."""
+"""What the gateway has been told, it books and passes on. PYTEST_DONT_REWRITE"""
 
 from collections.abc import Iterable
 from decimal import Decimal

@@ -1,4 +1,7 @@
-"""What running unattended rests on: the runner, the callbacks, and a person's word."""
+"""What running unattended rests on: the runner, the callbacks, and a person's word.
+
+PYTEST_DONT_REWRITE
+"""
 
 from orderproof.models.history import Healed, Resolved, Returned, Tended
 from orderproof.models.invariants.contract.admission import CONTRADICTIONS

@@ -1,4 +1,4 @@
-"""What the gateway's calls return is so."""
+"""What the gateway's calls return is so. PYTEST_DONT_REWRITE"""
 
 from orderproof.models.faults import KINDS, MAX_LAG_SECONDS
 from orderproof.models.history import Action, Inspected, Returned

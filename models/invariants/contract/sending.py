@@ -1,4 +1,4 @@
-"""When a request may be sent, and what must be on disk before it is."""
+"""When a request may be sent, and what must be on disk before it is. PYTEST_DONT_REWRITE"""
 
 from orderproof import gateway
 from orderproof.mockex import EXACT

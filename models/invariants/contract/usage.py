@@ -1,4 +1,4 @@
-"""What the gateway raises, and what it refuses."""
+"""What the gateway raises, and what it refuses. PYTEST_DONT_REWRITE"""
 
 from orderproof import gateway
 from orderproof.models.history import Misused, Returned

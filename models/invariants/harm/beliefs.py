@@ -1,4 +1,7 @@
-"""Honesty: what the subject says lies inside what may be true, and once healed it is the truth."""
+"""Honesty: what the subject says lies inside what may be true, and once healed it is the truth.
+
+PYTEST_DONT_REWRITE
+"""
 
 from orderproof.models.history import Believed, Healed
 from orderproof.models.invariants.registry import BuiltIn

@@ -1,4 +1,4 @@
-"""Calls that could get the account banned, or that never end."""
+"""Calls that could get the account banned, or that never end. PYTEST_DONT_REWRITE"""
 
 from orderproof.models.history import Call, Hung, Returned
 from orderproof.models.invariants.registry import BuiltIn

@@ -1,4 +1,4 @@
-"""The orders that are to be canceled end, and no others."""
+"""The orders that are to be canceled end, and no others. PYTEST_DONT_REWRITE"""
 
 from orderproof.models.history import Believed, Call, Changed, Healed, Returned
 from orderproof.models.invariants.registry import GATEWAY, BuiltIn

@@ -1,4 +1,4 @@
-"""What the exchange ends up holding."""
+"""What the exchange ends up holding. PYTEST_DONT_REWRITE"""
 
 from orderproof.mockex import EXACT
 from orderproof.models.history import Call, Changed, Probed

@@ -26,6 +26,7 @@ from orderproof.models.subjects.children.channel import Channel
 LifeMain = Callable[[Channel], object]
 Preloaded = tuple[LifeMain, socket.socket | None]  # and a socket for the harness to listen on
 
+_MEMORY = "/dev/shm"
 _FORK, _KILL = b"f", b"k"
 _DIED = b'{"error": "the child process died as it started"}\n'
 _servers: dict[tuple[object, ...], "ForkServer"] = {}
@@ -99,8 +100,11 @@ def main() -> None:
         except CannotJudge as error:
             control.sendall(json.dumps({"error": str(error)}).encode() + b"\n")
             return
+        # A kill loses nothing that a bot has written, so its syncs need cost nothing either.
+        in_memory = listener and "TMPDIR" not in os.environ and os.access(_MEMORY, os.W_OK)
+        parent = _MEMORY if in_memory else None
         # Named here, since a bot's process has its randomness fixed.
-        with tempfile.TemporaryDirectory(prefix=f"orderproof-{os.getpid()}-") as folder:
+        with tempfile.TemporaryDirectory(prefix=f"orderproof-{os.getpid()}-", dir=parent) as folder:
             greeting = json.dumps({"folder": folder}).encode() + b"\n"
             socket.send_fds(control, [greeting], [listener.fileno()] if listener else [])
             if listener is not None:

@@ -126,7 +126,8 @@ def _settle_truly(
     is_over = filled is not None and filled > stuck.quantity
     what = {"order": stuck.request_id, "filled": filled, "overfilled": is_over}
     corrects = stuck.resolution is not None and given == total > stuck.filled
-    _resolve(process, step, "settle", record, is_right or corrects or None, 0, **what)
+    verdict = False if given < record.known_shown_filled else is_right or corrects or None
+    _resolve(process, step, "settle", record, verdict, 0, **what)
 
 
 def _give_word(record: Tracked, total: Decimal, *, is_true: bool) -> None:
