@@ -10,8 +10,9 @@ deriving the faults from a passing run is Filibuster's (Meiklejohn and others, S
 """
 
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -34,6 +35,7 @@ from orderproof.models.tally import Tally
 from orderproof.models.venues import VENUES
 
 _MAX_POSITION = "6"  # twice the first order, so that the probes meet it
+_MISUSE = (steps.Malformed, steps.Misopen)
 _PAUSES: tuple[Boundary, ...] = ("lock", "send", "reply", "sleep")
 _RIVALS: tuple[Sequence[Step], ...] = (
     [steps.Repeat("a")],
@@ -99,7 +101,7 @@ class Part(RunByRun):
         focus, setup = subject.focuses[0], self._scenario.steps
         has_limits = "max_position" in focus.config
         limit: dict[str, Any] = {"max_position": _MAX_POSITION} if has_limits else {}
-        config = Config(**self._settings, **limit)
+        config = Config(**limit | self._settings)
         with World(subject, config, tally=tally) as world:
             if self._cases is None:
                 for step in setup:
@@ -235,11 +237,10 @@ def _one_of_each_class(names: tuple[str, ...], call: CallKind) -> list[str]:
 
 def _worth_trying(focus: Focus, scenario: Scenario) -> list[type[Step]]:
     """What the subject does, in every state. What befalls an order, where it simply works."""
-    misuse = (steps.Malformed, steps.Misopen)
     return [
         step_type
         for step_type in steps.STEP_TYPES
-        if issubclass(step_type, Scripted) or (scenario.tries_all and step_type not in misuse)
+        if issubclass(step_type, Scripted) or (scenario.tries_all and step_type not in _MISUSE)
     ]
 
 
@@ -252,9 +253,9 @@ def _variants(
     if step_type is steps.Submit:
         plain |= {"quantity": A.quantity, "price": A.price, "side": scenario.side}
         draws = draws if scenario.only else {}
-    if step_type is steps.Malformed:  # these leave no trace, so one run holds many
-        for field in draws["field"]:
-            yield [step_type(field=field, variant=each) for each in draws["variant"]]
+    if step_type in _MISUSE:  # these leave no trace, so one run holds them all
+        combinations: Iterable[Any] = product(*draws.values())
+        yield [step_type(**dict(zip(draws, values, strict=True))) for values in combinations]
         return
     yield [step_type(**plain)]
     for name, values in draws.items():

@@ -191,6 +191,7 @@ SCENARIOS = (
         for start in (3, -3, 12, -12)
         for settings in [{"starting_position": start}]
     ),
+    _first_order("with room", (), max_position="100", max_notional="100000"),
     _first_order("with few sends", (("classes",),) * 3, max_sends=2),
     _first_order("with little time", (("classes",),) * 2, deadline_seconds=3),
     _first_order("with the venue ahead", (("every_fault",),), venue_clock_seconds=90),

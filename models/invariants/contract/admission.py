@@ -79,9 +79,9 @@ def a_refusal_has_a_cause(oracle: Oracle, decided: Decided, record: Tracked) -> 
     if decided.refusal is None:
         return
     action, terms, limits = decided.action, decided.terms, oracle.grounds.limits
-    window = oracle.grounds.windows[action]
-    causes = window.may | _broken_by_itself(oracle, terms)
-    if EXACT.add(window.most_exposure, terms.quantity) > limits.max_position:
+    window, broken = oracle.grounds.windows[action], _broken_by_itself(oracle, terms)
+    causes = window.may | broken
+    if not broken and EXACT.add(window.most_exposure, terms.quantity) > limits.max_position:
         causes.add("max_position")
     is_out_of_time = decided.at > action.at + oracle.config.deadline_seconds
     if action.kind == "replace" and (is_out_of_time or oracle.may_have_waited(action.at)):
@@ -91,7 +91,7 @@ def a_refusal_has_a_cause(oracle: Oracle, decided: Decided, record: Tracked) -> 
         other is not record and (other.sending > 0 or other.admitted_by > since)
         for other in oracle.requests.values()
     )
-    if recent >= (limits.max_orders_per_minute or math.inf):
+    if not broken and recent >= (limits.max_orders_per_minute or math.inf):
         causes.add("max_orders_per_minute")
     assert decided.refusal in causes, (
         f"request {record.id!r}, to {terms}, was refused as {decided.refusal} for no cause"
