@@ -8,7 +8,12 @@ from orderproof.mutants import CATALOG, Budget, Mutant, Verdict
 from orderproof.mutants.mutant import StaleMutant
 from orderproof.reports.pages import render_page
 
-_SERIES = {"M": "The 65", "X": "The second series"}
+_SERIES = {
+    "M": "The 65",
+    "N": "The four once unseen",
+    "B": "The blind trial",
+    "X": "The second series",
+}
 
 
 def passed(verdicts: list[Verdict], controls: list[Verdict]) -> bool:

@@ -97,5 +97,7 @@ def _counts(counts: Counter[str]) -> list[str]:
 
 def _wrapped(items: list[str]) -> list[str]:
     glued = "; ".join(item.replace(" ", "\0") for item in items)  # break between items only
-    lines = textwrap.wrap(glued, _WIDTH, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+    lines = textwrap.wrap(
+        glued, _WIDTH, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+    )
     return [line.replace("\0", " ") for line in lines]
