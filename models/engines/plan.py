@@ -107,6 +107,7 @@ class Part(RunByRun):
                 for step in setup:
                     world.take(step)
                 self._cases = deque(self._first_cases(world, focus))
+                self._play(world, focus, _Case(tuple(_ending(focus, self._scenario)), 0, 0, False))
             else:
                 self._play(world, focus, self._cases.popleft())
             world.finish()
@@ -286,7 +287,9 @@ def _is_possible(focus: Focus, scenario: Scenario, depths: Depths) -> bool:
 
 def _can_take(focus: Focus, step: Step) -> bool:
     scripts = [getattr(step, call) for call in ANY_CALL] if isinstance(step, Scripted) else []
-    is_plain = getattr(step, "kind", "limit") == "limit" or "kind" in focus.draws(type(step))
+    draws = focus.draws(type(step))
+    is_plain = getattr(step, "kind", "limit") == "limit" or "kind" in draws
+    is_plain &= getattr(step, "quantity", "") != steps.TINY or "quantity" in draws
     return (
         type(step) in focus.weights
         and is_plain

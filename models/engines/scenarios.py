@@ -91,6 +91,12 @@ SCENARIOS = (
         )
         for quantity in ("0.3", "0.9")
     ),
+    Scenario(
+        "filled to many digits",
+        (A, _SOME, s.Fill("a", s.TINY)),
+        _NO_FAULTS,
+        only=(s.Restart, s.Replace),
+    ),
     Scenario("ended by the venue, unheard", (A, _SOME, s.End("a", "expired"))),
     Scenario("ended by a push", (A, _SOME, s.End("a"), s.Push("a", form="short")), _NO_FAULTS),
     Scenario("canceled", (A, _SOME, s.Cancel("a")), _NO_FAULTS),

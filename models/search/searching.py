@@ -12,6 +12,7 @@ from itertools import cycle
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from orderproof.models.engines import plan
 from orderproof.models.engines.failures import Failure, Result, failures_of
@@ -28,7 +29,7 @@ SWARM_RUNS = 1200
 BOT_SWARM_RUNS = 100
 HYPOTHESIS_RUNS = 800
 _COLONIES = 8
-_FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 4, 64
+_FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 2, 64
 
 
 class Search(Struct, frozen=True):
@@ -43,6 +44,7 @@ class Search(Struct, frozen=True):
     model: str | None = None  # one Hypothesis model, in place of each in turn
     shard: int = 0
     shards: int = 1
+    begins_at: float = 0.0  # how far into the plan's parts each round begins
     database: str | None = None  # the folder in which Hypothesis keeps failing examples
 
     def share(self, runs: int) -> int:
@@ -86,7 +88,9 @@ def first_failure(
     Returns it, its failure, the runs made in all, and whether every search came to its end.
     """
     stop_at, searches = time.monotonic() + seconds, []
-    for subject in subjects:
+    for number, subject in enumerate(subjects):
+        # Most bugs show on any venue, so each begins elsewhere in the plan.
+        wanted = replace(wanted, begins_at=number / len(subjects))
         result, play = Result(), partial(_play_to_a_failure, subject)
         searches.append((subject, result, _turns(subject, wanted, result, partial(map, play), 1)))
     running = set(subjects)
@@ -154,7 +158,9 @@ def _phases(
         yield tasks, BOT_SWARM_RUNS if is_slow else HYPOTHESIS_RUNS, 10 if is_slow else 100
         return
     if wanted.engine == "plan" and (subject.is_bot or not wanted.real):
-        yield list(plan.parts(subject)[wanted.shard :: wanted.shards]), None, _FIRST_TURN_RUNS
+        parts = plan.parts(subject)[wanted.shard :: wanted.shards]
+        first = int(wanted.begins_at * len(parts))
+        yield [*parts[first:], *parts[:first]], None, _FIRST_TURN_RUNS
     count = max(_COLONIES, jobs if wanted.seconds else 0)
     first = wanted.shard * 1024  # so that no two shards share a colony, and each has every focus
     colonies: list[Task] = [Colony(wanted.seed, first + n, real=wanted.real) for n in range(count)]

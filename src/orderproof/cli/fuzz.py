@@ -42,7 +42,16 @@ def run(
         # A bot's runs are slow, so by default its first findings are shown without waiting.
         stops = subject.is_bot and seconds is None and runs is None
         wanted = Search(
-            engine, seed, runs, seconds, real, stops, None, shard.number - 1, shard.of, database
+            engine,
+            seed,
+            runs,
+            seconds,
+            real,
+            stops,
+            None,
+            shard.number - 1,
+            shard.of,
+            database=database,
         )
         if runs is not None and not wanted.share(runs):
             raise CannotJudge(f"{runs} runs leave none for shard {shard}")
