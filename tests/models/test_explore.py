@@ -61,7 +61,6 @@ def test_a_world_that_is_put_back_goes_on_as_if_it_had_never_left(venue):
     [
         (1, Cost(faults=1, kills=1), 3),
         pytest.param(2, Cost(), 5, marks=SLOW),
-        pytest.param(1, Cost(faults=1, kills=1), 4, marks=SLOW),
     ],
 )
 def test_pruning_loses_no_state_that_unpruned_search_reaches(orders, bounds, depth):

@@ -66,7 +66,7 @@ BREAKERS = {
         "X68",
         "submit('a'); fill('a'); tend(interrupts=[fail('sync', seconds=9)])",
     ),
-    "resolutions-hold": ("X78", "submit('a', place=[altered]); settle('a', 'too_low')"),
+    "resolutions-hold": ("X78", "submit('a', place=[altered]); settle('a', 'unsaid')"),
 }
 
 

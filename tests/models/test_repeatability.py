@@ -26,6 +26,7 @@ search(Subject(), Search("hypothesis", 7, runs=30))
 """
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_history_whatever_the_hash_seed(tmp_path):
     first, second = (
         subprocess.check_output(

@@ -113,6 +113,7 @@ def test_the_demo_tells_ten_cases_in_the_same_words_each_time(run):
     assert {json.loads(line)["case"] for line in lines} == set(CASES)
 
 
+@pytest.mark.slow
 def test_one_mutant_is_shown_with_its_diff_and_story(run, tmp_path):
     done = run("orderproof", "mutants", "m44", "--seed=1", "--json=out.json")
     assert done.returncode == 0

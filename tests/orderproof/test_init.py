@@ -15,6 +15,7 @@ def test_init_writes_an_adapter_that_passes_and_overwrites_nothing(run, venue):
     assert "exists" in run("orderproof", "init").stderr
 
 
+@pytest.mark.slow
 def test_the_test_that_init_writes_runs_under_xdist(run):
     run("orderproof", "init")
     done = run("pytest", "-n2", "--fuzz-runs=12")

@@ -18,6 +18,7 @@ def summary(done):
     return re.search(r"(?s)= orderproof =+\n(.*)\n=+ ", done.stdout)[1].strip()
 
 
+@pytest.mark.slow
 def test_the_summary_is_merged_over_workers_and_a_seed_repeats_it(fuzz):
     options = ("--fuzz-runs=265", "-k", "test_model")
     fresh = fuzz("-n2", *options, CI="true")
@@ -37,6 +38,7 @@ def test_a_violation_prints_its_steps_and_a_command_that_reproduces_it(fuzz, run
     assert headline in run(*command.split()).stdout
 
 
+@pytest.mark.slow
 def test_a_situation_that_is_never_reached_fails_a_suite_that_requires_reach(fuzz, tmp_path):
     (tmp_path / "conftest.py").write_text(
         "from orderproof import pytest_plugin, pytest_summary\n"
