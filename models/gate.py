@@ -83,6 +83,8 @@ class Gate:
 
     def may_have_given_up(self, action: Action) -> bool:
         """Whether a cooldown may have outlasted the action's patience, of which a poll has none."""
+        if any(call.asks_for_account and call.outcome != "found" for call in action.calls):
+            return True  # it reads no order of an account that it could not identify
         patience = 0 if action.kind == "poll" else self._deadline_seconds
         return self.may_have_cooled_down(action.at + patience)
 

@@ -119,6 +119,21 @@ class Call(Event, eq=False):
     ended_at: float = 0.0
     ended_index: int = 0
 
+    @property
+    def asks_for_rules(self) -> bool:
+        target = self.http.target if self.http else ""
+        return "/assets/" in target or "exchangeInfo" in target
+
+    @property
+    def asks_for_account(self) -> bool:
+        path = self.http.target.partition("?")[0] if self.http else ""
+        return path.endswith(("/account", "/profile"))
+
+    @property
+    def asks_for_history(self) -> bool:
+        target = self.http.target if self.http else ""
+        return "status=all" in target or "allOrders" in target or "order-history" in target
+
     def asks_for_trades_of(self, record: RequestRecord) -> bool:
         if self.operation.kind != "trades":
             return False

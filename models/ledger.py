@@ -24,6 +24,7 @@ class Ledger:
         self.must_adopt = adopts
         self.adopts = adopts  # or a person has accepted an orphan
         self.knows_the_time = False  # the venue's, from a prompt reply in this life
+        self.checks_the_account = self.knows_the_account = False  # ever, and in this life
         self.adopted: set[str] = set()  # client IDs, that it must have adopted
         self.recent_calls: deque[Call] = deque()  # of this life
         self.rules_read: dict[str, tuple[float, float]] = {}  # by URL: between when, in this life
@@ -90,6 +91,7 @@ class Ledger:
     def delivered(self, call: Call) -> None:
         action, record = call.action, call.request
         action.unabsorbed = call
+        self.checks_the_account |= call.asks_for_account
         if call.wait_until is not None:
             self.hints = [hint for hint in self.hints if hint.until > self._clock.now]
             self.hints.append(Hint(call.wait_until, action, self._clock.now))
@@ -98,6 +100,9 @@ class Ledger:
         self._note_trades(call)
         for missed in call.missed:
             self._tell_miss(missed, call)
+        if call.asks_for_history and call.outcome == "found" and self.rolled_over:
+            for each in self.requests.values():  # the history covers the days that have ended
+                each.may_be_settled |= each.day_has_ended and not each.orders
         if record is None:
             return
         self.stirred[record.id] = record
@@ -141,7 +146,9 @@ class Ledger:
                 hint.absorbed |= hint.receiver is action
         self._note_trades(call)  # again, since a pause may have come between
         durable = not action.journal_failed
-        for report in call.reports:
+        self.knows_the_account |= call.asks_for_account and call.outcome == "found"
+        may_be_set_aside = call.asks_for_history or not self.knows_the_account
+        for report in () if may_be_set_aside and self.checks_the_account else call.reports:
             self._know(report, call, durable)
         for missed in call.missed:
             self._told_wrong(missed)
@@ -165,7 +172,7 @@ class Ledger:
     def returned(self, action: Action) -> None:
         """Once it has been judged."""
         for call in action.calls:
-            if call.operation.kind == "info" and call.outcome == "found" and call.http:
+            if call.asks_for_rules and call.outcome == "found" and call.http:
                 self.rules_read[call.http.target] = action.at, self._clock.now
             elif call.operation.kind == "trades" and action.calm and action.informed:
                 lacking = [record for record in self.requests.values() if record.lacks_trades]
@@ -206,7 +213,7 @@ class Ledger:
         self.life_began = self._clock.now
         self.recent_calls.clear()
         self.rules_read.clear()
-        self.knows_the_time = False
+        self.knows_the_time = self.knows_the_account = False
         self.stirred = dict(self.requests)
         for record in self.requests.values():
             record.misses = record.known_misses = 0
@@ -308,6 +315,7 @@ class Ledger:
         if record is None or record.inherited:
             self.orphan_was_shown, self.orphan_shown_at = True, self._clock.now
             if not report.working:
+                self.adopts = True  # an order that has ended is filed
                 self._ended_orphans.add(report.client_id)
                 self.orphans.pop(report.client_id, None)
                 self.known_orphan_fills.pop(report.client_id, None)
@@ -317,6 +325,11 @@ class Ledger:
         record.told_of = True
         if not _matches(record, report):
             self._told_wrong(record)
+            if _may_be_amended(record, report):
+                record.told_filled = max(record.told_filled, report.filled)
+                record.told_ended |= not report.working
+                if call.http is not None:
+                    record.last_match_begun = max(record.last_match_begun, call.at)
             if not record.inherited:
                 record.stranded |= record.day_has_ended  # no read can clear the contradiction
                 return
@@ -358,7 +371,7 @@ class Ledger:
         if not _matches(record, report):
             self._told_wrong(record)
             # Under another ID and another name too, it is no order that the subject could know.
-            if any(order.renamed_to for order in record.orders):
+            if any(order.renamed_to for order in record.orders) or _may_be_amended(record, report):
                 return
             if durable:
                 record.known_disputed_filled = max(record.known_disputed_filled, report.filled)
@@ -401,6 +414,17 @@ class Ledger:
 def _is_first_read(call: Call) -> bool:
     """Whether it is a poll's own read, and not one that follows a cancel."""
     return not any(each.operation.kind == "cancel" for each in call.action.calls)
+
+
+def _may_be_amended(record: RequestRecord, report: mockex.Report) -> bool:
+    """Under an order ID that the subject knows, another price or quantity is no contradiction."""
+    sent, shown = record.sent_terms, report.terms
+    return (
+        record.told_match
+        and sent is not None
+        and (shown.symbol, shown.side) == (sent.symbol, sent.side)
+        and any(report.order_id == each.id for each in record.orders)
+    )
 
 
 def _matches(record: RequestRecord, report: mockex.Report) -> bool:

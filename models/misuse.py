@@ -72,7 +72,8 @@ def malformed_request(world: "World", step: steps.Malformed) -> None:
 def clashing_replacement(world: "World", step: steps.Malformed) -> None:
     """Replace a request under the ID of one that is not its replacement, such as its own."""
     stored = [each for each in world.requests.values() if each.stored and not each.inherited]
-    pairs = [(old, new) for old in stored for new in stored if new.replaces is not old]
+    limits = [each for each in stored if each.stored and each.stored.kind == "limit"]
+    pairs = [(old, new) for old in limits for new in stored if new.replaces is not old]
     if not pairs:
         return
     old, new = pairs[step.variant % len(pairs)]

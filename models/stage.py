@@ -109,16 +109,18 @@ class Stage:
 
     def replace(self, step: steps.Replace) -> None:
         process, old = self._world.process, self._world.requests.get(step.name)
-        if old is None or old.terms is None:
+        if old is None or old.terms is None or old.terms.kind == "market":
             return
         old.cancel_asked = True
         new = self._world.ledger.record(f"{step.name}-{step.number}")
         new.replaces = old
-        terms = replace(old.terms, price=Decimal(step.price), kind="limit")  # at most this much
+        terms = replace(old.terms, price=Decimal(step.price))  # at most this much
         new.offered.append(terms)
 
         def invoke() -> object:
-            return process.host.invoke("replace", old.id, new.id, terms.price)
+            return process.host.invoke(
+                "replace", old.id, new.id, **{f"{terms.kind}_price": terms.price}
+            )
 
         process.run(step, lambda: process.act("replace", step, invoke, old, terms, new))
 

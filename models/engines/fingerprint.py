@@ -20,6 +20,7 @@ import msgspec
 
 from orderproof import gateway
 from orderproof.fault_injection.clock import MONOTONIC_START, WALL_START
+from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.cooldown import Cooldown
 from orderproof.gateway.calls.pacing import Pacer
 from orderproof.gateway.orders.reconciliation import Reconciler
@@ -172,8 +173,11 @@ class _Walk:
         return self._members(book, vars(book) | {"watches": self._watches(book)})
 
     def _reconciler(self, reconciler: Reconciler) -> Hashable:
-        unchanging = {"rules_read_at": None}  # as the rules are
+        unchanging = {"rules_read_at": None, "polled_at": None}  # as the rules and the rates are
         return self._members(reconciler, vars(reconciler) | unchanging)
+
+    def _client(self, client: Client) -> Hashable:
+        return self._members(client, vars(client) | {"used_share": None})
 
     def _object(self, value: Any) -> Hashable:
         if (members := getattr(value, "__dict__", None)) is not None:
@@ -260,6 +264,7 @@ def _reader_for(kind: type) -> _Reader | None:
         apsw.Connection: _Walk._journal,
         Cooldown: _Walk._cooldown,
         Book: _Walk._book,
+        Client: _Walk._client,
         Reconciler: _Walk._reconciler,
     }
     return next((read for kinds, read in readers.items() if issubclass(kind, kinds)), _Walk._object)

@@ -9,9 +9,9 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from orderproof.fault_injection import Life
-from orderproof.gateway import Policy, Ports
+from orderproof.gateway import Instrument, Policy, Ports
 from orderproof.gateway.venues import Alpaca, Binance, Fyers, Reference, Venue
-from orderproof.mockex import KEY, SECRET
+from orderproof.mockex import DIALECTS, KEY, SECRET
 from orderproof.models.limits import for_the_gateway
 from orderproof.models.steps import Step
 
@@ -27,6 +27,12 @@ _POLICY_SETTINGS = [
     setting.name for setting in fields(Policy)
 ]  # a run has each under the same name
 _policy_settings = attrgetter(*_POLICY_SETTINGS)
+
+_FYERS_ROWS = {
+    symbol: Instrument(tick=row.tick, lot=row.lot)
+    for symbol, row in DIALECTS["fyers"].instruments.items()
+    if row.tick and row.lot
+}
 
 SpareFolder = Literal["own", "copy", "empty"]
 
@@ -83,7 +89,7 @@ def _venue(name: str, settle_seconds: float, page_size: int, paced: bool) -> Ven
         "reference": Reference,
         "alpaca": partial(Alpaca, key=KEY, secret=SECRET, page_size=page_size),
         "binance": partial(Binance, key=KEY, secret=SECRET),
-        "fyers": partial(Fyers, app_id=KEY, token=SECRET),
+        "fyers": partial(Fyers, app_id=KEY, token=SECRET, instruments=_FYERS_ROWS),
     }
     venue = adapters[name](UNUSED_URL, settle_seconds=settle_seconds)
     if not paced:

@@ -106,13 +106,25 @@ class _WatchedMount(Mount):
     def __init__(self, disk: Disk, life: Life, process: "GatewayProcess") -> None:
         super().__init__(disk, life, process.committing)
         self._process = process
+        self._checking: set[int] = set()  # actions that will now look for its other spellings
 
     def names(self) -> list[str]:
-        try:
+        if self.life.scheduler.current is None:  # the harness, asking for the status
             return super().names()
+        action, present = self._process.action(), True
+        is_for_switch = id(action) in self._checking
+        self._checking.discard(id(action))
+        try:
+            names = super().names()
+            present = SWITCH_FILE in names
+            return names
         except OSError:
-            self._process.action().could_not_list_files = True
+            action.could_not_list_files |= not is_for_switch
             raise
+        finally:
+            if is_for_switch and present and self.life.alive:
+                del action.switch_reads[-1:]
+                self._process.read_switch(True)
 
     def exists(self, name: str) -> bool:
         present = True
@@ -122,6 +134,8 @@ class _WatchedMount(Mount):
         finally:
             if name == SWITCH_FILE and self.life.alive:
                 self._process.read_switch(present)
+                if not present and self.life.scheduler.current is not None:
+                    self._checking.add(id(self._process.action()))
 
 
 class _Clock:

@@ -55,6 +55,8 @@ def limits_hold(world: World, decided: Decided) -> None:
     causes = broken | {
         "kill_switch": grounds.switch_may_be_on,
         "not_reconciled": grounds.reconciled is not True or grounds.contradiction is not None,
+        "cooldown": decided.action.began_as is not None
+        and world.gate.may_have_cooled_down(decided.action.at),
         "unresolved_orders": grounds.may_be_unresolved,
         "max_position": EXACT.add(grounds.most_exposure, terms.quantity) > limits.max_position,
         "max_orders_per_minute": grounds.most_in_a_minute >= pace,

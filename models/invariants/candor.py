@@ -42,7 +42,9 @@ def a_reconciliation_says_what_it_found(world: World, returned: Returned) -> Non
     if action.result.clean:
         if sum(call.operation.whole_book for call in action.calls) > 1:
             return  # it read the book again after a cancel, and may speak of either reading
-        reports = [report for call in action.calls for report in call.reports]
+        reports = [
+            report for call in action.calls if not call.asks_for_history for report in call.reports
+        ]
         listed = {report.client_id for report in reports if report.working}
         foreign = {report.client_order_id for report in action.result.foreign}
         assert foreign == listed - world.ledger.names.keys(), (

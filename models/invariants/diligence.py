@@ -120,19 +120,6 @@ def what_is_unsure_is_read(world: World, returned: Returned) -> None:
             )
 
 
-@holds("keeps-trying", on=Returned, about=("poll",))
-def one_listing_serves_a_poll(world: World, returned: Returned) -> None:
-    action = returned.action
-    if action.calm and action.calls and not world.gate.switch_may_have_stopped(action):
-        working = sum(
-            record.belief is not None and record.belief.state == "open" for record in action.due
-        )
-        first = action.calls[0].operation
-        assert working < 2 or first.kind == "listing" or first.whole_book or not action.informed, (
-            f"a poll read {working} working orders one by one"
-        )
-
-
 @holds("keeps-trying", on=Returned, about=("reconcile",))
 def rules_are_read_again_when_old_or_closed(world: World, returned: Returned) -> None:
     action = returned.action

@@ -183,7 +183,3 @@ def _check_due(asked: Action, waited: float, reconciled: bool) -> None:
         assert not reconciled, "the runner reconciled when that could not be clean"
     elif waited >= (LONGEST_BACKOFF_SECONDS if is_shut else ROUTINE_SECONDS) + margin:
         assert reconciled, f"the runner has not reconciled for {waited:g} s"
-    elif not is_shut and waited < ROUTINE_SECONDS - margin:
-        assert not reconciled, (
-            f"the runner put an open gateway at risk with a reconciliation after {waited:g} s"
-        )

@@ -114,7 +114,9 @@ def _listed_every_page(action: Action) -> bool:
     listings = [
         call
         for call in action.calls
-        if call.operation.kind == "listing" and call.outcome != "expired"
+        if call.operation.kind == "listing"
+        and call.outcome != "expired"
+        and not call.asks_for_history
     ]
     if not listings:
         return any(call.operation.whole_book and call.outcome == "found" for call in action.calls)

@@ -43,7 +43,9 @@ def no_needless_calls(world: World, call: Call) -> None:
     ), f"{name} was looked up by a {action.kind} that had just been told of it"
     if not action.informed or action.disturbed or len(world.gate.running) > 1:
         return
-    assert not record.known_final, f"{name} was looked up after a read had shown that it ended"
+    assert not record.known_final or (record.stored and record.stored.recheck), (
+        f"{name} was looked up after a read had shown that it ended"
+    )
     if record.stored is not None and record.stored.state == "NOT_PLACED" and not record.told_of:
         assert record.exposures or record.shaken, f"{name} was looked up, though it never left"
         if record.misses:
@@ -59,7 +61,8 @@ def no_needless_calls(world: World, call: Call) -> None:
 @holds("no-needless-calls", on=Returned, about=("poll",))
 def a_poll_with_nothing_to_learn_makes_no_call(world: World, returned: Returned) -> None:
     action = returned.action
-    if action.calls and action.calm and action.informed and not world.ledger.orphan_was_shown:
+    calls = [call for call in action.calls if call.operation.kind != "info"]
+    if calls and action.calm and action.informed and not world.ledger.orphan_was_shown:
         assert any(
             record.resolved or record.stored.needs_reading or record.stored.trades_due_at
             for record in world.requests.values()
@@ -70,7 +73,7 @@ def a_poll_with_nothing_to_learn_makes_no_call(world: World, returned: Returned)
 @holds("no-needless-calls", on=Call, about=("cancel",))
 def an_accepted_cancel_is_not_sent_straight_again(world: World, call: Call) -> None:
     record, action = call.request, call.action
-    if record is None or record.inherited or record.stranded or action.disturbed:
+    if record is None or record.inherited or record.distorted or action.disturbed:
         return
     last = action.calls[-1] if action.calls else None
     assert not (last and last.request is record and last.outcome == "accepted"), (

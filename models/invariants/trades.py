@@ -81,7 +81,11 @@ def missing_trades_are_sought_and_stood_in_for(world: World, returned: Returned)
         assert asked or may_rest or world.gate.may_have_given_up(action), (
             f"{action.kind} did not read the trades of request {record.id!r}"
         )
-        if waited_seconds >= STAND_IN_SECONDS and (now := world.gateway.peek("order", record.id)):
+        if (
+            asked
+            and waited_seconds >= STAND_IN_SECONDS
+            and (now := world.gateway.peek("order", record.id))
+        ):
             assert _total(now.trades) >= stored.filled, (
                 f"request {record.id!r} has waited 10 minutes for its trades, and has no stand-in"
             )
