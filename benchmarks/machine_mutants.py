@@ -20,7 +20,7 @@ from cosmic_ray.mutating import mutate_code
 
 from orderproof.models.workers import run_all, usable_cores
 from orderproof.mutants import Budget, Edit, Mutant, try_mutant
-from orderproof.mutants.mutant import original
+from orderproof.mutants.definitions import original, places
 from orderproof.mutants.trial import UNIMPORTABLE
 
 # The rest is plumbing, settings and storage format, which example-based tests cover.
@@ -28,7 +28,8 @@ ORDER_LOGIC = (
     *("admission", "book", "canceling", "client", "cooldown", "evidence", "gateway", "limits"),
     *("order", "reading", "reconciliation", "retry_after", "sending", "states", "switch"),
     *("replacing", "stand_ins", "trades", "account", "commands", "resolving", "runner", "status"),
-    "watch",
+    *("watch", "access", "account_check", "amendments", "booking", "corrections", "history"),
+    *("holdings", "listings", "positions", "strangers"),
 )
 # `is` and `==` agree on None and on enum members, and the gateway uses `is` on nothing else.
 SAME_MEANING = ("_Is_Eq", "_IsNot_NotEq")
@@ -55,7 +56,7 @@ def declarations(source: str) -> Iterator[Span]:
 
 
 def sites(excluded: Counter[str]) -> Iterator[Site]:
-    for file in (f"{name}.py" for name in ORDER_LOGIC):
+    for [(file, _)] in map(places, ORDER_LOGIC):
         source = original(file)
         nodes, spans = list(ast_nodes(get_ast(source))), list(declarations(source))
         for name in sorted(plugins.operator_names()):
@@ -78,7 +79,9 @@ def mutant_at(site: Site) -> Mutant:
     mutated = mutate_code(source, plugins.get_operator(name)(), occurrence)
     pairs = zip(source.splitlines(), mutated.splitlines(), strict=False)
     change = next((f"{old.strip()}  =>  {new.strip()}" for old, new in pairs if old != new), "")
-    return Mutant(f"{file}:{line}:{name}:{occurrence}", name, change, Edit(file, source, mutated))
+    return Mutant(
+        f"{file}:{line}:{name}:{occurrence}", name, change, Edit(Path(file).stem, source, mutated)
+    )
 
 
 def judge(budget: Budget, site: Site) -> dict[str, object]:

@@ -40,7 +40,7 @@ def serving(venue: str) -> Iterator[str]:
 
 @contextmanager
 def placing_through_a_gateway(venue: Venue, symbol: str, folder: Path) -> Iterator[Place]:
-    """Its orders are IOC, and so end at once: a working order makes each later one cost more."""
+    """Its orders are IOC, and so end at once and leave the position limit free."""
     venue.rates = ()  # or pacing would be all that is measured
     limits = Limits(symbols={symbol}, max_quantity=9, max_notional=999, max_position=9)
     with Gateway.open(folder, venue=venue, limits=limits) as gateway:

@@ -148,7 +148,7 @@ class Gateway:
     def receive(self, message: bytes) -> None:
         """Take one message from the venue's push channel."""
         with self._parts.lifetime:
-            self._parts.reader.receive(message, self.ports.clock.monotonic())
+            self._parts.reader.receive(message)
             self._save()
 
     def halt(self) -> list[Order]:

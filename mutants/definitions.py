@@ -23,10 +23,12 @@ def places(name: str) -> list[tuple[str, str]]:
     """Each file that defines `name`, with the name as that file has it.
 
     A name is "Class.method", "function" or "CONSTANT", after its module's stem if need be.
+    The stem alone is the whole module.
     """
     found = []
     for file in _files():
-        local = name.removeprefix(f"{Path(file).stem}.")
+        stem = Path(file).stem
+        local = "" if name == stem else name.removeprefix(f"{stem}.")
         if local in spans(original(file)):
             found.append((file, local))
     return found
@@ -38,7 +40,7 @@ def spans(source: str) -> dict[str, slice]:
     starts = [0]
     for line in source.split("\n"):
         starts.append(starts[-1] + len(line) + 1)
-    return {
+    return {"": slice(0, len(source))} | {
         name: slice(starts[node.lineno - 1], starts[node.end_lineno or node.lineno])
         for name, node in _definitions(ast.parse(source).body, "")
     }

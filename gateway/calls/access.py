@@ -1,6 +1,7 @@
 """Whether the venue lets us in, and to the journal's own account. If not, the gateway is closed."""
 
 import math
+from collections import deque
 
 from msgspec.structs import replace
 
@@ -8,6 +9,8 @@ from orderproof.gateway.calls.cooldown import Cooldown
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
+from orderproof.gateway.values.bounds import MAX_EARLY_PUSHES
+from orderproof.gateway.values.order import Report
 from orderproof.gateway.venues.base import Denial
 
 # Where only orders are refused, only an order can show that it is over. So it reopens by the clock.
@@ -26,6 +29,7 @@ class Access:
         self._clock = clock
         self._lock = lock
         self.is_confirmed = book.account.account_id is None  # there is no other to mistake it for
+        self.early_pushes: deque[Report] = deque(maxlen=MAX_EARLY_PUSHES)
         self.wrong_account_at = -math.inf
         self.orders_refused_until = -math.inf
         # A key may be good for reads and not for orders, which is one alert and not one a poll.
@@ -77,6 +81,7 @@ class Access:
             if self.is_confirmed:
                 self._unbar("wrong_account")
                 return
+            self.early_pushes.clear()
             self.wrong_account_at = self._clock.monotonic()
             if not self.is_wrong_account:
                 sentence = (

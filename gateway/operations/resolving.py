@@ -50,6 +50,8 @@ class Resolver:
         if order is None:
             raise CannotResolve(f"there is no {name}")
         if order.corrected_to is not None and order.dispute is None:
+            if order.resolution is not None and resolution.filled is None:
+                raise CannotResolve(f"{name} is settled; to correct that, give its total")
             self._correct(order, order.corrected_to, resolution.filled)
             return
         filled = order.filled if resolution.filled is None else resolution.filled

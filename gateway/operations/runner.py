@@ -64,7 +64,7 @@ class Runner:
         wait_seconds = self._backoff_seconds
         if "not_reconciled" not in status.closed_because:
             wait_seconds, self._backoff_seconds = ROUTINE_SECONDS, None
-            if status.reconciliation_due:
+            if status.reconciliation_due or "unauthorized" in status.closed_because:
                 wait_seconds = MAX_BACKOFF_SECONDS
         # Polls settle doubt, and until they have, a reconciliation could only be unclean.
         if "unresolved_orders" in status.closed_because or status.cooldown_seconds:

@@ -70,7 +70,7 @@ class Admission:
                 reason = "price_band" if rules.is_outside_band(order, average_price) else None
             now = self.clock.monotonic()
             turn_at = now + self.client.order_pacer.wait_for(1, now)
-            if not reason and max(self.cooldown.sends_from, turn_at) > deadline:
+            if not reason and max(self.cooldown.sends_from, turn_at) > max(deadline, now):
                 reason = "cooldown"
             if reason:
                 self._block(order, reason)

@@ -98,7 +98,8 @@ class Canceler:
                 if order.cancel_wanted and not aimed_at.issuperset(order.cancel_targets):
                     self._alert_if_overdue(order)
                     next_at = self.book.watches[order.request_id].next_cancel_at
-                    if aimed_at or self.clock.monotonic() >= next_at:
+                    is_disputed = order.dispute in ("mismatch", "missing")  # polls let those rest
+                    if aimed_at or is_disputed or self.clock.monotonic() >= next_at:
                         due.append(order)
         return due
 

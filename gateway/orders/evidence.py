@@ -260,6 +260,8 @@ class Evidence:
         order = replace(
             order, filled=max(order.filled, report.filled), final=order.final or is_final
         )
+        if is_final and report.filled < order.filled:  # for a second resolution to accept
+            order = replace(order, corrected_to=report.filled)
         self.book.learn(without_more_trades(order))
         if read_begun is not None or report.state in ENDED:
             self.strangers.orphan(report)

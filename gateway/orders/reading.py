@@ -48,7 +48,9 @@ class Reader:
         for each in sought:
             if outcomes:
                 self.between_calls()
-            outcomes.append(self._follow(each, give_up_at))
+            latest = self.book.unfinished.get(each.request_id) if isinstance(each, Order) else each
+            has_ended = latest is None or (isinstance(latest, Order) and not latest.needs_reading)
+            outcomes.append(Outcome.FOUND if has_ended else self._follow(each, give_up_at))
         return outcomes
 
     def _follow(self, sought: Sought, give_up_at: float) -> Outcome:
@@ -91,7 +93,7 @@ class Reader:
             each
             for each in absent
             if isinstance(each, Order)
-            and not each.is_presumed_ended
+            and (each.venue_order_id or not each.is_presumed_ended)
             and not self.venue.read_covers(each.sent_at, read_at)
         ]
         if not earlier or not self.venue.has_history:
@@ -215,7 +217,7 @@ class Reader:
             or (is_sought and answer.outcome is Outcome.MISSING)
         )
 
-    def receive(self, message: bytes, now: float) -> None:
+    def receive(self, message: bytes) -> None:
         try:
             if len(message) > MAX_PUSH_BYTES:
                 raise ValueError("the message is too large")
@@ -223,11 +225,27 @@ class Reader:
         except UNREADABLE:
             self.log.write("unreadable_push")
             return
-        if not reports or not (self.account.access.is_confirmed or self.account.may_read(now)):
-            return  # a poll will read what it said
         with self.lock:
-            for report in reports:
-                self.evidence.report(self.book.as_ours(report), None)
+            for report in map(self.book.as_ours, reports):
+                if self.account.access.is_confirmed or self._is_known(report):
+                    self.evidence.report(report, None)
+                elif not self.account.access.is_wrong_account:
+                    self.account.access.early_pushes.append(report)
+
+    def _is_known(self, report: Report) -> bool:
+        """By both of its IDs, which no order of another account has."""
+        if self.account.access.is_wrong_account:
+            return False
+        order = self.book.find_by_client_id(report.client_order_id)
+        return order is not None and order.venue_order_id == report.venue_order_id
+
+    def hear_early_pushes(self) -> None:
+        """Those that came before the venue had said whose account this is."""
+        access = self.account.access
+        while access.early_pushes and access.is_confirmed:
+            with self.lock:
+                if access.early_pushes:
+                    self.evidence.report(access.early_pushes.popleft(), None)
 
     def _missed(self, absent: Sequence[Sought], answer: Answer) -> None:
         with self.lock:

@@ -161,6 +161,7 @@ class Reconciler:
     def _read_orders(
         self, resting: set[str], give_up_at: float, *, wholly: bool
     ) -> tuple[list[str], Sequence[Report]]:
+        self.reader.hear_early_pushes()
         begun, sought = self.clock.time(), self._to_read(resting)
         outcomes, listed = self._read(sought, give_up_at, wholly)
         problems = ["the working orders could not be listed"] if listed is None else []

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -40,6 +41,8 @@ class TradeFinder:
             watches = self.book.watches
             lacking = [each for each in self.book.unfinished.values() if self._is_due(each)]
             lacking.sort(key=lambda each: (watches[each.request_id].trades_sought_at, each.sent_at))
+        if len(lacking) > MOST_PAGES and not self.venue.lists_every_trade:
+            lacking = self._find_in_bulk(lacking, give_up_at)
         if self.venue.lists_every_trade:
             groups = [sorted(lacking, key=lambda order: order.sent_at)] if lacking else []
         else:
@@ -50,6 +53,29 @@ class TradeFinder:
                 self.reader.between_calls()
             read.append(self._find_for(group, give_up_at, wholly))
         return all(read)
+
+    def _find_in_bulk(self, orders: list[Order], give_up_at: float) -> list[Order]:
+        """A few pages of all the account's trades may serve many orders. Returns the rest."""
+        begun, since = self.clock.time(), min(order.sent_at for order in orders)
+        if (first := self.venue.trades_since(since, None)) is None:
+            return orders
+        shown: _Shown = defaultdict(list)
+        pages = self.reader.pages(
+            "trades",
+            lambda cursor: self.venue.trades_since(since, cursor) or first,
+            self.venue.read_trades,
+            give_up_at,
+        )
+        for page in islice(pages, MOST_PAGES):
+            for symbol, venue_order_id, trade in page.trades if page else ():
+                shown[symbol, venue_order_id].append(trade)
+        with self.lock:
+            for order in map(self.book.current, orders):
+                if trades := shown[order.symbol, order.venue_order_id]:
+                    self.book.learn(with_trades(order, trades, begun))
+            self.book.try_save()
+            left = (self.book.unfinished.get(order.request_id) for order in orders)
+            return [order for order in left if order and self._is_due(order)]
 
     def _is_due(self, order: Order) -> bool:
         if self.corrections.excess_has_lasted(order):

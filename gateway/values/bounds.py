@@ -10,3 +10,4 @@ LONGEST_HINT_SECONDS = 3 * 24 * 3600 + 60  # Binance's longest ban, and some rou
 MAX_CLOCK_ERROR_SECONDS = 7 * 24 * 3600  # a date that is further off is not believed
 MAX_MESSAGE_LENGTH = 300  # of a venue's own words, as they are kept
 MAX_REPLACEMENTS = 100  # of one order by someone else, as followed in one read
+MAX_EARLY_PUSHES = 1000  # kept until the account is known; reads find what the rest said

@@ -128,8 +128,10 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def cancel_targets(self) -> tuple[tuple[str, str], ...]:
         """Each order ID and symbol under which the venue may be working it."""
-        own = [(self.venue_order_id, self.symbol)] if self.venue_order_id else []
-        return tuple(dict.fromkeys([*(own if self.state in LIVE else []), *self.shown_as]))
+        targets = dict(self.shown_as)
+        if self.venue_order_id and (self.state in LIVE or self.venue_order_id in targets):
+            targets[self.venue_order_id] = self.symbol
+        return tuple(targets.items())
 
     @property
     def possibly_filled(self) -> Decimal:

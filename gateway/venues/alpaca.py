@@ -33,7 +33,7 @@ from orderproof.gateway.venues.base import (
     Outcome,
     Repeats,
     Venue,
-    credential,
+    credential_source,
     optional_amount,
     unreadable_order,
     words_of,
@@ -47,7 +47,8 @@ _FILLS_MARGIN_SECONDS = 3600  # an adopted order's time of sending is only a gue
 _MOST_CRYPTO_FEE = Decimal("0.0025")  # of what is bought; no fill tells of it
 
 # With Alpaca's own error body, whatever its code. Any other answer is unclear.
-_REFUSALS = (400, 401, 403, 422)
+_REFUSALS = (401, 403, 422)
+_MALFORMED = range(40010000, 40020000)  # under a 400, which is not documented as a refusal
 _DUPLICATE = "client_order_id must be unique"  # its code is shared with other bad input
 _NOT_FOUND = (404, 40410000)
 
@@ -148,8 +149,8 @@ class Alpaca(Venue):
         self._page_size = page_size
         self._fills_per_page = min(page_size, _MAX_FILLS_PER_PAGE)
         self._credentials = {
-            "apca-api-key-id": credential("key", key),
-            "apca-api-secret-key": credential("secret", secret),
+            "apca-api-key-id": credential_source("key", key),
+            "apca-api-secret-key": credential_source("secret", secret),
         }
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
@@ -231,7 +232,8 @@ class Alpaca(Venue):
         if reply.status == 200:
             return _one_order(reply)
         error = msgspec.json.decode(reply.body, type=_Error)
-        outcome = Outcome.REFUSED if reply.status in _REFUSALS else Outcome.UNCLEAR
+        is_malformed = reply.status == 400 and (error.code or 0) in _MALFORMED
+        outcome = Outcome.REFUSED if reply.status in _REFUSALS or is_malformed else Outcome.UNCLEAR
         if reply.status == 422 and _DUPLICATE in error.message:
             outcome = Outcome.DUPLICATE
         return Answer(outcome, detail=f"alpaca_{error.code or reply.status}", message=error.message)
@@ -272,12 +274,14 @@ class Alpaca(Venue):
 
     def trades(self, order: Order, cursor: str | None) -> HttpRequest:
         # The time bounds the search on a server that ignores `order_id`.
-        query = {
-            "order_id": order.venue_order_id,
-            "after": _time(order.sent_at - _FILLS_MARGIN_SECONDS),
-            "direction": "asc",
-            "page_size": self._fills_per_page,
-        }
+        every = self.trades_since(order.sent_at, cursor)
+        return replace(
+            every, target=f"{every.target}&{urlencode({'order_id': order.venue_order_id})}"
+        )
+
+    def trades_since(self, since: float, cursor: str | None) -> HttpRequest:
+        after = _time(since - _FILLS_MARGIN_SECONDS)
+        query = {"after": after, "direction": "asc", "page_size": self._fills_per_page}
         token = {} if cursor is None else {"page_token": cursor}
         return HttpRequest("GET", f"/v2/account/activities/FILL?{urlencode(query | token)}", {})
 

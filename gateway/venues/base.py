@@ -176,6 +176,10 @@ class Venue(ABC):
         """One symbol's working orders in one page, where that weighs less than all."""
         return None
 
+    def trades_since(self, since: float, cursor: str | None) -> HttpRequest | None:
+        """One page of the trades of all orders sent since then, where `trades` has one order's."""
+        return None
+
     def refresh_rules(self) -> None:  # noqa: B027 - most venues have nothing to refresh
         """Called at each reconciliation, before `rules`. May raise ConfigurationError."""
 
@@ -232,28 +236,30 @@ class Venue(ABC):
     def read_push(self, message: bytes) -> Sequence[Report]: ...
 
 
-def credential(name: str, value: Credential) -> Callable[[], str]:
+def credential(name: str, value: str) -> str:
     """Checked here, because an HTTP library that refused it would quote it."""
-    problem = f"{name}: must be ASCII text without spaces or line breaks"
+    if not isinstance(value, str) or not re.fullmatch(r"[!-~]+", value):
+        raise ConfigurationError(f"{name}: must be ASCII text without spaces or line breaks")
+    return value
+
+
+def credential_source(name: str, value: Credential) -> Callable[[], str]:
+    """What `authorize` asks at each call. It raises only NoCredential."""
     if not callable(value):
-        if not _is_credential(value):
-            raise ConfigurationError(problem)
-        return lambda: value
+        fixed = credential(name, value)
+        return lambda: fixed
 
     def ask() -> str:
         try:
             given = value()
         except Exception as error:  # whose text may hold the credential
             raise NoCredential(f"the function for {name} raised {type(error).__name__}") from None
-        if not _is_credential(given):
-            raise NoCredential(problem)
-        return given
+        try:
+            return credential(name, given)
+        except ConfigurationError as error:
+            raise NoCredential(str(error)) from None
 
     return ask
-
-
-def _is_credential(value: object) -> bool:
-    return isinstance(value, str) and re.fullmatch(r"[!-~]+", value) is not None
 
 
 class _Words(Struct):

@@ -34,7 +34,7 @@ from orderproof.gateway.venues.base import (
     Outcome,
     Repeats,
     Venue,
-    credential,
+    credential_source,
     optional_amount,
     unreadable_order,
     words_of,
@@ -186,8 +186,8 @@ class Binance(Venue):
         settle_seconds: float = DEFAULT_SETTLE_SECONDS,
     ) -> None:
         super().__init__(url, allow_remote=allow_remote, settle_seconds=settle_seconds)
-        self._key = credential("key", key)
-        self._secret = credential("secret", secret)
+        self._key = credential_source("key", key)
+        self._secret = credential_source("secret", secret)
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
         path, _, query = request.target.partition("?")

@@ -35,7 +35,7 @@ from orderproof.gateway.venues.base import (
     Outcome,
     Repeats,
     Venue,
-    credential,
+    credential_source,
     optional_amount,
     unreadable_order,
 )
@@ -203,7 +203,10 @@ class Fyers(Venue):
         self._product = product
         self._ask_instruments = instruments if callable(instruments) else None
         self._instruments = _checked({} if callable(instruments) else instruments or {})
-        self._app_id, self._token = credential("app_id", app_id), credential("token", token)
+        self._app_id, self._token = (
+            credential_source("app_id", app_id),
+            credential_source("token", token),
+        )
         self.refresh_rules()
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
@@ -393,14 +396,11 @@ class Fyers(Venue):
     def _past(self, raw: msgspec.Raw) -> Report:
         try:
             row = msgspec.json.decode(raw, type=_PastOrder)
-            status = _ENDED_IN_HISTORY.get(row.status, 0)
-            if row.status == "Executed" and row.tradedqty < row.qty:
-                status = _ENDED_IN_HISTORY["Expired"]  # the rest lapsed with its day
             order = _Order(
                 id=row.id_fyers,
                 symbol=row.symbol,
                 side=1 if row.transaction_type == "BUY" else -1,
-                status=status,
+                status=_ENDED_IN_HISTORY.get(row.status, 0),
                 qty=row.qty,
                 filledQty=row.tradedqty,
                 limitPrice=row.limit_price,

@@ -27,7 +27,8 @@ BEYOND = (
             "Admission._refusal",
             "account.orphans or doubts",
             "account.orphans or any(\n"
-            "            not (self.book.unfinished[each].sends > 1 and self.book.watches[each].sending)\n"
+            "            self.book.unfinished[each].sends < 2\n"
+            "            or not self.book.watches[each].sending\n"
             "            for each in doubts\n"
             "        )",
         ),

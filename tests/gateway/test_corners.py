@@ -93,15 +93,19 @@ def test_a_replacement_under_the_id_of_another_request_cancels_nothing(gateway, 
     assert gateway.order("a").state == "OPEN"
 
 
-def test_a_total_that_a_person_gave_too_high_raises_an_alert(opened, server, buy):
+def test_a_total_that_a_person_gave_too_high_raises_an_alert_and_can_be_lowered(
+    opened, server, buy
+):
     alerts = []
     with opened(on_alert=alerts.append) as gateway:
         gateway.reconcile()
         gateway.submit(buy("a"))
         [order] = server.exchange.orders
-        order.shown_terms = replace(order.terms, price=Decimal(101))
+        order.shown_terms = replace(order.terms, side="sell")
         gateway.poll()
         server.exchange.end(order, "canceled")
         gateway.resolve(reason="a slip", order="a", filled=1)
         gateway.poll()
+        gateway.resolve(reason="as the venue says", order="a", filled=0)
+        assert gateway.position("DEMO-USD") == gateway.order("a").filled == 0
     assert [alert.kind for alert in alerts] == ["mismatch", "resolution_contradicted"]

@@ -169,11 +169,11 @@ def test_a_full_disk_stops_new_orders_but_no_cancel_and_loses_nothing(opened, se
         assert (gateway.order("a").state, gateway.order("b")) == (State.CANCELED, None)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [*range(1, FORMAT_VERSION + 1), "2-by-0.3.0"])
 def test_a_journal_of_every_released_format_opens_whole(opened, folder, buy, version):
     folder.mkdir(parents=True)
     shutil.copy(FIXTURES / f"journal-{version}.sqlite", folder / "journal.sqlite")
-    position = {1: Decimal("2.5"), 2: Decimal("10.5")}[version]
+    position = Decimal("2.5" if version == 1 else "10.5")
     assert Operator(folder).status().positions == {"DEMO-USD": position}
     for _ in range(2):  # as it was, and as it is once migrated
         with opened() as gateway:

@@ -31,13 +31,13 @@ def hand_over(request, gateway):
 
 @pytest.fixture
 def stuck(gateway, server, buy):
-    """1 is booked, and the venue then shows 2 filled at another price."""
+    """1 is booked, and the venue then shows 2 filled on the other side."""
     gateway.submit(buy("a", "3"))
     order = server.exchange.orders[0]
     server.exchange.fill(order, Decimal(1))
     gateway.poll()
     server.exchange.fill(order, Decimal(1))
-    order.shown_terms = replace(order.terms, price=Decimal(101))
+    order.shown_terms = replace(order.terms, side="sell")
     gateway.poll()
     assert gateway.order("a").dispute == "mismatch"
     return order
@@ -227,3 +227,17 @@ def test_a_malformed_resolution_names_its_field(gateway, what, field):
     with pytest.raises(InvalidRequest) as error:
         gateway.resolve(**{"reason": "why"} | what)
     assert error.value.field == field
+
+
+def test_a_position_is_set_from_the_command_line(gateway, hand_over, operate, folder):
+    hand_over()
+    assert operate("resolve", "--position", "DEMO-USD=-2.5", "--reason", "by hand").returncode == 0
+    assert Operator(folder).status().positions == {"DEMO-USD": Decimal("-2.5")}
+
+
+@pytest.mark.parametrize("given", ["DEMO-USD", "DEMO-USD=", "DEMO-USD=1,5", "demo-usd=1", "=1"])
+def test_a_position_that_is_unclear_changes_nothing(gateway, operate, folder, given):
+    gateway.close()
+    done = operate("resolve", "--position", given, "--reason", "by hand")
+    assert done.returncode == 2 and "Traceback" not in done.stderr
+    assert Operator(folder).status().positions == {}

@@ -99,6 +99,7 @@ FYERS = Fyers(
     "token",
     instruments={
         "MCX:CRUDEOIL-FUT": Instrument(tick=1, lot=100),
+        "NSE:ITC-EQ": Instrument(tick="0.05"),
         "NSE:OLD-FUT": Instrument(tick="0.05", lot=25, expires_at=1000),
     },
 )
@@ -125,7 +126,7 @@ def order(symbol, quantity, time_in_force="day", price=6000):
         (order("NSE:OLD-FUT", 25), "expired_symbol"),
         (order("NSE:SBIN-EQ", "1.5"), "off_lot"),
         (order("NSE:SBIN-EQ", 1, "gtc"), "not_offered"),
-        (order("NSE:SBIN-EQ", 1, price="0.01"), "below_one_tick"),
+        (order("NSE:ITC-EQ", 1, price="0.01"), "below_one_tick"),
         (order("MCX:CRUDEOIL-FUT", 150), "off_lot"),
         (order("MCX:CRUDEOIL-FUT", 100, "ioc"), "not_offered"),
     ],
