@@ -29,7 +29,7 @@ ORDER_LOGIC = (
     *("order", "reading", "reconciliation", "retry_after", "sending", "states", "switch"),
     *("replacing", "stand_ins", "trades", "account", "commands", "resolving", "runner", "status"),
     *("watch", "access", "account_check", "amendments", "booking", "corrections", "history"),
-    *("holdings", "listings", "positions", "strangers"),
+    *("holdings", "earlier_days", "listings", "positions", "strangers"),
 )
 # `is` and `==` agree on None and on enum members, and the gateway uses `is` on nothing else.
 SAME_MEANING = ("_Is_Eq", "_IsNot_NotEq")

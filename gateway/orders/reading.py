@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from msgspec.structs import replace
-
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.client import Reader as ReplyReader
+from orderproof.gateway.orders import earlier_days
 from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.evidence import Evidence
 from orderproof.gateway.ports import HttpRequest, Lock
@@ -21,7 +20,7 @@ from orderproof.gateway.values.bounds import (
     MAX_REPLACEMENTS,
 )
 from orderproof.gateway.values.order import Order, Orphan, Report
-from orderproof.gateway.values.states import ENDED, State
+from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import NEXT_PAGE, UNREADABLE, Answer, Outcome, Venue
 
 Sought = Order | Orphan
@@ -104,37 +103,17 @@ class Reader:
             if page is None:
                 return dict.fromkeys((each.client_order_id for each in earlier), Outcome.UNCLEAR)
             rows += page.past
+        outcomes = {}
         with self.lock:
-            outcomes = {
-                order.client_order_id: outcome
-                for order in earlier
-                if (outcome := self._settle_by(rows, order, today.begun))
-            }
+            for order in earlier:
+                if report := earlier_days.report_on(order, rows):
+                    self.evidence.report(report, today.begun)
+                    outcomes[order.client_order_id] = Outcome.FOUND
+                elif earlier_days.lacks(order, rows, self.venue):
+                    self.evidence.miss(order, today.begun)
+                    outcomes[order.client_order_id] = Outcome.MISSING
             self.book.try_save()
         return outcomes
-
-    def _settle_by(self, rows: list[Report], order: Order, read_begun: float) -> Outcome | None:
-        """Rows may lack the client order ID, so an order is known by the venue's."""
-        for row in rows:
-            is_named = row.client_order_id == order.client_order_id
-            if row.state in ENDED and (is_named or row.venue_order_id == order.venue_order_id):
-                stop_price = row.stop_price or order.stop_price
-                row = replace(row, client_order_id=order.client_order_id, stop_price=stop_price)
-                self.evidence.report(row, read_begun)
-                return Outcome.FOUND
-        # Silence counts only if the history has that day, and nothing since that could be it.
-        since = [row for row in rows if self.venue.read_covers(row.created_at or 0, order.sent_at)]
-        has_day = any(self.venue.read_covers(order.sent_at, row.created_at or 0) for row in since)
-        is_like = any(
-            row.symbol in ("", order.symbol)
-            and row.side in ("", order.side)
-            and row.client_order_id in ("", order.client_order_id)
-            for row in rows
-        )
-        if order.acknowledged or order.dispute or is_like or not has_day:
-            return None
-        self.evidence.miss(order, read_begun)
-        return Outcome.MISSING
 
     def history(self, symbol: str, since: float, give_up_at: float) -> Iterator[Answer | None]:
         request = partial(self.venue.history, symbol, since, self.client.venue_time())

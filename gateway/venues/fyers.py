@@ -61,7 +61,7 @@ _ENDED = {
     5: (State.REJECTED, "rejected"),
     7: (State.CANCELED, "expired"),
 }
-_ENDED_IN_HISTORY = {"Cancelled": 1, "Executed": 2, "Rejected": 5, "Expired": 7}
+_HISTORY_STATUSES = {"Cancelled": 1, "Executed": 2, "Rejected": 5, "Pending": 6, "Expired": 7}
 _TYPES = {"limit": 1, "market": 2, "stop": 3}
 _DAY_ONLY = frozenset(product(_TYPES, ["day"]))
 _OFFERS = _DAY_ONLY | {("limit", "ioc"), ("market", "ioc")}
@@ -400,14 +400,14 @@ class Fyers(Venue):
                 id=row.id_fyers,
                 symbol=row.symbol,
                 side=1 if row.transaction_type == "BUY" else -1,
-                status=_ENDED_IN_HISTORY.get(row.status, 0),
+                status=_HISTORY_STATUSES[row.status],
                 qty=row.qty,
                 filledQty=row.tradedqty,
                 limitPrice=row.limit_price,
                 tradedPrice=row.traded_price,
             )
             return replace(self._report(order), created_at=row.trade_date_time / 1000)
-        except ValueError:
+        except (ValueError, KeyError):
             return unreadable_order("", "")
 
 

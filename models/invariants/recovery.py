@@ -89,7 +89,8 @@ def the_cancel_of_a_disputed_order_is_pursued(world: World, returned: Returned) 
     action = returned.action
     for record in action.due if action.calm and action.informed else ():
         stored = record.stored
-        if stored and stored.dispute and stored.cancel_wanted and stored.venue_order_id:
+        is_disputed = stored is not None and stored.dispute in ("mismatch", "missing")
+        if stored and is_disputed and stored.cancel_wanted and stored.venue_order_id:
             tried = any(call.operation.kind == "cancel" for call in action.calls)
             assert tried or record.told_ended or world.gate.may_have_given_up(action), (
                 f"request {record.id!r} is to be canceled, and a {action.kind} only read it"
