@@ -102,7 +102,8 @@ class Ledger:
             self._tell_miss(missed, call)
         if call.asks_for_history and call.outcome == "found" and self.rolled_over:
             for each in self.requests.values():  # the history covers the days that have ended
-                each.may_be_settled |= each.day_has_ended and not each.orders
+                is_unshown = all(order.hidden for order in each.orders)
+                each.may_be_settled |= each.day_has_ended and is_unshown
         if record is None:
             return
         self.stirred[record.id] = record

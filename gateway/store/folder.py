@@ -115,7 +115,7 @@ class Folder:
         self._writer.release()
 
     def _make_private(self) -> None:
-        ours = [self._path / name for name in self.names() if name.startswith(_OUR_FILES)]
+        ours = [path for path in self._path.iterdir() if path.name.startswith(_OUR_FILES)]
         for path in (self._path, *ours):
             # A mount that has no modes, or a file that has just gone, must not stop trading.
             with suppress(OSError):

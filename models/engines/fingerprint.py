@@ -23,7 +23,9 @@ from orderproof.fault_injection.clock import MONOTONIC_START, WALL_START
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.cooldown import Cooldown
 from orderproof.gateway.calls.pacing import Pacer
+from orderproof.gateway.orders.positions import PositionCheck
 from orderproof.gateway.orders.reconciliation import Reconciler
+from orderproof.gateway.orders.strangers import Strangers
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.watch import SLOW_POLL_SECONDS
@@ -38,7 +40,7 @@ from orderproof.models.knowledge import RequestRecord
 from orderproof.models.world import World
 
 _CONSTANT = (gateway.Ports, gateway.Limits, gateway.Policy, Venue, Identity, Rules, ExitStack)
-_NEVER_ACTED_ON = (Log, Pacer, FunctionType, MethodType, type)
+_NEVER_ACTED_ON = (Log, Pacer, PositionCheck, Strangers, FunctionType, MethodType, type)
 _HARNESS = ("orderproof.models.hosts", "orderproof.fault_injection")
 _PLAIN = (int, type(None), Decimal, gateway.State, bytes)
 _NAMES_AND_NOTES = (
@@ -170,7 +172,9 @@ class _Walk:
         return max(cooldown.until - self._monotonic, 0)
 
     def _book(self, book: Book) -> Hashable:
-        return self._members(book, vars(book) | {"watches": self._watches(book)})
+        return self._members(
+            book, vars(book) | {"watches": self._watches(book), "_exposures": None}
+        )
 
     def _reconciler(self, reconciler: Reconciler) -> Hashable:
         unchanging = {"rules_read_at": None, "polled_at": None}  # as the rules and the rates are

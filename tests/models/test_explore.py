@@ -10,7 +10,7 @@ from orderproof.models.engines.moves import Cost
 
 @pytest.mark.parametrize(
     ("orders", "bounds", "states"),
-    [(1, Cost(faults=1, kills=1), 223), (2, Cost(faults=1), 192)],
+    [(1, Cost(faults=1, kills=1), 323), (2, Cost(faults=1), 218)],
 )
 @pytest.mark.parametrize("replays_only", [False, True])
 def test_small_bounds_are_complete_with_exactly_these_states(orders, bounds, states, replays_only):

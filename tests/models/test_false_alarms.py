@@ -14,7 +14,7 @@ from orderproof.models.faults import (
 )
 
 
-def test_staying_closed_on_a_contradiction_that_no_fyers_read_can_clear():
+def test_a_contradiction_that_only_fyers_history_can_clear():
     with World(Subject(venue="fyers")) as world:
         world.submit("a")
         world.cancel("a")
@@ -23,7 +23,7 @@ def test_staying_closed_on_a_contradiction_that_no_fyers_read_can_clear():
         world.push("a")
         assert world.order("a").dispute == "mismatch"
         world.heal()
-        assert world.order("a").resolution is not None
+        assert world.order("a").dispute is None
 
 
 def test_no_lookup_follows_a_cancel_that_a_cooldown_held_back():

@@ -13,12 +13,12 @@ TWO_MISSES = "place=[lost_reply], status=[stale, stale]"
 BREAKERS = {
     "one-order-per-request": ("M07", f"submit('a', {TWO_MISSES})"),
     "order-matches-request": (
-        ("venues/reference.py", '"side": order.side', '"side": "sell"'),
+        ("Reference.place", '"side": order.side', '"side": "sell"'),
         "submit('a')",
     ),
     "retry-after-honored": ("M44", "submit('a', place=[rate_limited])"),
     "bounded-retries": (
-        ("sending.py", "(0, 1, 2, 4, 8)", "(0, 4000)"),
+        ("LOOKUP_DELAYS_SECONDS", "(0, 1, 2, 4, 8)", "(0, 4000)"),
         f"submit('a', {TWO_MISSES})",
     ),
     "foreign-orders-untouched": ("M59", "foreign(); reconcile(); halt()"),
@@ -47,17 +47,23 @@ BREAKERS = {
     "no-surprise-exceptions": ("M35", "submit('a', place=[too_deep])"),
     "log-is-complete": ("M31", "submit('a')"),
     "reports-are-booked": ("X17", "submit('a'); poll(status=[stale])"),
-    "keeps-trying": (("sending.py", "(0, 1, 2, 4, 8)", "(0,)"), f"submit('a', {TWO_MISSES})"),
+    "keeps-trying": (
+        ("LOOKUP_DELAYS_SECONDS", "(0, 1, 2, 4, 8)", "(0,)"),
+        f"submit('a', {TWO_MISSES})",
+    ),
     "no-needless-calls": (
-        ("reconciliation.py", " if each.client_order_id not in seen", ""),
+        ("Reconciler._read", " if each.client_order_id not in seen", ""),
         "submit('a'); reconcile()",
     ),
     "results-are-true": (
-        ("reconciliation.py", "return not problems", "return True"),
+        ("Reconciler.poll", " and not problems", ""),
         "submit('a'); poll(status=[dropped])",
     ),
-    "alerts-are-true": (("evidence.py", "filled > max(", "filled < max("), "submit('a')"),
-    "no-unasked-cancels": (("gateway.py", "if parts.switch.is_on():", "if True:"), "submit('a')"),
+    "alerts-are-true": (("Evidence._merge", "filled > max(", "filled < max("), "submit('a')"),
+    "no-unasked-cancels": (
+        ("Gateway._place", "if parts.switch.is_on():", "if True:"),
+        "submit('a')",
+    ),
     "status-is-true": ("X73", "trip(); tend()"),
     "changes-are-announced": (
         "X71",
