@@ -145,7 +145,8 @@ class Canceler:
         read = partial(self.venue.read_cancel, sought=order)
         call = partial(self.client.call, despite_firewall=despite_firewall)
         # If the journal lacks the venue's order ID, a restart can find it only by our own.
-        unsaved = isinstance(order, Order) and not self.book.is_saved(order)
+        # So it is with a mismatch, whose ID is a target and is not taken for the order's.
+        unsaved = isinstance(order, Order) and (order.shown_as or not self.book.is_saved(order))
         request = self.venue.cancel_keeping_id(order) if unsaved else self.venue.cancel(order)
         answer = call(request, read, give_up_at)
         if answer.outcome is Outcome.DUPLICATE:

@@ -247,7 +247,7 @@ def test_ccxt_9409_rows_with_one_timestamp_straddle_a_page_boundary(make_world):
         assert len({trade.report.at for trade in world.exchange.trades}) == 1
         world.wait(15)
         world.reconcile()
-        assert (real_trades(world), alerts(world)) == ([1] * 5, ["orphan"])
+        assert (real_trades(world), alerts(world)) == ([1] * 5, ["other_writer", "orphan"])
         world.heal()
 
 

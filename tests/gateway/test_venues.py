@@ -11,6 +11,7 @@ from orderproof.gateway.venues import Alpaca, Binance, Fyers
 from orderproof.models import Config, Subject, World, history
 from orderproof.models.faults import (
     acted_unknown,
+    altered,
     fills_unheard,
     lagging,
     rate_limited_bare,
@@ -206,3 +207,13 @@ def test_on_fyers_an_orphan_ends_with_its_day():
         world.reconcile()
         world.reconcile()
         assert world.gate.reconciled
+
+
+def test_a_mismatched_order_is_still_found_after_a_cancel_that_would_rename_it():
+    with World(Subject(venue="binance"), Config(quirks=("cancel_renames",))) as world:
+        world.submit("a", place=[altered])
+        world.cancel("a")
+        [order] = world.exchange.orders
+        assert (order.status, order.renamed_to or order.client_id) == ("canceled", order.client_id)
+        world.heal()
+        assert world.order("a").final
