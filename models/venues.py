@@ -10,10 +10,15 @@ from orderproof.mockex import DIALECTS, KEY, SECRET, Dialect
 
 @dataclass(frozen=True)
 class VenueSpec:
-    dialect: type[Dialect]  # makes the mock's side
+    name: str
     adapter: Callable[[str, float, int], Venue]  # the gateway's, from URL, settle time, page size
     refuses_repeats_for_ever: bool = False  # so that no resend can ever double an order
     pages_listings: bool = False
+
+    @property
+    def dialect(self) -> type[Dialect]:
+        """Makes the mock's side."""
+        return DIALECTS[self.name]
 
 
 def _symbol_master(dialect: type[Dialect]) -> dict[str, Instrument]:
@@ -24,27 +29,26 @@ def _symbol_master(dialect: type[Dialect]) -> dict[str, Instrument]:
     }
 
 
-VENUES = {
-    "reference": VenueSpec(
-        DIALECTS["reference"],
+_FYERS_ROWS = _symbol_master(DIALECTS["fyers"])
+_SPECS = (
+    VenueSpec(
+        "reference",
         lambda url, settle, _: Reference(url, settle_seconds=settle),
         refuses_repeats_for_ever=True,
         pages_listings=True,
     ),
-    "alpaca": VenueSpec(
-        DIALECTS["alpaca"],
+    VenueSpec(
+        "alpaca",
         lambda url, settle, size: Alpaca(url, KEY, SECRET, settle_seconds=settle, page_size=size),
         pages_listings=True,
     ),
-    "binance": VenueSpec(
-        DIALECTS["binance"],
-        lambda url, settle, _: Binance(url, KEY, SECRET, settle_seconds=settle),
-    ),
-    "fyers": VenueSpec(
-        DIALECTS["fyers"],
+    VenueSpec("binance", lambda url, settle, _: Binance(url, KEY, SECRET, settle_seconds=settle)),
+    VenueSpec(
+        "fyers",
         lambda url, settle, _: Fyers(
-            url, KEY, SECRET, settle_seconds=settle, instruments=_symbol_master(DIALECTS["fyers"])
+            url, KEY, SECRET, settle_seconds=settle, instruments=_FYERS_ROWS
         ),
     ),
-}
-DEFAULT_VENUE = "reference"
+)
+VENUES = {spec.name: spec for spec in _SPECS}
+DEFAULT_VENUE = _SPECS[0].name

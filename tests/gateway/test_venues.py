@@ -11,6 +11,7 @@ from orderproof.gateway.venues import Alpaca, Binance, Fyers
 from orderproof.models import Config, Subject, World, history
 from orderproof.models.faults import (
     acted_unknown,
+    altered,
     fills_unheard,
     lagging,
     rate_limited_bare,
@@ -99,6 +100,7 @@ FYERS = Fyers(
     "token",
     instruments={
         "MCX:CRUDEOIL-FUT": Instrument(tick=1, lot=100),
+        "NSE:ITC-EQ": Instrument(tick="0.05"),
         "NSE:OLD-FUT": Instrument(tick="0.05", lot=25, expires_at=1000),
     },
 )
@@ -125,7 +127,7 @@ def order(symbol, quantity, time_in_force="day", price=6000):
         (order("NSE:OLD-FUT", 25), "expired_symbol"),
         (order("NSE:SBIN-EQ", "1.5"), "off_lot"),
         (order("NSE:SBIN-EQ", 1, "gtc"), "not_offered"),
-        (order("NSE:SBIN-EQ", 1, price="0.01"), "below_one_tick"),
+        (order("NSE:ITC-EQ", 1, price="0.01"), "below_one_tick"),
         (order("MCX:CRUDEOIL-FUT", 150), "off_lot"),
         (order("MCX:CRUDEOIL-FUT", 100, "ioc"), "not_offered"),
     ],
@@ -205,3 +207,13 @@ def test_on_fyers_an_orphan_ends_with_its_day():
         world.reconcile()
         world.reconcile()
         assert world.gate.reconciled
+
+
+def test_a_mismatched_order_is_still_found_after_a_cancel_that_would_rename_it():
+    with World(Subject(venue="binance"), Config(quirks=("cancel_renames",))) as world:
+        world.submit("a", place=[altered])
+        world.cancel("a")
+        [order] = world.exchange.orders
+        assert (order.status, order.renamed_to or order.client_id) == ("canceled", order.client_id)
+        world.heal()
+        assert world.order("a").final

@@ -42,8 +42,10 @@ def a_clean_result_has_seen_all_that_works(
     lag = MAX_LAG_SECONDS if any(KINDS[call.fault.name].lags for call in action.calls) else 0
     began_at = oracle.dialect.clock.now() - (returned.at - action.at)
     is_in_view = order.versions[0].at <= began_at - lag and not record.is_yesterdays
-    assert record.source != "orphan" or record.told.exists or not is_in_view, (
-        f"a reconciliation was clean without having seen order {order.id}, an orphan that works"
+    is_taken_on = record.is_adopted or record.may_be_adopted or record.person_gave is not None
+    is_taken_on |= oracle.config.on_orphan == "adopt" and record.stored is not None
+    assert record.source != "orphan" or is_taken_on or not is_in_view, (
+        f"a reconciliation was clean while order {order.id}, an orphan, worked"
     )
     is_late = record.was_called_absent and oracle.config.on_late_arrival == "cancel"
     assert not (is_late and record.told_at_index > action.index), (

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import fields
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from orderproof import gateway
 from orderproof.gateway.venues import Venue
-from orderproof.models.config import Limits
-from orderproof.models.venues import VenueSpec
+from orderproof.models.config import Config, Limits
+from orderproof.models.venues import VENUES
 from orderproof.models.world.driver import Host
 from orderproof.models.world.stage import Stage
 
@@ -40,14 +40,27 @@ class GatewayHost(Host, Protocol):
         """Ports for another gateway, on the subject's own folder, a copy of it, or an empty one."""
 
 
-def opening_arguments(stage: Stage) -> dict[str, Any]:
-    """Call while opening it, so that a refusal of valid settings is judged as its failure."""
-    oracle, config = stage.oracle, stage.config
-    return {
-        "venue": _venue(oracle.venue, oracle.settle_seconds, config.page_size, config.paced),
-        "limits": _limits(oracle.grounds.limits),
-        "policy": _policy(*_policy_settings(config)),
-    }
+class Opening(NamedTuple):
+    """How a run opens its gateway, as plain data that can go to a child process."""
+
+    venue: str
+    settle_seconds: float
+    config: Config
+    limits: Limits
+
+    @classmethod
+    def of(cls, stage: Stage) -> Self:
+        oracle = stage.oracle
+        return cls(oracle.venue.name, oracle.settle_seconds, stage.config, oracle.grounds.limits)
+
+    def arguments(self) -> dict[str, Any]:
+        """Call while opening it, so that a refusal of valid settings is judged as its failure."""
+        config = self.config
+        return {
+            "venue": _venue(self.venue, self.settle_seconds, config.page_size, config.paced),
+            "limits": _limits(self.limits),
+            "policy": _policy(*_policy_settings(config)),
+        }
 
 
 @lru_cache(maxsize=4096)
@@ -70,8 +83,8 @@ def _policy(*settings: Any) -> gateway.Policy:
 
 
 @lru_cache(maxsize=64)
-def _venue(spec: VenueSpec, settle_seconds: float, page_size: int, paced: bool) -> Venue:
-    venue = spec.adapter(UNUSED_URL, settle_seconds, page_size)
+def _venue(name: str, settle_seconds: float, page_size: int, paced: bool) -> Venue:
+    venue = VENUES[name].adapter(UNUSED_URL, settle_seconds, page_size)
     if not paced:
         venue.rates = ()
     return venue

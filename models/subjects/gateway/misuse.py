@@ -7,7 +7,7 @@ from typing import Any
 from orderproof import gateway
 from orderproof.models import steps
 from orderproof.models.history import Misused
-from orderproof.models.subjects.gateway.host import SpareFolder, opening_arguments
+from orderproof.models.subjects.gateway.host import Opening, SpareFolder
 from orderproof.models.subjects.gateway.process import GatewayProcess
 
 _FOLDERS: dict[str, SpareFolder] = {
@@ -138,7 +138,9 @@ def _open_with(
     folder: SpareFolder,
     changes: dict[str, Any],
 ) -> None:
-    arguments: dict[str, Any] = opening_arguments(process.stage) | {"on_alert": lambda alert: None}
+    arguments: dict[str, Any] = Opening.of(process.stage).arguments() | {
+        "on_alert": lambda alert: None
+    }
     if "start" in changes:
         start = {"starting_positions": {process.stage.symbol("main"): changes["start"]}}
         arguments["limits"] = gateway.Limits(**vars(arguments["limits"]) | start)

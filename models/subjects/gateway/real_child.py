@@ -31,10 +31,11 @@ def _live(code: type[Gateway], channel: Channel) -> None:
     while True:
         try:
             if method == "open":
-                folder, url, closed_url, fail, settings = arguments
+                folder, url, closed_url, opening = arguments
                 transport = _Transport(parent, url, closed_url)
                 ports = Ports(parent, transport, _Folder(folder, parent), threading.RLock)
-                settings |= callbacks(partial(parent.ask, "news"), fail=fail)
+                hear, fail = partial(parent.ask, "news"), opening.config.callbacks_fail
+                settings = opening.arguments() | callbacks(hear, fail=fail)
                 gateway = code.open(folder, ports=ports, **settings)
                 outcome = ("returned", None)
             else:

@@ -30,8 +30,8 @@ from orderproof.models.subjects.gateway.host import (
     LOG_FILE,
     SWITCH_FILE,
     UNUSED_URL,
+    Opening,
     SpareFolder,
-    opening_arguments,
 )
 from orderproof.models.subjects.gateway.process import GatewayProcess
 
@@ -74,9 +74,8 @@ class RealHost:
         self._child = self._forks.fork()
         self._child[0].receive()
         closed_url = f"http://{HOST}:{self._closed_port.getsockname()[1]}"
-        stage = self._process.stage
-        settings, fail = opening_arguments(stage), stage.config.callbacks_fail
-        self.invoke("open", self._folder, url_of(self._server), closed_url, fail, settings)
+        opening = Opening.of(self._process.stage)
+        self.invoke("open", self._folder, url_of(self._server), closed_url, opening)
 
     def invoke(self, method: str, *arguments: object, **keywords: object) -> Any:
         process = self._process

@@ -14,8 +14,8 @@ from orderproof.models.subjects.gateway.callbacks import callbacks
 from orderproof.models.subjects.gateway.host import (
     LOG_FILE,
     SWITCH_FILE,
+    Opening,
     SpareFolder,
-    opening_arguments,
 )
 from orderproof.models.subjects.gateway.process import GatewayProcess
 from orderproof.models.world.driver import Driver
@@ -40,7 +40,9 @@ class SimulatedHost:
             if life.alive:
                 self._process.hear(news)
 
-        arguments = opening_arguments(stage) | callbacks(hear, fail=stage.config.callbacks_fail)
+        arguments = Opening.of(stage).arguments() | callbacks(
+            hear, fail=stage.config.callbacks_fail
+        )
         ports = _ports(self._process, life, mount)
         self.gateway = self._code.open("state", ports=ports, **arguments)
 
