@@ -155,7 +155,19 @@ CONCURRENCY = Focus(
     interrupt_rates=(0.4, 0.7),
     lengths=(3, 5, 8, 16),
     config=CONFIG | {"max_position": ("3", "4", "5", "100")},
-    boundaries=(*["lock"] * 4, "send", "send", "reply", "reply", "append", "stat", "sleep"),
+    boundaries=(
+        "lock",
+        "lock",
+        "lock",
+        "lock",
+        "send",
+        "send",
+        "reply",
+        "reply",
+        "append",
+        "stat",
+        "sleep",
+    ),
 )
 CONTRADICTIONS = Focus(
     "contradictions",

@@ -195,7 +195,7 @@ def _worse(
         return (*before, replace(step, interrupts=(*step.interrupts, interrupt)), *then, *after)
 
     if point.at in ANY_CALL:
-        kind = cast(CallKind, point.at)
+        kind = point.at
         for fault in _faults(focus, kind, troubles):
             yield (*before, with_fault(step, kind, point.nth, fault), *after)
         death = faults.power_cut if "power_cut" in focus.effects else faults.kill
@@ -266,7 +266,7 @@ def _variants(
 
 
 def _ending(focus: Focus, scenario: Scenario) -> list[Step]:
-    """What a trader does next: more orders, up to the limit and past it, and a look at the books."""
+    """What a trader does next: more orders, to the limit and past it, and a look at the books."""
     sizes = ("5", "4") if "max_position" in focus.config else ()
     more = [steps.Submit(f"p{size}", scenario.side, size) for size in (*sizes, "3")]
     ending = [*more[:-1], steps.Poll(), steps.Wait(31), steps.Poll(), more[-1]]

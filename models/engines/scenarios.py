@@ -1,6 +1,6 @@
 """Where the plan starts from: each state that an order can be in, and the steps that lead there.
 
-In each of them the plan tries every step that the subject offers. Nothing here is about any one bug.
+In each of them the plan tries every step that the subject offers. None is about any one bug.
 """
 
 from collections.abc import Sequence

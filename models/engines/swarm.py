@@ -106,9 +106,9 @@ class _Swarm:
 
     def next_step(self, world: World) -> steps.Step:
         while True:
-            step_type = self.pick(self._step_types) if world.steps else steps.Submit
+            step_type = self.pick(self._step_types if world.steps else self._step_types[:1])
             if step_type is steps.Submit and self._chance() < 0.85:
-                step_type = self.pick(self._reopeners(world) or [step_type])
+                step_type = self.pick(self._reopeners(world) or self._step_types[:1])
             if (target := aim(world, step_type, self.pick(RECENCY))) is not None:
                 return self._step(world, step_type, target)
 

@@ -92,7 +92,8 @@ class Subject:
     @cached_property
     def checked(self) -> set[str]:
         """The names of the invariants that judge it."""
-        return {each.name for each in (*self.judging.listeners.clauses, *self.own_invariants)}
+        built_in = {clause.name for clause in self.judging.listeners.clauses}
+        return built_in | {each.name for each in self.own_invariants}
 
     @cached_property
     def judging(self) -> Judging:

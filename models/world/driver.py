@@ -305,7 +305,7 @@ class Driver(ABC):
                 self.decide(action, record, record.terms, None)
         elif operation.order_id is not None:
             order = stage.exchange.find(operation)
-            call.request = order and oracle.by_order_id.get(order.id)
+            call.request = oracle.by_order_id.get(order.id) if order else None
         elif operation.client_id is not None:
             call.request = oracle.by_client_id.get(operation.client_id)
         self.sending(call)

@@ -1,4 +1,4 @@
-"""What the venue, and other people on the account, do. Each public method is the step of its name."""
+"""What the venue, and other people on the account, do. A step is the method of its name."""
 
 import hashlib
 from decimal import ROUND_DOWN, Context, Decimal

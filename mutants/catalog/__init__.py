@@ -7,6 +7,7 @@ break of each rule that it documents.
 
 from orderproof.mutants.catalog.admission import ADMISSION
 from orderproof.mutants.catalog.beyond import BEYOND
+from orderproof.mutants.catalog.blind import BLIND
 from orderproof.mutants.catalog.controls import CONTROLS
 from orderproof.mutants.catalog.operations import OPERATIONS
 from orderproof.mutants.catalog.sending import SENDING
@@ -14,7 +15,7 @@ from orderproof.mutants.catalog.tracking import TRACKING
 from orderproof.mutants.catalog.unseen import UNSEEN
 from orderproof.mutants.catalog.venues import VENUES
 
-_ALL = (*ADMISSION, *SENDING, *TRACKING, *BEYOND, *VENUES, *OPERATIONS, *UNSEEN)
+_ALL = (*ADMISSION, *SENDING, *TRACKING, *BEYOND, *VENUES, *OPERATIONS, *UNSEEN, *BLIND)
 CATALOG = {mutant.id: mutant for mutant in sorted(_ALL, key=lambda mutant: mutant.id)}
 
 __all__ = ["CATALOG", "CONTROLS"]

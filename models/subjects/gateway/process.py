@@ -177,7 +177,7 @@ class GatewayProcess(Driver):
     def _believe(self, record: Tracked, stored: gateway.Order | None) -> None:
         belief = record.belief
         if stored != record.stored:
-            belief = stored and _as_belief(stored)
+            belief = _as_belief(stored) if stored else None
         if stored is not None:
             if stored.request_id == record.id:
                 record.terms = record.terms or terms_of(stored)
@@ -187,7 +187,7 @@ class GatewayProcess(Driver):
                 self.oracle.by_client_id[stored.client_order_id] = record
         self.believe(record, belief, stored)
         if record.may_be_unannounced and not self.oracle.running:
-            record.announced = stored and (stored.state, stored.filled)
+            record.announced = (stored.state, stored.filled) if stored else None
             record.may_be_unannounced = False
 
     def _inspect(self) -> None:
