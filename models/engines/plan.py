@@ -12,7 +12,7 @@ deriving the faults from a passing run is Filibuster's (Meiklejohn and others, S
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import product
+from itertools import product, takewhile
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -54,7 +54,6 @@ class _Case(NamedTuple):
     steps: tuple[Step, ...]
     tried: int  # the index of the step that is being tried
     depth: int = 0  # faults so far
-    spreads: bool = True  # whether its calls get faults
 
 
 class _Point(NamedTuple):
@@ -72,7 +71,7 @@ def parts(subject: Subject) -> list["Part"]:
     possible = [
         (scenario, depths)
         for scenario in SCENARIOS
-        for depths in scenario.troubles
+        for depths in (*scenario.troubles, ())  # the last tries every variant, with no fault
         if _is_possible(focus, scenario, depths)
     ]
     # The first part meets the venue with its quirks and without, and the others by turns.
@@ -104,30 +103,32 @@ class Part(RunByRun):
         config = Config(**limit | self._settings)
         with World(subject, config, tally=tally) as world:
             if self._cases is None:
-                for step in setup:
-                    world.take(step)
+                self._take(world, setup)
                 self._cases = deque(self._first_cases(world, focus))
-                self._play(world, focus, _Case(tuple(_ending(focus, self._scenario)), 0, 0, False))
+                self._take(world, _ending(focus, self._scenario))
             else:
                 self._play(world, focus, self._cases.popleft())
             world.finish()
         return world
 
+    @staticmethod
+    def _take(world: World, some: Iterable[Step]) -> None:
+        for step in takewhile(lambda _: not world.hangs, some):
+            world.take(step)
+
     def _first_cases(self, world: World, focus: Focus) -> Iterator[_Case]:
         scenario = self._scenario
-        is_whole = self._depths is scenario.troubles[0]  # its other parts need only plain steps
+        ending = _ending(focus, scenario)
         tried = [
             (number > 0, variant)
             for step_type in scenario.only or _worth_trying(focus, scenario)
             if step_type in focus.weights
             and (target := aim(world, step_type, about="a")) is not None
             for number, variant in enumerate(_variants(focus, step_type, target, scenario))
-            if is_whole or not number
+            if not self._depths or (not number and issubclass(step_type, Scripted))
         ]
-        ending = _ending(focus, scenario)
-        for is_variant, some in sorted(tried, key=lambda each: each[0]):
-            run = (*scenario.steps, *some, *ending)
-            yield _Case(run, len(scenario.steps), spreads=not is_variant)
+        for _, some in sorted(tried, key=lambda each: each[0]):
+            yield _Case((*scenario.steps, *some, *ending), len(scenario.steps))
 
     def _play(self, world: World, focus: Focus, case: _Case) -> None:
         troubles = self._depths[case.depth] if case.depth < len(self._depths) else ()
@@ -135,7 +136,7 @@ class Part(RunByRun):
         for index, step in enumerate(case.steps):
             if world.hangs:
                 break
-            if index >= case.tried and troubles and case.spreads:
+            if index >= case.tried and troubles:
                 _watch(world, index, step, points, troubles)
             world.take(step)
         world.wire.on_call = world.driver.scheduler.on_cross = None

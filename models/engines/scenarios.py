@@ -47,7 +47,7 @@ A = s.Submit("a", quantity="3", price="100.35")
 _SOME = s.Fill("a", thirds=1)
 _ALL = s.Fill("a", thirds=3)
 _LOOK = (s.Poll(), s.Wait(31), s.Poll())
-_NO_FAULTS: tuple[Depths, ...] = ((),)
+_NO_FAULTS: tuple[Depths, ...] = ()
 _SENDS = (s.Submit,)
 
 
@@ -56,7 +56,7 @@ def _sent(*faults: f.Fault, **more: Any) -> s.Submit:
 
 
 def _first_order(state: str, troubles: Depths = _ONCE, **settings: Any) -> Scenario:
-    return Scenario(state, (), (troubles,), settings, _SENDS)
+    return Scenario(state, (), (troubles,) if troubles else (), settings, _SENDS)
 
 
 _ABSENT = _sent(f.dropped, f.dropped, f.dropped, f.dropped)

@@ -138,7 +138,8 @@ def _open_with(
     folder: SpareFolder,
     changes: dict[str, Any],
 ) -> None:
-    arguments = Opening.of(process.stage).arguments() | {"on_alert": lambda alert: None}
+    arguments = Opening.of(process.stage).arguments()
+    arguments["on_alert"] = lambda alert: None
     if "start" in changes:
         start = {"starting_positions": {process.stage.symbol("main"): changes["start"]}}
         arguments["limits"] = gateway.Limits(**vars(arguments["limits"]) | start)
