@@ -1,10 +1,11 @@
-"""Draws the state diagram and the list of invariants from the code, where pages mark them."""
+"""Draws the state diagram, the invariants and the exemptions from the code, where pages mark them."""
 
 import re
 from pathlib import Path
 
 from orderproof.gateway.values.states import ENDED, TRANSITIONS, WORKING, State
-from orderproof.models.invariants import MEANINGS_BY_SUBJECT
+from orderproof.models.invariants import BUILT_IN, BuiltIn
+from orderproof.models.oracle.exemptions import CAUSES, MODEL
 
 _GROUPS = {"Working": WORKING, "Ended": ENDED}
 
@@ -38,15 +39,33 @@ def _named(state: State, among: set[State]) -> str:
 
 def invariants() -> list[str]:
     lines = []
-    for subject, meanings in MEANINGS_BY_SUBJECT.items():
-        lines += [f"For {subject}:", "", "| Invariant | Holds when |", "|---|---|"]
-        lines += [*(f"| `{name}` | {meaning} |" for name, meaning in meanings.items()), ""]
+    for tier, title in (("harm", "Harm"), ("contract", "Contract")):
+        lines += [f"| {title} invariant | Holds when | A bot is held to it |", "|---|---|---|"]
+        chosen = [each for each in BUILT_IN.values() if each.tier == tier]
+        lines += [f"| `{each.name}` | {each.meaning} | {_for_bots(each)} |" for each in chosen]
+        lines.append("")
     return lines[:-1]
+
+
+def _for_bots(invariant: BuiltIn) -> str:
+    if not invariant.binds_bots:
+        return "No"
+    methods = " and ".join(f"`{method}()`" for method in invariant.needs)
+    conditions = ["promises it"] * invariant.must_be_promised + [f"has {methods}"] * bool(methods)
+    return f"If it {' and '.join(conditions)}" if conditions else "Always"
+
+
+def exemptions() -> list[str]:
+    lines = ["| What happened to the order | Lifts | Until |", "|---|---|---|"]
+    for cause in CAUSES:
+        lifts = ", ".join(f"`{name}`" for name in sorted(cause.lifts - {MODEL}))
+        lines.append(f"| {cause.story} | {lifts or 'No invariant'} | {cause.ends.capitalize()} |")
+    return lines
 
 
 def redrawn(page: str) -> str:
     def draw(mark: re.Match[str]) -> str:
-        lines = {"states": states, "invariants": invariants}[mark[2]]()
+        lines = {"states": states, "invariants": invariants, "exemptions": exemptions}[mark[2]]()
         return "\n".join([mark[1], *lines, "", mark[3]])
 
     return re.sub(r"(?s)(<!-- drawn: (\w+) -->).*?(<!-- end -->)", draw, page)

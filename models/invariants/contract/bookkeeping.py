@@ -111,7 +111,7 @@ def a_late_arrival_is_canceled(oracle: Oracle, healed: Healed, record: Tracked) 
 
 @ALERTS.of_the_run(Returned)
 def a_surprise_is_alerted(oracle: Oracle, returned: Returned) -> None:
-    """All alerts go to `events.jsonl` too"""
+    """A surprise was booked"""
     for action, record, what in oracle.surprises:
         assert action is not returned.action or action.overlapped or record.alerts, (
             f"request {record.id!r} {what}, and no alert was raised"

@@ -74,7 +74,7 @@ def a_resolution_is_taken_or_refused_for_cause(oracle: Oracle, resolved: Resolve
 
 @RESOLUTIONS.of_the_run(Resolved)
 def a_lifted_cooldown_binds_no_more(oracle: Oracle, resolved: Resolved) -> None:
-    """Lifts the cooldown"""
+    """Lifts every wait"""
     is_lifted = resolved.what == "lift_cooldown" and resolved.is_right
     assert not (is_lifted and resolved.status.cooldown_seconds), "a lifted cooldown still binds"
 

@@ -152,7 +152,7 @@ def failure_needs_proof(oracle: Oracle, believed: Believed, record: Tracked) -> 
 
 @REPLACE.of_the_run(Call, "place")
 def a_replacement_is_for_what_is_left(oracle: Oracle, call: Call) -> None:
-    """Cancels, waits for the final total, and submits the rest"""
+    """`replace` cancels an order, waits for its final total, and submits the rest"""
     new, sent = call.request, call.operation.terms
     replaced = [tracked(new.replaces)] if new and new.replaces and not new.placements else []
     for old in oracle.judged(REPLACE.name, replaced):
@@ -174,7 +174,7 @@ def a_replacement_is_for_what_is_left(oracle: Oracle, call: Call) -> None:
 
 @REPLACE.of_its_order(Call, "cancel")
 def a_hopeless_replacement_cancels_nothing(oracle: Oracle, call: Call, record: Tracked) -> None:
-    """If the new order would be refused, the old one is left working"""
+    """Any reason above would refuse it"""
     action, new = call.action, call.action.places
     if action.kind == "replace" and new and not new.stored and not record.cancel_accepted:
         oracle.grounds.update()

@@ -34,6 +34,8 @@ def run(
     json_file: Path | None,
 ) -> int:
     write_json(json_file, {"verdict": "error", "mutants": []})
+    series = [name for each in ids for name in CATALOG if name[0] == each.upper()]
+    ids = [*series, *(each for each in ids if each.upper() not in {name[0] for name in series})]
     if unknown := [each for each in ids if each.upper() not in CATALOG]:
         raise CannotJudge(f"there is no mutant {unknown[0]!r}; they are {report.id_ranges()}")
     check_shard(shard, seed is not None)
@@ -51,7 +53,7 @@ def run(
     print(f"Hunting {len(chosen)} mutants: {engine}, seed {seed}", flush=True)
     verdicts = _try_all(chosen, budget, jobs, "mutants")
     # Of the harmless variants, a trial of named mutants takes the unmutated gateway alone.
-    harmless = CONTROLS[:1] if ids else CONTROLS[shard.number - 1 :: shard.of]
+    harmless = CONTROLS[:1] if ids and not series else CONTROLS[shard.number - 1 :: shard.of]
     controls = _try_all(
         list(harmless), Budget(engine, seed, harmless_runs, SECONDS), jobs, "controls"
     )

@@ -23,15 +23,15 @@ def passed(verdicts: list[Verdict], controls: list[Verdict]) -> bool:
 
 def id_ranges() -> str:
     groups = [list(ids) for _, ids in groupby(CATALOG, key=lambda each: each[0])]
-    return " and ".join(f"{ids[0]} to {ids[-1]}" for ids in groups)
+    return ", ".join(f"{ids[0]} to {ids[-1]}" for ids in groups)
 
 
 def table(verdicts: list[Verdict], controls: list[Verdict]) -> str:
-    lines = ["", f"{'ID':<10}{'Status':<10}{'Invariant':<29}{'Runs':>6}{'Seconds':>9}{'Steps':>7}"]
+    lines = ["", f"{'ID':<20}{'Status':<10}{'Invariant':<29}{'Runs':>6}{'Seconds':>9}{'Steps':>7}"]
     for each in (*verdicts, *controls):
         steps = "" if each.steps is None else each.steps
         lines.append(
-            f"{each.id:<10}{each.status:<10}{each.invariant or '':<29}"
+            f"{each.id:<20}{each.status:<10}{each.invariant or '':<29}"
             f"{each.runs:>6}{each.search_seconds:>9.2f}{steps:>7}".rstrip()
         )
         if each.status == "error":
