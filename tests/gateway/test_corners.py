@@ -17,7 +17,7 @@ def world():
 
 
 def resolve(world, **what):
-    return world.process.call("resolve", reason="checked", order="a", **what).error
+    return world.driver.call("resolve", reason="checked", order="a", **what).error
 
 
 def test_no_total_is_taken_below_the_trades_that_ran_ahead_of_it(world):
@@ -46,7 +46,7 @@ def test_a_person_can_raise_a_total_that_no_read_shows_and_cannot_lower_it(world
     world.settle("a", total="unsaid")
     assert world.order("a").filled == 0
     world.settle("a")
-    assert world.order("a").filled == world.gateway.peek("position", "DEMO-USD") == 2
+    assert world.order("a").filled == world.driver.peek("position", "DEMO-USD") == 2
     for total in (1, 2, 4):  # the last is over the quantity
         assert isinstance(resolve(world, filled=Decimal(total)), CannotResolve)
 

@@ -17,7 +17,7 @@ from orderproof.gateway import Gateway, OrderRequest, Ports, State
 from orderproof.gateway.ports import HttpReply
 from orderproof.gateway.values.bounds import MAX_PAGES, MAX_REPLY_BYTES
 from orderproof.models import Subject, World
-from orderproof.models.subjects.gateway.host import opening_arguments
+from orderproof.models.subjects.gateway.host import Opening
 
 on_every_venue = pytest.mark.parametrize("venue", mockex.DIALECTS)
 seeded = settings(
@@ -76,10 +76,10 @@ class Venue:
 
 @contextmanager
 def trading(venue):
-    with World(Subject(venue=venue)) as world, world.gateway.host.spare_ports("empty") as spare:
+    with World(Subject(venue=venue)) as world, world.driver.host.spare_ports("empty") as spare:
         far_side = Venue(world)
         ports = Ports(far_side, far_side, spare.files, spare.new_lock)
-        options = opening_arguments(world) | {"on_alert": lambda alert: None}
+        options = Opening.of(world.stage).arguments() | {"on_alert": lambda alert: None}
         with Gateway.open("state", ports=ports, **options) as gateway:
             assert gateway.reconcile().clean
             yield gateway, far_side

@@ -15,8 +15,8 @@ from orderproof.gateway.venues import Alpaca, Binance, Fyers
 from orderproof.mockex.server import url_of
 from orderproof.models import Subject, faults, invariant, steps
 from orderproof.models.config import Config
+from orderproof.models.engines.failures import failures_of
 from orderproof.models.engines.running import Run, play
-from orderproof.models.search.failures import failures_of
 from orderproof.reports.failure import describe_filed, file_failure
 from orderproof.serving.schedule import Schedule
 from orderproof.serving.server import FaultyServer

@@ -75,7 +75,7 @@ def test_all_of_600_working_orders_on_alpaca_are_reconciled():
         assert [len(call.reports) for call in calls(world, "listing")[-2:]] == [500, 100]
         assert not calls(world, "status")
         assert all(world.order(name).filled == len(world.order(name).trades) == 1 for name in names)
-        assert world.gate.reconciled
+        assert world.oracle.grounds.reconciled
 
 
 @pytest.mark.parametrize(
@@ -202,11 +202,11 @@ def test_on_fyers_an_orphan_ends_with_its_day():
     with World(Subject(venue="fyers")) as world:
         world.orphan("x")
         world.reconcile()
-        assert not world.gate.reconciled
+        assert not world.oracle.grounds.reconciled
         world.wait(24 * 3600)
         world.reconcile()
         world.reconcile()
-        assert world.gate.reconciled
+        assert world.oracle.grounds.reconciled
 
 
 def test_a_mismatched_order_is_still_found_after_a_cancel_that_would_rename_it():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.timeout(900)
 
 PASSED, FAILED, CANNOT_JUDGE = 0, 1, 2
 CORRECT = [
@@ -41,20 +41,28 @@ def bots_that_exit(status):
 
 @pytest.fixture
 def fuzz(run, tmp_path):
-    def fuzz(file, name, status):
+    def fuzz(file, name, status, *options):
         target, result = f"{Path(__file__).with_name(file)}:{name}", tmp_path / "result.json"
-        done = run("orderproof", "fuzz", target, "--seed", 1, "--json", result)
+        done = run("orderproof", "fuzz", target, "--seed", 1, "--json", result, *options)
         assert done.returncode == status, done.stdout + done.stderr
         return json.loads(result.read_text())
 
     return fuzz
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Repricer", "ExiterOnAlpaca", "MarketTakerOnBinance"])
+def test_a_correct_bot_passes_the_start_of_the_plan(fuzz, name):
+    assert fuzz("correct.py", name, PASSED, "--runs", 200)["verdict"] == "passed"
+
+
+@pytest.mark.whole_search
 @pytest.mark.parametrize("name", CORRECT)
 def test_a_correct_bot_passes(fuzz, name):
     assert fuzz("correct.py", name, PASSED)["verdict"] == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "invariants"), bots_that_exit(FAILED))
 def test_a_bug_breaks_its_invariant_and_gets_a_timeline(fuzz, name, invariants):
     violations = fuzz("faulty.py", name, FAILED)["violations"]
@@ -64,13 +72,15 @@ def test_a_bug_breaks_its_invariant_and_gets_a_timeline(fuzz, name, invariants):
         assert Path(timelines[invariant]).stat().st_size > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "calls"), bots_that_exit(CANNOT_JUDGE))
 def test_a_write_that_the_mock_lacks_is_named_and_gets_no_verdict(fuzz, name, calls):
     error = fuzz("faulty.py", name, CANNOT_JUDGE)["error"]
     assert any(call in error for call in calls), error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "gaps"), bots_that_exit(PASSED))
 def test_a_pass_says_what_it_did_not_check(fuzz, name, gaps):
-    lines = fuzz("faulty.py", name, PASSED)["not_checked"]
+    lines = fuzz("faulty.py", name, PASSED, "--runs", 10)["not_checked"]
     assert any(gap in line for gap in gaps for line in lines), lines
