@@ -1,4 +1,4 @@
-"""Draws the state diagram, the invariants and the exemptions from the code, where pages mark them."""
+"""Draws the states, invariants and exemptions from the code, where pages mark them."""
 
 import re
 from pathlib import Path

@@ -109,7 +109,7 @@ def no_send_follows_a_trip(oracle: Oracle, call: Call) -> None:
 
 @SWITCH.of_its_order(Returned, "submit")
 def a_send_that_raced_it_is_canceled(oracle: Oracle, returned: Returned, record: Tracked) -> None:
-    """An order that was being sent as the kill switch was tripped is canceled by its own `submit`"""
+    """being sent as the kill switch was tripped is canceled by its own `submit`"""
     since = oracle.grounds.switch_on_since
     if since is None or not record.told.may_work:
         return
