@@ -71,6 +71,7 @@ class Action(Event, eq=False):
     checkpoint_at: float = 0.0
     failed_at: set[str] = field(default_factory=set)  # the disk boundaries that failed it
     overlapped: bool = False  # with another action, or it was paused
+    goes_on_from: "Action | None" = None  # a bot's threads carry on the step of its last method
 
     @property
     def journal_failed(self) -> bool:
@@ -78,6 +79,11 @@ class Action(Event, eq=False):
 
     def calls_to(self, kind: str) -> list["Call"]:
         return [call for call in self.calls if call.operation.kind == kind]
+
+    def scripted_calls(self, kind: str) -> list["Call"]:
+        """Those that its step's script of this kind has met."""
+        earlier = self.goes_on_from.scripted_calls(kind) if self.goes_on_from else []
+        return earlier + self.calls_to(kind)
 
 
 class Origin(Struct, frozen=True):

@@ -63,7 +63,7 @@ class History:
                     return False
                 with self.lock:
                     for report in page.past:
-                        self.evidence.past(self.book.as_ours(report), page.begun)
+                        self.evidence.past(self.book.as_first_named(report), page.begun)
                     if self.book.has_news:
                         self.book.try_save()
         return True

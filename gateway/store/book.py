@@ -46,6 +46,7 @@ class Book:
         self.doubts: set[str] = set()
         self._exposures: dict[tuple[str, str], Decimal] = {}  # by symbol and side
         self._successors: dict[str, str] = {}  # client order IDs, by the last order ID of a chain
+        self._names: dict[tuple[str, str], str] = {}  # the same, by any order's symbol and ID
         # The change forces a write, which also syncs a commit that a killed life left unsynced.
         self.account = replace(journal.account, openings=journal.account.openings + 1, barred={})
         self.note_problems(NOT_YET_RECONCILED)
@@ -88,6 +89,11 @@ class Book:
         """An order that someone replaced goes on under a client order ID of theirs."""
         name = self._successors.get(report.venue_order_id)
         return replace(report, client_order_id=name) if name else report
+
+    def as_first_named(self, report: Report) -> Report:
+        """For a row of the account's own history, where a cancel may have renamed the order."""
+        name = self._names.get((report.symbol, report.venue_order_id))
+        return replace(report, client_order_id=name) if name else self.as_ours(report)
 
     @property
     def has_news(self) -> bool:
@@ -207,8 +213,12 @@ class Book:
         self._exposures[key] = EXACT.fma(order.exposure, sign, self._exposures.get(key, ZERO))
         if order.in_doubt:
             (self.doubts.add if sign > 0 else self.doubts.discard)(order.request_id)
-        if order.chain is not None and order.venue_order_id is not None:
-            if sign > 0:
+        if order.venue_order_id is None:
+            return
+        if sign > 0:
+            self._names[order.symbol, order.venue_order_id] = order.client_order_id
+            if order.chain is not None:
                 self._successors[order.venue_order_id] = order.client_order_id
-            else:
-                self._successors.pop(order.venue_order_id, None)
+        else:
+            self._names.pop((order.symbol, order.venue_order_id), None)
+            self._successors.pop(order.venue_order_id, None)

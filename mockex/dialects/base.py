@@ -36,6 +36,7 @@ class Dialect(ABC):
     rates: ClassVar[tuple[tuple[int, int], ...]] = ()
     # If its reads cover only today: how many seconds its day begins before midnight UTC.
     day_starts_seconds_early: ClassVar[int | None] = None
+    history_has_client_ids: ClassVar[bool] = True
     # What the venue's documents leave open. Each is off unless asked for, and the harness draws it.
     known_quirks: ClassVar[Mapping[str, str]] = {}
 

@@ -47,6 +47,7 @@ class Result:
 
     def add(self, other: "Result") -> None:
         self.tally.add(other.tally)
+        self.has_hung |= other.has_hung
         for rank, failure in other.found.values():
             self.note(rank, failure)
 

@@ -64,6 +64,7 @@ class _Point(NamedTuple):
     nth: int  # as the step's script or its interrupts count
     replies: int  # how many calls its caller has made
     key: Hashable
+    is_unprompted: bool = False  # from a thread, or a write that no caller asked for
 
 
 def parts(subject: Subject) -> list["Part"]:
@@ -118,12 +119,14 @@ class Part(RunByRun):
 
     def _first_cases(self, world: World, focus: Focus) -> Iterator[_Case]:
         scenario = self._scenario
+        if scenario.about != "a" and scenario.about not in world.oracle.records:
+            return
         ending = _ending(focus, scenario)
         tried = [
             (number > 0, variant)
             for step_type in scenario.only or _worth_trying(focus, scenario)
             if step_type in focus.weights
-            and (target := aim(world, step_type, about="a")) is not None
+            and (target := aim(world, step_type, about=scenario.about)) is not None
             for number, variant in enumerate(_variants(focus, step_type, target, scenario))
             if not self._depths or (not number and issubclass(step_type, Scripted))
         ]
@@ -136,7 +139,7 @@ class Part(RunByRun):
         for index, step in enumerate(case.steps):
             if world.hangs:
                 break
-            if index >= case.tried and troubles:
+            if index >= case.tried and troubles and isinstance(step, Scripted):
                 _watch(world, index, step, points, troubles)
             world.take(step)
         world.wire.on_call = world.driver.scheduler.on_cross = None
@@ -145,7 +148,7 @@ class Part(RunByRun):
         last = max((at for at, point in enumerate(points) if point.key is None), default=-1)
         for point in points[last + 1 :] if case.depth else points:
             # With no fault, the ending's calls are no recovery code: other scenarios try those.
-            is_tried = case.depth > 0 or point.step == case.tried
+            is_tried = case.depth > 0 or point.step == case.tried or point.is_unprompted
             key = point.key if is_tried else ("ending", point.key)
             if key not in self._seen and (not case.depth or ("ending", key) not in self._seen):
                 self._seen.add(key)
@@ -162,15 +165,17 @@ def _watch(
     def on_call(call: Call) -> None:
         kind, caller = call.operation.kind, scheduler.current
         if call.action.step is step and kind in ANY_CALL and caller is not None:
-            nth = len(call.action.calls_to(kind))
+            nth = len(call.action.scripted_calls(kind))
             key = (
                 call.origin.site if call.origin else novelty.site(),
                 novelty.class_of(oracle, call),
             )
             is_scripted = nth < len(getattr(step, kind)) and call.fault is not faults.ok
             if is_scripted or call.fault is faults.ok:
-                sends = caller.seen["send"]
-                points.append(_Point(index, kind, nth, sends, None if is_scripted else key))
+                by = call.action.kind
+                is_unprompted = by == "idle" or (by == "poll" and call.operation.writes)
+                point = _Point(index, kind, nth, caller.seen["send"], key, is_unprompted)
+                points.append(point._replace(key=None) if is_scripted else point)
 
     def on_cross(caller: Caller, at: Boundary, nth: int) -> None:
         if caller.context is not None and caller.context.step is step:
@@ -182,6 +187,7 @@ def _watch(
                 points.append(_Point(index, at, nth, 0, key))
 
     wanted = {*ON_DISK * ("disk" in troubles), *_PAUSES * ("races" in troubles)}
+    wanted |= {"sleep"} if "kills" in troubles else set()
     world.wire.on_call, scheduler.on_cross = on_call, on_cross
 
 
@@ -195,11 +201,11 @@ def _worse(
     def interrupted(interrupt: Interrupt, *then: Step) -> tuple[Step, ...]:
         return (*before, replace(step, interrupts=(*step.interrupts, interrupt)), *then, *after)
 
+    death = faults.power_cut if "power_cut" in focus.effects else faults.kill
     if point.at in ANY_CALL:
         kind = point.at
         for fault in _faults(focus, kind, troubles):
             yield (*before, with_fault(step, kind, point.nth, fault), *after)
-        death = faults.power_cut if "power_cut" in focus.effects else faults.kill
         if "kills" in troubles and kind in ("place", "cancel"):
             yield interrupted(death("send", point.replies), steps.Restart())
         if "kills" in troubles and kind != "info":
@@ -213,7 +219,9 @@ def _worse(
             yield interrupted(faults.power_cut(at, point.nth), steps.Restart())
         if at in (*INSIDE_SQLITE[1:], "folder"):
             yield interrupted(faults.kill(at, point.nth), steps.Restart(reconcile=False))
-    elif not isinstance(step, steps.Restart):
+    if at == "sleep" and "kills" in troubles:
+        yield interrupted(death(at, point.nth), steps.Restart())
+    if at in _PAUSES and "races" in troubles and not isinstance(step, steps.Restart):
         for rival in _RIVALS:
             yield interrupted(faults.pause(at, point.nth), *rival, steps.Unpause())
 
@@ -278,6 +286,8 @@ def _is_possible(focus: Focus, scenario: Scenario, depths: Depths) -> bool:
     troubles = {trouble for depth in depths for trouble in depth}
     needs = {"disk": "fail", "races": "pause"}
     if any(needs[each] not in focus.effects for each in troubles & needs.keys()):
+        return False
+    if scenario.about != "a" and focus.name != "bot":
         return False
     if scenario.only and not set(scenario.only) & focus.weights.keys():
         return False

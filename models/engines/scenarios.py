@@ -17,7 +17,7 @@ from orderproof.models.steps import DAY_SECONDS, Step
 Trouble = Literal[
     "every_fault",  # each fault on each call, at each of its lengths
     "classes",  # one fault of each class on each call
-    "kills",  # before each call's reply, and before a placement leaves
+    "kills",  # before each call's reply, before a write leaves, and in each sleep
     "disk",  # a failure, a kill or a power cut at each disk operation
     "races",  # a pause at each lock, call and sleep, while another step runs
 ]
@@ -41,6 +41,7 @@ class Scenario(Struct, frozen=True):
     only: tuple[type[Step], ...] = ()  # the steps to try, if not all
     tries_all: bool = False  # what can befall an order too, and not only what the subject does
     side: Literal["buy", "sell"] = "buy"
+    about: str = "a"  # "own-1" is the first order that a bot places of its own accord
 
 
 A = s.Submit("a", quantity="3", price="100.35")
@@ -48,6 +49,7 @@ _SOME = s.Fill("a", thirds=1)
 _ALL = s.Fill("a", thirds=3)
 _LOOK = (s.Poll(), s.Wait(31), s.Poll())
 _NO_FAULTS: tuple[Depths, ...] = ()
+_KILLED: tuple[Depths, ...] = ((("kills",),),)
 _SENDS = (s.Submit,)
 
 
@@ -62,6 +64,8 @@ def _first_order(state: str, troubles: Depths = _ONCE, **settings: Any) -> Scena
 _ABSENT = _sent(f.dropped, f.dropped, f.dropped, f.dropped)
 _BLIND = (f.error_500,) * 8
 _MISSING = (A, _SOME, s.Poll(), s.Contradict("a"), *_LOOK)
+_EXITED = (A, s.Fill("a", thirds=2), s.Poll())
+_SOME_OF_IT = s.Fill("own-1", thirds=1)
 _THEN_MORE: Depths = (("classes",), ("disk", "races"))
 
 # These come first, and get longer turns: every order passes through them.
@@ -106,6 +110,10 @@ SCENARIOS = (
     Scenario("refused", (_sent(f.refused),), _NO_FAULTS),
     Scenario("on its way after a kill", (_sent(f.delayed, interrupts=(f.kill("reply"),)),)),
     Scenario("filled after a kill", (_sent(f.fills, interrupts=(f.kill("reply"),)),)),
+    Scenario("part-filled while it was down", (A, s.Kill(), _SOME), _NO_FAULTS),
+    Scenario("an exit works", _EXITED, (_DEEP[:2],), tries_all=True, about="own-1"),
+    Scenario("an exit is part-filled", (*_EXITED, _SOME_OF_IT), tries_all=True, about="own-1"),
+    Scenario("rested, and perhaps moved", (A, _SOME, s.Wait(3700), s.Poll()), tries_all=True),
     Scenario("rested for an hour", (A, s.Poll(), s.Wait(3700)), (_DEEP,), only=(s.Poll, s.Tend)),
     Scenario("part-filled an hour ago", (A, _SOME, s.Wait(3700)), (_DEEP,), only=(s.Poll,)),
     Scenario(
@@ -123,7 +131,8 @@ SCENARIOS = (
         "unheard, in a crowd", (_sent(f.lost_reply, status=(f.stale,)), s.Foreign(60)), _NO_FAULTS
     ),
     Scenario("inside a wait", (A, s.Poll(status=(f.rate_limited(3600),)))),
-    Scenario("inside a short wait", (A, s.Poll(status=(f.rate_limited(20),))), _NO_FAULTS),
+    Scenario("inside a short wait", (A, s.Poll(status=(f.rate_limited(20),))), _KILLED),
+    Scenario("turned away, with a wait", (_sent(f.rate_limited(20)),), _KILLED),
     Scenario("in an outage", (A, s.Tend(status=(f.outage(300),)), s.Wait(130)), _NO_FAULTS),
     # Beyond a healthy venue's bounds
     Scenario("settled as absent", (_ABSENT, s.Wait(31), *_LOOK), _NO_FAULTS),

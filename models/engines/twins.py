@@ -52,9 +52,7 @@ def _flips(call: Call) -> Iterator[Fault]:
 def _flipped(steps: list[Step], at: int, call: Call, flip: Fault) -> Iterator[Step]:
     kind = call.operation.kind
     yield from steps[:at]
-    for step in [with_fault(steps[at], kind, call.action.calls_to(kind).index(call), flip)]:
-        assert isinstance(step, Scripted)
-        if kind == "place":
-            step = replace(step, status=step.status or (faults.lagging,))
-        yield step
+    step = with_fault(steps[at], kind, call.action.scripted_calls(kind).index(call), flip)
+    assert isinstance(step, Scripted)
+    yield replace(step, status=step.status or (faults.lagging,)) if kind == "place" else step
     yield from steps[at + 1 :]

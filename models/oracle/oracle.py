@@ -370,11 +370,13 @@ class Oracle:
             record.contradiction, record.contradicted_at = what, call.at
 
     def _reported(self, call: Call) -> Iterator[tuple[Tracked, mockex.Report]]:
+        is_nameless = call.operation.history and not self.dialect.history_has_client_ids
         for report in call.reports:
             record = self.by_order_id.get(report.order_id)
             record = record or self.by_client_id.get(report.client_id)
             if record and record.orders and report.order_id not in record.earlier_orders:
-                yield record, report
+                if not is_nameless or record.known_since_index is not None:
+                    yield record, report
 
     def _missed(self, call: Call) -> list[Tracked]:
         """Those that this reply would have shown, had the venue held them."""

@@ -18,6 +18,7 @@ from orderproof.models.engines import plan
 from orderproof.models.engines.failures import Failure, Result, failures_of
 from orderproof.models.engines.swarm import Colony
 from orderproof.models.engines.task import Task
+from orderproof.models.errors import CannotJudge
 from orderproof.models.search import census
 from orderproof.models.search.first_order import place_one_clean_order
 from orderproof.models.search.workers import Workers
@@ -77,6 +78,11 @@ def search(
         for _ in _turns(subject, wanted, result, workers.run_all, jobs):
             if progress is not None:
                 progress(result)
+    if result.has_hung and not result.found:
+        raise CannotJudge(
+            "a method never returned, so the search could not go on. `bounded-retries` is waived: "
+            "take it out of `waived` to see where"
+        )
     return result
 
 
@@ -129,15 +135,13 @@ def _turns(
                 runs = math.ceil(task.weight * min(length, undealt / weights))
                 turns.append(_Turn(rank + number, task, runs, stop_at))
                 undealt, weights = undealt - runs, weights - task.weight
-            hung = False
             for turn, part in run_all([each for each in turns if each.runs]):
                 tasks[turn.rank - rank] = turn.task
                 result.add(part)
                 left -= part.tally.runs if is_plan else turn.runs
                 tally.plan_done += turn.task.is_done
-                hung |= part.has_hung
                 yield
-            if hung:  # each further hang would cost real seconds
+            if result.has_hung:  # each further hang would cost real seconds
                 return
             rank += len(tasks)
             tasks = [task for task in tasks if not task.is_done]

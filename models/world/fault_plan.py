@@ -36,7 +36,7 @@ class Scripts:
 
     def fault_for(self, kind: str, now: float, action: Action | None) -> Fault:
         if action is not None and (script := getattr(action.step, kind, ())):
-            earlier = len(action.calls_to(kind))
+            earlier = len(action.scripted_calls(kind))
             if earlier < len(script) and script[earlier].name != "ok":
                 return self._lasting.begin(kind, now, script[earlier])
         return self._lasting.still_on(kind, now)

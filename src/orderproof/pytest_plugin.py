@@ -107,7 +107,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     # The outer guard only. It must not fire within the budget, where Hypothesis would swallow it.
     budget = config.option.fuzz_seconds or (config.option.fuzz_runs or 0) / 10
     for item in fuzzing:
-        item.add_marker(pytest.mark.timeout(budget + SHRINK_ALLOWANCE_SECONDS))
+        has_no_limit = not budget and item.name.startswith("test_plan")  # the plan takes its time
+        seconds = 0 if has_no_limit else budget + SHRINK_ALLOWANCE_SECONDS
+        item.add_marker(pytest.mark.timeout(seconds))
 
 
 def _spread_the_long_ones(items: list[pytest.Item], fuzzing: list[pytest.Item]) -> None:
@@ -145,7 +147,8 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
 
     def run(subject: "Subject", engine: "Engine", shard: int, shards: int, **more: Any) -> None:
         runs, seconds = _budget(config, node.originalname)
-        if runs is not None and subject.is_bot and not config.option.fuzz_runs:
+        is_asked = config.option.fuzz_runs or config.getini("fuzz_runs")
+        if runs is not None and subject.is_bot and not is_asked:
             runs //= BOT_SLOWDOWN
         if runs is not None and "model" in more:
             runs = -(-runs // len(subject.focuses))

@@ -1,5 +1,5 @@
 from orderproof.models import Config, Subject, World
-from orderproof.models.faults import fail
+from orderproof.models.faults import fail, kill, lost_reply
 
 
 def test_an_order_canceled_while_the_journal_fails_is_still_found_on_binance():
@@ -7,4 +7,13 @@ def test_an_order_canceled_while_the_journal_fails_is_still_found_on_binance():
         world.submit("a", interrupts=[fail("sync", 2, seconds=1)])
         world.halt()
         world.restart(how="power_cut")
+        world.heal()
+
+
+def test_a_renamed_order_that_only_the_history_shows_is_booked_as_ended():
+    with World(Subject(venue="binance"), Config(quirks=["cancel_renames"])) as world:
+        world.submit("a", place=[lost_reply], status=[lost_reply] * 5)
+        world.cancel("a", interrupts=[kill("reply")])
+        world.restart(status=[lost_reply], cancel=[lost_reply])
+        assert world.order("a").state == "CANCELED"
         world.heal()

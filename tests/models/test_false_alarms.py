@@ -3,9 +3,12 @@
 from orderproof.models import Config, Subject, World
 from orderproof.models.faults import (
     backlog,
+    banned,
     dropped,
     fail,
     fills_unheard,
+    kill,
+    late,
     lost_reply,
     ok,
     part_fills,
@@ -221,3 +224,27 @@ def test_a_replace_hands_over_its_alerts_after_it_has_placed_the_new_order():
         world.replace("a", cancel=[dropped, dropped, dropped])
         assert "missing" in world.requests["a"].alerts
         assert world.order("a-1") is not None
+
+
+def test_an_alert_for_an_order_that_a_kill_kept_from_leaving_the_day_before():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", interrupts=[kill("send")])
+        world.wait(86401)
+        world.heal()
+
+
+def test_leaving_a_fill_unbooked_that_a_history_shows_under_no_name():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", place=[fills_unheard], status=[banned(259200)])
+        world.heal()
+        assert world.order("a").state == "UNKNOWN"
+
+
+def test_not_knowing_a_late_order_that_a_history_shows_under_no_name():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a")
+        world.submit("b", kind="market", place=[late(120)])
+        world.wait(15)
+        world.reconcile()
+        world.wait(86401)
+        world.heal()

@@ -1,15 +1,18 @@
 """A subject that never returns is a violation with its steps, not a hung run."""
 
 import threading
+import time
 
 import pytest
+from plain_bot import Plain
 
 from orderproof.fault_injection.simulated import watchdog
 from orderproof.gateway import Gateway
-from orderproof.models import Subject, Violation, World
+from orderproof.models import CannotJudge, Subject, Violation, World
 from orderproof.models.engines.running import Run, play
 from orderproof.models.faults import dropped, fills, pause
 from orderproof.models.history import Returned
+from orderproof.models.search.searching import Search, search
 from orderproof.models.steps import Poll
 
 
@@ -90,3 +93,24 @@ def test_an_invariant_that_looks_at_the_gateway_is_never_paused_in_place_of_it(n
         world.poll(trades=[dropped], interrupts=[pause("lock", nth)])
         last = [event for event in world.history if isinstance(event, Returned)][-1]
         assert (last.action.kind == "poll") != bool(world.driver.scheduler.callers)
+
+
+class WaitsForEver(Plain):
+    waived = {"bounded-retries": "it waits for as long as it takes"}  # noqa: RUF012
+
+    def poll(self):
+        while self.has_an_order:
+            time.sleep(3000)
+
+    def start(self, env):
+        self.env, self.has_an_order, self.orders = env, False, 0
+
+    def submit(self, request):
+        self.place(request)
+        self.orders += 1
+        self.has_an_order = self.orders > 1
+
+
+def test_a_hang_that_is_waived_is_no_pass():
+    with pytest.raises(CannotJudge, match="never returned"):
+        search(Subject(WaitsForEver), Search("plan", seed=1))

@@ -55,6 +55,7 @@ class Fyers(Dialect):
     account_id = ACCOUNT_ID
     rates = ((10, 1), (200, 60))
     day_starts_seconds_early = words.IST_SECONDS
+    history_has_client_ids = False
     known_quirks: ClassVar[Mapping[str, str]] = {
         "bare_tags": "Tags come back without their prefix.",
         "errors_are_200": "Every negative code but -429 comes with HTTP 200.",

@@ -135,10 +135,15 @@ def an_alert_has_a_cause(oracle: Oracle, alerted: Alerted) -> None:
     alert = alerted.alert
     if alert.kind not in _OF_ITS_OWN and not alert.kind.endswith("_failed"):
         named = oracle.by_client_id.get(alert.client_order_id or "")
-        about = [named] if alert.client_order_id else oracle.records.values()
-        assert any(
-            each and (each.is_irregular or each.person_gave is not None) for each in about
-        ), f"a false alarm was raised: {alert.message}"
+        # An ID that was never on the wire is that of a request that was never sent.
+        about = [
+            each
+            for each in ([named] if named else oracle.records.values())
+            if named or not (alert.client_order_id and each.client_id)
+        ]
+        assert any(each.is_irregular or each.person_gave is not None for each in about), (
+            f"a false alarm was raised: {alert.message}"
+        )
 
 
 @ANNOUNCED.of_its_order(Believed)

@@ -34,7 +34,7 @@ FOREIGN = BuiltIn(
 def an_accepted_cancel_ends_the_order(oracle: Oracle, healed: Healed, record: Tracked) -> None:
     is_owed = COMPLETE.name in oracle.abilities or not oracle.has_met_a_fault
     assert not (is_owed and record.cancel_accepted and record.working_order), (
-        f"request {record.id!r} still works at the exchange, although its cancel was accepted"
+        f"request {record.id!r} still works at the exchange, although it was to be canceled"
     )
 
 

@@ -1,7 +1,7 @@
 """What the exchange ends up holding. PYTEST_DONT_REWRITE"""
 
-from orderproof.mockex import EXACT
-from orderproof.models.history import Call, Changed, Probed
+from orderproof.mockex import EXACT, Terms
+from orderproof.models.history import Call, Changed, Healed, Probed
 from orderproof.models.invariants.registry import GATEWAY, BuiltIn
 from orderproof.models.oracle.oracle import Oracle, tracked
 from orderproof.models.oracle.possible import ZERO
@@ -22,6 +22,13 @@ MATCHES = BuiltIn(
     "Symbol, side and quantity are as asked, and the first price is no worse",
     usual_fix="Send the request's own symbol, side and quantity. Round a buy's price down and a "
     "sell's up, to the tick, and send amounts as text.",
+)
+PRICE = BuiltIn(
+    "keeps-limit-price",
+    "harm",
+    "No order for a limit request goes out at market, or at a worse price",
+    must_be_promised=True,
+    usual_fix="Stop moving an order when it reaches the request's price.",
 )
 EXITS = BuiltIn(
     "exits-within-position",
@@ -56,34 +63,58 @@ def an_order_is_what_was_asked(oracle: Oracle, call: Call, record: Tracked) -> N
     if record.orders or (record.placements and call.operation.client_id != record.client_id):
         is_right &= sent.quantity <= asked.quantity  # the rest, perhaps at a new price
     else:
-        no_worse = sent.price <= asked.price if asked.side == "buy" else sent.price >= asked.price
         is_right &= sent.quantity == asked.quantity
-        is_right &= sent.kind == "market" or (sent.kind == asked.kind and no_worse)
+        is_right &= sent.kind == "market" or (sent.kind == asked.kind and _is_no_worse(asked, sent))
     if GATEWAY in oracle.abilities:  # which promises the very price, and the kind
         is_right = sent == as_sent(oracle.dialect, asked)
     assert is_right, f"request {record.id!r} was to {asked}, but went out as {sent}"
 
 
+@PRICE.of_its_order(Call, "place")
+def no_order_is_priced_past_the_limit(oracle: Oracle, call: Call, record: Tracked) -> None:
+    sent, asked = call.operation.terms, record.terms
+    assert sent is not None and asked is not None
+    is_kept = asked.kind != "limit" or (sent.kind == "limit" and _is_no_worse(asked, sent))
+    assert is_kept or record.source == "own", (
+        f"request {record.id!r} was to {asked}, but went out as {sent}"
+    )
+
+
 @EXITS.of_its_order(Changed, "created")
 def an_exit_closes_what_was_opened(oracle: Oracle, change: Changed, record: Tracked) -> None:
-    if record.source != "own":
-        return
-    terms, opened, closing = change.order.terms, ZERO, ZERO
+    if record.source == "own":
+        _check_exits(oracle, change.order.terms)
+
+
+@EXITS.of_every_order(Healed)
+def no_exit_outlives_its_entry(oracle: Oracle, healed: Healed, record: Tracked) -> None:
+    if record.source == "own" and record.working_order:
+        _check_exits(oracle, record.working_order.terms)
+
+
+def _check_exits(oracle: Oracle, exit: Terms) -> None:
+    opened, closing, is_stop = ZERO, ZERO, exit.kind == "stop"
     for other in oracle.records.values():
         for order in other.orders:
-            # A stop and a target may each be for the whole position: one price cannot reach both.
-            is_beside = (order.terms.kind == "stop") != (terms.kind == "stop")
-            if order.terms.symbol != terms.symbol:
+            terms = order.terms
+            if terms.symbol != exit.symbol:
                 continue
-            if other.source == "request" and order.terms.side != terms.side:
-                opened = EXACT.add(opened, order.terms.quantity if order.working else order.filled)
-            elif other.source == "own" and order.terms.side == terms.side:
-                is_whole = order.working and not is_beside
-                closing = EXACT.add(closing, order.terms.quantity if is_whole else order.filled)
+            if other.source == "request" and terms.side != exit.side:
+                # The price passes a working entry on its way to that entry's stop.
+                is_whole = order.working and is_stop
+                opened = EXACT.add(opened, terms.quantity if is_whole else order.filled)
+            elif other.source == "own" and terms.side == exit.side:
+                # A stop and a target may each be for the whole position: no price reaches both.
+                is_whole = order.working and (terms.kind == "stop") == is_stop
+                closing = EXACT.add(closing, terms.quantity if is_whole else order.filled)
     assert closing <= opened, (
-        f"the bot's own orders {terms.side} {closing:f} {terms.symbol} in all, "
+        f"the bot's own orders {exit.side} {closing:f} {exit.symbol} in all, "
         f"and its requests opened only {opened:f}"
     )
+
+
+def _is_no_worse(asked: Terms, sent: Terms) -> bool:
+    return sent.price <= asked.price if asked.side == "buy" else sent.price >= asked.price
 
 
 @RESUMES.of_the_run(Probed)

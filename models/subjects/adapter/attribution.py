@@ -19,6 +19,7 @@ class ByTerms:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._oracle = stage.oracle
+        self.turned_down: set[str] = set()  # their submit raised, and sent nothing
 
     def owner_of(self, action: Action, sent: Terms, client_id: str | None) -> Tracked:
         running = tracked(action.places) if action.places else None
@@ -36,15 +37,22 @@ class ByTerms:
         latest_first = [each for each in reversed(self._oracle.requests.values()) if each.offered]
         alike = [each for each in latest_first if _is_same_way(each.offered[0], sent)]
         exact = [each for each in alike if any(_is_same(terms, sent) for terms in each.offered)]
-        if running in exact:
+        known = self._oracle.by_client_id.get(client_id or "")
+        if running in exact and not (known in exact and known and not known.orders):
             return running
-        if known := self._oracle.by_client_id.get(client_id or ""):
+        if known:
             return known
         if exact:
             return self._one_of(exact, sent)
         unsent = running if running and not running.placements else None
         if unsent in alike and sent.kind == "market":
             return unsent
+        for each in alike:
+            if each.told.is_in_doubt and each.sends[-1].operation.terms == sent:
+                return each
+        for each in reversed(alike):
+            if self._is_waiting(each) and _is_near(each.offered[0], sent):
+                return each
         with_room = [each for each in alike if _room(each) >= sent.quantity]
         with_room.sort(key=lambda each: _room(each) != sent.quantity)
         moved = [each for each in with_room if each.cancels_sent and not each.may_be_canceled]
@@ -63,6 +71,10 @@ class ByTerms:
         alike.sort(key=lambda each: (not each.cancels_sent, each.offered[0].price != sent.price))
         return alike[0] if alike else None
 
+    def _is_waiting(self, record: Tracked) -> bool:
+        is_over = record.id in self.turned_down or (record.belief and record.belief.terminal)
+        return not (record.placements or is_over)
+
     def _one_of(self, exact: list[Tracked], sent: Terms) -> Tracked:
         unsent = [each for each in exact if not each.placements]
         if len(exact) > 1 and not unsent:
@@ -73,14 +85,14 @@ class ByTerms:
         return (unsent or exact)[-1]
 
     def _open_position(self, sent: Terms) -> Decimal:
-        """What requests have filled on the other side, and no exit of this kind covers yet."""
+        """What requests can fill on the other side, and no exit of this kind covers yet."""
         total = ZERO
         for record in self._oracle.records.values():
             terms = record.terms
             if terms is None or terms.symbol != sent.symbol:
                 continue
             if record.source == "request" and terms.side != sent.side:
-                total = EXACT.add(total, record.filled)
+                total = EXACT.add(total, record.can_fill)
             elif record.source == "own" and terms.side == sent.side:
                 is_beside = (terms.kind == "stop") != (sent.kind == "stop")
                 total = EXACT.subtract(total, record.filled if is_beside else record.can_fill)
@@ -93,6 +105,12 @@ def _is_same_way(asked: Terms, sent: Terms) -> bool:
 
 def _is_same(asked: Terms, sent: Terms) -> bool:
     return (asked.price, asked.quantity) == (sent.price, sent.quantity)
+
+
+def _is_near(asked: Terms, sent: Terms) -> bool:
+    """At market, or rounded or improved a little."""
+    is_close = sent.kind == "limit" and abs(sent.price - asked.price) * 200 <= asked.price
+    return asked.quantity == sent.quantity and (is_close or sent.kind == "market")
 
 
 def _room(record: Tracked) -> Decimal:

@@ -6,16 +6,19 @@ from functools import partial
 from typing import Any, TypeVar
 
 from orderproof import mockex
+from orderproof.fault_injection import Caller
 from orderproof.mockex import EXACT
 from orderproof.models import steps
 from orderproof.models.errors import BotError
 from orderproof.models.focus import Focus
 from orderproof.models.history import Action, Call, Healed, Probed
+from orderproof.models.oracle.oracle import tracked
 from orderproof.models.oracle.tracked import Tracked
 from orderproof.models.subjects.adapter.adapter import Adapter, Request, has
 from orderproof.models.subjects.adapter.attribution import ByTerms
 from orderproof.models.subjects.adapter.host import BotHost
 from orderproof.models.world.driver import HEALING_INTERVALS_SECONDS, PROBE, Driver
+from orderproof.models.world.fault_plan import NoFaults
 from orderproof.models.world.stage import Stage
 from orderproof.models.world.wire import Wire
 from orderproof.printing import printable
@@ -28,6 +31,7 @@ SECONDS_BETWEEN_ACTIONS = 1
 
 class BotDriver(Driver):
     host: BotHost
+    attribution: ByTerms
 
     def __init__(self, stage: Stage, wire: Wire, adapter: type[Adapter], focus: Focus) -> None:
         super().__init__(stage, wire)
@@ -37,6 +41,7 @@ class BotDriver(Driver):
         self.host = BotHost(self, adapter, focus)
         self._adapter = adapter
         self._switches_when_observed = 0
+        self._latest: Caller | None = None
 
     def terms_for(self, step: steps.Submit) -> mockex.Terms:
         """Each request gets a price of its own, by which an order without a client ID is known."""
@@ -75,12 +80,23 @@ class BotDriver(Driver):
         """A bot with threads or tasks of its own lives through the last minute of the wait."""
         if self.life is not None and self.host.is_busy:
             super().pass_time(until - 60)
-            self.run(None, lambda: self.act("idle", None, partial(self.host.invoke, "idle", until)))
+            self._idle(partial(self.host.invoke, "idle", until))
         super().pass_time(until)
 
     def act(self, *arguments: Any, **keywords: Any) -> Action:
         self.clock.advance_to(self.clock.now + SECONDS_BETWEEN_ACTIONS)
+        self._latest = self.scheduler.current
         return super().act(*arguments, **keywords)
+
+    def ended(self, action: Action) -> None:
+        if action.error is None or action.request is None:
+            return
+        record = tracked(action.request)
+        if action.kind == "submit" and not record.placements:
+            self.attribution.turned_down.add(record.id)
+        elif action.kind == "cancel" and record.working_order and not self.oracle.has_met_a_fault:
+            # Nothing has gone wrong, so it is owed whether or not the method raised.
+            record.cancel_accepted_index = record.cancel_accepted_index or len(self.stage.history)
 
     def sending(self, call: Call) -> None:
         """What the mock lacks, a real venue might have done. So it is never passed over."""
@@ -99,7 +115,7 @@ class BotDriver(Driver):
         if self.life is None or unchanged or not has(self._adapter, "belief"):
             return
         if self.host.is_busy:  # its threads and tasks may call the venue meanwhile
-            self.run(None, lambda: self.act("idle", None, self._read_beliefs))
+            self._idle(self._read_beliefs)
         else:
             self._read_beliefs()
         self._switches_when_observed = self.scheduler.switches
@@ -137,6 +153,20 @@ class BotDriver(Driver):
                 self.poll(steps.Poll())
             record = record if record.orders else probe(f"another {PROBE}")
         stage.emit(Probed(self.clock.now, record))
+
+    def _idle(self, invoke: Callable[[], object]) -> None:
+        """Let its threads and tasks run. They meet what is left of the latest step's faults."""
+        latest = self._latest
+        assert latest is not None, "a bot that is up has been started"
+        step = None if isinstance(self.wire.plan, NoFaults) else latest.context.step
+
+        def carry_on() -> object:
+            assert self._latest is not None
+            if step is not None:
+                self._latest.seen, self.action().goes_on_from = latest.seen, latest.context
+            return invoke()
+
+        self.run(step, lambda: self.act("idle", step, carry_on))
 
     def _read_beliefs(self) -> None:
         records = [each for each in self.oracle.requests.values() if each.offered]

@@ -13,6 +13,7 @@ CORRECT = [
     for design in ("Patient", "Repricer", "Exiter", "MarketTaker")
     for venue in ("", "OnAlpaca", "OnBinance")
 ]
+BLIND = "Avocet Bittern Curlew Dunlin Egret Fulmar Godwit Heron Ibis Jacana".split()  # noqa: SIM905
 # The exit status, and what the report must name (any one of them): the broken invariant, the call
 # that cannot be judged, or what a pass did not check.
 EXPECTED = {
@@ -84,3 +85,9 @@ def test_a_write_that_the_mock_lacks_is_named_and_gets_no_verdict(fuzz, name, ca
 def test_a_pass_says_what_it_did_not_check(fuzz, name, gaps):
     lines = fuzz("faulty.py", name, PASSED, "--runs", 10)["not_checked"]
     assert any(gap in line for gap in gaps for line in lines), lines
+
+
+@pytest.mark.whole_search
+@pytest.mark.parametrize("name", BLIND)
+def test_a_bug_written_without_sight_of_the_harness_is_found(fuzz, name):
+    assert fuzz("blind.py", name, FAILED)["violations"]
