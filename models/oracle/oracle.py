@@ -374,9 +374,10 @@ class Oracle:
         for report in call.reports:
             record = self.by_order_id.get(report.order_id)
             record = record or self.by_client_id.get(report.client_id)
-            if record and record.orders and report.order_id not in record.earlier_orders:
-                if not is_nameless or record.known_since_index is not None:
-                    yield record, report
+            if record is None or (is_nameless and record.known_since_index is None):
+                continue
+            if record.orders and report.order_id not in record.earlier_orders:
+                yield record, report
 
     def _missed(self, call: Call) -> list[Tracked]:
         """Those that this reply would have shown, had the venue held them."""
