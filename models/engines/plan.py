@@ -276,7 +276,7 @@ def _variants(
 
 def _ending(focus: Focus, scenario: Scenario) -> list[Step]:
     """What a trader does next: more orders, to the limit and past it, and a look at the books."""
-    sizes = ("5", "4") if "max_position" in focus.config else ()
+    sizes = ("5", "4") if "max_position" in focus.config else ("2",)
     more = [steps.Submit(f"p{size}", scenario.side, size) for size in (*sizes, "3")]
     ending = [*more[:-1], steps.Poll(), steps.Wait(31), steps.Poll(), more[-1]]
     return [step for step in ending if type(step) in focus.weights]

@@ -24,7 +24,8 @@ _NEEDS_READS = ("books-converge", "cancels-complete", "kill-switch-holds", "resu
 _NEEDS_ABSENCE = ("dead-means-dead", "terminal-stays-terminal", "replace-within-request", MODEL)
 
 UNSEEN = _cause(
-    "Its placement lands later than the bounds allow, or no read shows it from the start",
+    "Its placement lands later than the bounds allow, no read shows it from the start, or a person "
+    "settles it unfilled before any read has",
     "the subject has been told of the order",
     *_NEEDS_ABSENCE,
 )

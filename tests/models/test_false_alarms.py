@@ -248,3 +248,12 @@ def test_not_knowing_a_late_order_that_a_history_shows_under_no_name():
         world.reconcile()
         world.wait(86401)
         world.heal()
+
+
+def test_reopening_on_a_stale_push_an_order_that_a_person_settled_unseen():
+    with World(config=Config(deadline_seconds=1)) as world:
+        world.submit("a", place=[lost_reply], status=[rate_limited(20)])
+        world.settle("a")
+        world.push("a", age=2)
+        assert world.order("a").state == "OPEN"
+        world.heal()
