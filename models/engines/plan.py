@@ -37,9 +37,11 @@ from orderproof.models.venues import VENUES
 _MAX_POSITION = "6"  # twice the first order, so that the probes meet it
 _MISUSE = (steps.Malformed, steps.Misopen)
 _PAUSES: tuple[Boundary, ...] = ("lock", "send", "reply", "sleep")
+_UNPAUSE_AND_RESTART = (steps.Unpause(), steps.Restart())
 _RIVALS: tuple[Sequence[Step], ...] = (
     [steps.Repeat("a")],
     [steps.Submit("r", quantity="4")],
+    [steps.Submit("r", place=(faults.rate_limited(120),))],
     [steps.Cancel("a")],
     [steps.Replace("a", number=2)],
     [steps.Fill("a", thirds=1), steps.Push("a")],
@@ -183,7 +185,9 @@ def _watch(
                 points.append(_Point(index, at, nth, 0, None))
             elif at in wanted:
                 calls = caller.context.calls
-                key = at, novelty.site(), calls[-1].outcome if calls else None
+                # A reply that is still to be heard has no outcome yet, so its fault stands for it.
+                heard = calls and (calls[-1].fault.name if at == "reply" else calls[-1].outcome)
+                key = at, novelty.site(), heard or None
                 points.append(_Point(index, at, nth, 0, key))
 
     wanted = {*ON_DISK * ("disk" in troubles), *_PAUSES * ("races" in troubles)}
@@ -224,6 +228,9 @@ def _worse(
     if at in _PAUSES and "races" in troubles and not isinstance(step, steps.Restart):
         for rival in _RIVALS:
             yield interrupted(faults.pause(at, point.nth), *rival, steps.Unpause())
+            if at == "reply" and any(getattr(step, kind) for kind in ANY_CALL):
+                # What two callers learned at once must outlast a restart too.
+                yield interrupted(faults.pause(at, point.nth), *rival, *_UNPAUSE_AND_RESTART)
 
 
 def _faults(focus: Focus, call: CallKind, troubles: tuple[Trouble, ...]) -> Sequence[Fault]:
@@ -304,5 +311,6 @@ def _can_take(focus: Focus, step: Step) -> bool:
     return (
         type(step) in focus.weights
         and is_plain
+        and all(each.effect in focus.effects for each in getattr(step, "interrupts", ()))
         and all(each in focus.variants.get(each.name, ()) for script in scripts for each in script)
     )

@@ -102,6 +102,12 @@ SCENARIOS = (
         only=(s.Restart, s.Replace),
     ),
     Scenario("ended by the venue, unheard", (A, _SOME, s.End("a", "expired"))),
+    Scenario("ended since it was read", (A, _SOME, s.Poll(), s.End("a")), _NO_FAULTS),
+    Scenario(
+        "working, and the journal cannot say so",
+        (_sent(interrupts=(f.fail("sync", 2, seconds=1),)), _SOME),
+        (*_KILLED, _DEEP[:1]),
+    ),
     Scenario("ended by a push", (A, _SOME, s.End("a"), s.Push("a", form="short")), _NO_FAULTS),
     Scenario("canceled", (A, _SOME, s.Cancel("a")), _NO_FAULTS),
     Scenario("being canceled", (A, s.Cancel("a", cancel=(f.slow_cancel,)), _SOME)),
@@ -160,6 +166,7 @@ SCENARIOS = (
         for how in get_args(s.Misreport)[1:]
         for seconds in (0, 20)
     ),
+    Scenario("shown with other terms", (A, s.Contradict("a", "side"), s.Poll())),
     Scenario("settled by a person", (*_MISSING[:-3], _SOME, *_LOOK, s.Settle("a")), _NO_FAULTS),
     Scenario(
         "settled too low",

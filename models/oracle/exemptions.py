@@ -30,15 +30,14 @@ UNSEEN = _cause(
     *_NEEDS_ABSENCE,
 )
 HIDDEN = _cause(
-    "The venue holds it, and no read finds it",
+    "The venue holds it, and no read finds it under its ID",
     "reads find it again",
     *_NEEDS_READS,
 )
 MISREPORTED = _cause(
     "The venue shows it with other terms, or under another ID",
     "the venue shows it truly again",
-    *_NEEDS_READS,
-    "reports-are-booked",
+    *("books-converge", "results-are-true", "reports-are-booked"),
 )
 AMENDED = _cause(
     "The venue has shown it with another quantity or price, as it does after an amendment",

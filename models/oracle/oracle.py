@@ -263,8 +263,10 @@ class Oracle:
         """The venue has begun to misreport it, or has stopped."""
         record, shown = self.by_order_id[order.id], order.shown_terms or order.terms
         record.exemptions -= {exemptions.HIDDEN, exemptions.MISREPORTED}
-        if order.misreported:
-            record.exempt(exemptions.HIDDEN if order.hidden else exemptions.MISREPORTED)
+        if order.hidden or order.shown_id is not None:
+            record.exempt(exemptions.HIDDEN)
+        if order.misreported and not order.hidden:
+            record.exempt(exemptions.MISREPORTED)
         if order.misreported and record.known_since_index is None:
             record.exempt(exemptions.UNSEEN)
         if (shown.quantity, shown.price) != (order.terms.quantity, order.terms.price):
@@ -338,6 +340,10 @@ class Oracle:
                 record.is_adopted = True
             elif record.told.may_work and not record.may_be_adopted:
                 self._contradict(record, call, f"order {report.order_id}, an orphan")
+        elif record.stored and record.stored.resolution and report.working:
+            if call.http and record.working_order and not record.orders[-1].misreported:
+                record.contradiction = f"request {record.id!r} working, after it was settled"
+                record.contradicted_at = -math.inf  # any later report may put that right
         elif _differs(record, report):
             # Under another ID and another name too, it is no order that the subject could know.
             if not record.orders[-1].renamed_to:

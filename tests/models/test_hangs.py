@@ -96,7 +96,7 @@ def test_an_invariant_that_looks_at_the_gateway_is_never_paused_in_place_of_it(n
 
 
 class WaitsForEver(Plain):
-    waived = {"bounded-retries": "it waits for as long as it takes"}  # noqa: RUF012
+    waived = dict.fromkeys(["bounded-retries", "retry-after-honored"], "it keeps its own time")
 
     def poll(self):
         while self.has_an_order:

@@ -84,7 +84,7 @@ def broken_by(steps, venue):
 
 
 def test_the_table_has_every_invariant_and_every_invariant_has_a_check():
-    assert {*BREAKERS, "exits-within-position"} == set(BUILT_IN)
+    assert {*BREAKERS, "exits-within-position", "keeps-limit-price"} == set(BUILT_IN)
     assert all(each.clauses for each in BUILT_IN.values())
 
 
