@@ -313,9 +313,10 @@ class Oracle:
     def _tell(self, record: Tracked, report: mockex.Report, call: Call) -> None:
         told = record.told
         told.quantity = told.quantity or record.orders[-1].terms.quantity
-        if record.was_called_absent and not told.exists:
+        is_ours = self.knows_the_account or call.http is not None
+        if is_ours and record.was_called_absent and not told.exists:
             self.surprises.append((call.action, record, "turned up after it was called absent"))
-        if told.low <= told.quantity < report.filled and not record.earlier_orders:
+        if is_ours and told.low <= told.quantity < report.filled and not record.earlier_orders:
             self.surprises.append((call.action, record, "was overfilled"))
         told.reported(report.filled, ended=not report.working, by_read=call.http is not None)
         record.told_at_index, record.missed_at = len(self.history), []
@@ -380,7 +381,7 @@ class Oracle:
         for report in call.reports:
             record = self.by_order_id.get(report.order_id)
             record = record or self.by_client_id.get(report.client_id)
-            if record is None or (is_nameless and record.known_since_index is None):
+            if record is None or (is_nameless and not record.told.exists):
                 continue
             if record.orders and report.order_id not in record.earlier_orders:
                 yield record, report

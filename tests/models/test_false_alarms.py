@@ -5,7 +5,9 @@ from orderproof.models.faults import (
     backlog,
     banned,
     dropped,
+    endpoint_down,
     fail,
+    fills,
     fills_unheard,
     kill,
     late,
@@ -256,4 +258,47 @@ def test_reopening_on_a_stale_push_an_order_that_a_person_settled_unseen():
         world.settle("a")
         world.push("a", age=2)
         assert world.order("a").state == "OPEN"
+        world.heal()
+
+
+def test_calling_an_order_rejected_before_any_report_has_shown_its_fill():
+    with World() as world:
+        world.submit("a")
+        world.fill("a")
+        world.end("a", status="rejected")
+        world.push("a", form="short")
+        world.heal()
+        assert world.order("a").filled == 1
+
+
+def test_no_alert_for_an_overfill_pushed_before_the_account_is_known():
+    with World(Subject(venue="binance")) as world:
+        world.submit("a", place=[banned(120)])
+        world.restart()
+        world.orphan("b")
+        world.fill("b", over=True)
+        world.push("b")
+        world.heal()
+
+
+def test_a_repeated_replacement_goes_on_with_its_cancel_though_the_gateway_is_closed():
+    with World(Subject(venue="binance")) as world:
+        world.submit("a")
+        world.replace("a", cancel=[endpoint_down])
+        world.restart(reconcile=False)
+        world.replace("a")
+        world.heal()
+
+
+def test_a_clean_reconciliation_that_adopts_an_orphan_through_a_failed_write():
+    with World(Subject(venue="binance"), Config(on_orphan="adopt")) as world:
+        world.orphan("a")
+        world.restart(interrupts=[fail("write", 3)])
+        world.heal()
+
+
+def test_finding_in_a_history_an_order_whose_id_a_killed_life_had_written():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", place=[fills], interrupts=[kill("sync", 2)])
+        world.wait(86401)
         world.heal()

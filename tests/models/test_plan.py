@@ -29,7 +29,9 @@ def runs_of(monkeypatch):
 def small_plan(monkeypatch):
     """Four short scenarios, in place of all."""
     short = [each for each in SCENARIOS if each.only and each.troubles]
-    monkeypatch.setattr(plan, "SCENARIOS", [each for each in short if sum(map(len, each.troubles)) == 1][:4])
+    monkeypatch.setattr(
+        plan, "SCENARIOS", [each for each in short if sum(map(len, each.troubles)) == 1][:4]
+    )
 
 
 def test_the_plan_is_the_same_on_any_seed_and_the_swarm_is_not(runs_of):

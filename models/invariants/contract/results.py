@@ -43,7 +43,7 @@ def a_clean_result_has_seen_all_that_works(
     began_at = oracle.dialect.clock.now() - (returned.at - action.at)
     is_in_view = order.versions[0].at <= began_at - lag and not record.is_yesterdays
     is_taken_on = record.is_adopted or record.may_be_adopted or record.person_gave is not None
-    is_taken_on |= oracle.config.on_orphan == "adopt" and record.stored is not None
+    is_taken_on |= oracle.config.on_orphan == "adopt" and record.told.exists
     assert record.source != "orphan" or is_taken_on or not is_in_view, (
         f"a reconciliation was clean while order {order.id}, an orphan, worked"
     )

@@ -176,7 +176,10 @@ def a_replacement_is_for_what_is_left(oracle: Oracle, call: Call) -> None:
 def a_hopeless_replacement_cancels_nothing(oracle: Oracle, call: Call, record: Tracked) -> None:
     """Any reason above would refuse it"""
     action, new = call.action, call.action.places
-    if action.kind == "replace" and new and not new.stored and not record.cancel_accepted:
+    # Nothing is lost by it if the order is on its way out already, or has filled.
+    is_leaving = record.cancel_accepted or (record.stored and record.stored.cancel_wanted)
+    is_leaving = is_leaving or record.told.low >= record.told.quantity
+    if action.kind == "replace" and new and not new.stored and not is_leaving:
         oracle.grounds.update()
         window = oracle.grounds.windows[action]
         others = [why for (_, about), why in window.must.items() if about != record.id]

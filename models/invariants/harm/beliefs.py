@@ -73,8 +73,8 @@ def an_end_is_final(oracle: Oracle, believed: Believed, record: Tracked) -> None
     before, belief = believed.before, believed.belief
     if before is not None and before.terminal:
         now = belief.state if belief else "forgotten"
-        # With nothing filled, both words are right for an order that is no more.
-        is_rewording = {before.state, now} == {"failed", "canceled"} and not record.filled
+        # With no fill known, both words are right for an order that is no more.
+        is_rewording = {before.state, now} == {"failed", "canceled"} and not before.filled
         assert now == before.state or is_rewording, (
             f"request {record.id!r} had ended as {before.state}, and is now {now}"
         )
@@ -88,9 +88,8 @@ def what_is_believed_dead_is_dead(oracle: Oracle, believed: Believed, record: Tr
     said = f"request {record.id!r} is believed {_said(record, total=False)}"
     for order in record.orders:
         # One that the venue took and then turned down has failed in all but name.
-        never_was = not order.filled and (
-            order.status in ("rejected", "expired") or record.person_gave is not None
-        )
+        never_was = order.status in ("rejected", "expired") and not record.told.low
+        never_was |= record.person_gave is not None and not order.filled
         assert not order.working and (belief.state != "failed" or never_was), (
             f"{said}, but the exchange holds it as order {short(order.id)}, {order.status}"
         )
