@@ -190,9 +190,9 @@ class Alpaca(Venue):
 
     def read_history(self, reply: HttpReply, since: float) -> Answer:
         page = self.read_listing(reply)
-        rows = [row for row in page.reports if (row.created_at or since) >= int(since)]
-        cursor = page.cursor if len(rows) == len(page.reports) else None
-        return replace(page, reports=(), past=rows, cursor=cursor)
+        has_more = all((row.created_at or since) >= int(since) for row in page.reports)
+        cursor = page.cursor if has_more else None
+        return replace(page, reports=(), past=page.reports, cursor=cursor)
 
     def wait_seconds(self, reply: HttpReply, venue_time: float) -> float | None:
         # Every reply has this header, and only on a 429 does it ask for a wait.

@@ -242,6 +242,7 @@ class Oracle:
             self.stirred[record.id] = record
             # A venue's history can trail, so only the endings of known orders bind.
             is_past = call.operation.history and (report.working or _differs(record, report))
+            is_past |= call.operation.history and not self.dialect.history_has_client_ids
             if is_durable and is_ours and not is_past:
                 self._know(record, report, call)
         if is_durable and call.outcome == "missing" and call.request is not None:

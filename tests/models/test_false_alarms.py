@@ -302,3 +302,19 @@ def test_finding_in_a_history_an_order_whose_id_a_killed_life_had_written():
         world.submit("a", place=[fills], interrupts=[kill("sync", 2)])
         world.wait(86401)
         world.heal()
+
+
+def test_a_new_journal_takes_its_starting_position_as_that_of_today():
+    with World(config=Config(starting_position=-3)) as world:
+        world.submit("a", side="sell", quantity="3", kind="market")
+        world.lose_journal()
+        world.heal()
+
+
+def test_reading_a_nameless_history_for_one_order_books_no_other():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a")
+        world.submit("b", kind="market")
+        world.wait(86401)
+        world.cancel("a")
+        world.heal()

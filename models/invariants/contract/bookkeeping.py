@@ -10,6 +10,7 @@ from orderproof.models.history import Alerted, Announced, Believed, Healed, Insp
 from orderproof.models.invariants.harm.beliefs import CONVERGE, INVENTED
 from orderproof.models.invariants.harm.cancels import COMPLETE
 from orderproof.models.invariants.registry import GATEWAY, promise
+from orderproof.models.oracle.exemptions import FORGOTTEN
 from orderproof.models.oracle.oracle import Oracle
 from orderproof.models.oracle.possible import ZERO
 from orderproof.models.oracle.tracked import Tracked
@@ -91,6 +92,8 @@ def a_position_is_the_sum_of_the_fills(oracle: Oracle, inspected: Inspected) -> 
     """Every fill is booked once"""
     for symbol, believed in inspected.positions.items():
         total = oracle.grounds.limits.starting_position(symbol)
+        if total and any(FORGOTTEN in each.exemptions for each in oracle.records.values()):
+            continue  # the new journal was given the old start, which is no longer true
         for order in inspected.orders:
             if order.symbol == symbol:
                 add = EXACT.add if order.side == "buy" else EXACT.subtract
