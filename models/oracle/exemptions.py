@@ -54,7 +54,7 @@ YESTERDAYS = _cause(
     "It was unfinished when the day ended, at a venue whose order book covers one day",
     "the run ends",
     *_NEEDS_READS,
-    "resolutions-hold",
+    *("resolutions-hold", "reports-are-booked"),
 )
 FORGOTTEN = _cause(
     "The journal that sent it was lost",

@@ -98,7 +98,11 @@ class Grounds:
             is_counted = record.source == "request" or (
                 record.is_adopted and since is not None and since < action.index
             )
-            if not is_same_side:
+            # One that is known only as the venue misreports it may be booked on the other side.
+            is_turned = record.is_exempt_from("limits-hold") and any(
+                order.misreported for order in record.orders
+            )
+            if not is_same_side or is_turned:
                 total = EXACT.subtract(total, max(record.filled, record.person_gave or ZERO))
             elif is_counted and not record.is_exempt_from("limits-hold"):
                 # What went past its bounds counts only if that was known when the call began.

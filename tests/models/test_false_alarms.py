@@ -16,6 +16,7 @@ from orderproof.models.faults import (
     part_fills,
     pause,
     rate_limited,
+    vanishes,
 )
 
 
@@ -317,4 +318,32 @@ def test_reading_a_nameless_history_for_one_order_books_no_other():
         world.submit("b", kind="market")
         world.wait(86401)
         world.cancel("a")
+        world.heal()
+
+
+def test_a_new_journal_counts_a_fill_on_the_side_that_the_venue_shows():
+    with World() as world:
+        world.submit("a", side="sell", place=[fills_unheard])
+        world.restart(max_position="1")
+        world.contradict("a", how="side")
+        world.lose_journal()
+        world.submit("b", side="sell")
+        assert world.order("b").state == "OPEN"
+
+
+def test_an_order_admitted_a_minute_before_it_leaves_is_of_that_minute():
+    with World(config=Config(max_orders_per_minute=3)) as world:
+        world.submit("a", interrupts=[pause("send")])
+        world.wait(60)
+        for name in "bcd":
+            world.submit(name)
+        world.heal()
+
+
+def test_settling_by_its_days_history_an_order_that_no_read_shows():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", side="sell", place=[vanishes], interrupts=[kill("write", 9)])
+        world.orphan("b")
+        world.submit("c")
+        world.wait(86401)
         world.heal()

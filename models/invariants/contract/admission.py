@@ -66,7 +66,8 @@ def an_admission_keeps_the_limits(oracle: Oracle, decided: Decided, record: Trac
         broken.add("max_position")
     since = decided.at - 60 + ROUNDING_SECONDS
     recent = sum(
-        other.placements > 0 and other.asked_at > since for other in oracle.requests.values()
+        other.placements > 0 and since < other.asked_at <= action.at
+        for other in oracle.requests.values()
     )
     if recent >= (grounds.limits.max_orders_per_minute or math.inf):
         broken.add("max_orders_per_minute")
