@@ -27,7 +27,7 @@ class Deaf(Gateway):
 def failed(run, tmp_path):
     """The JSON of a search that found a bug."""
     (tmp_path / "mine.py").write_text(BROKEN)
-    done = run("orderproof", "fuzz", "mine.py:Deaf", "--runs=40", "--seed=1", "--json=out.json")
+    done = run("orderproof", "fuzz", "mine.py:Deaf", "--runs=400", "--seed=1", "--json=out.json")
     assert done.returncode == 1
     assert "Reproduce:  orderproof replay .orderproof/cancels-complete-" in done.stdout
     return json.loads((tmp_path / "out.json").read_text())
