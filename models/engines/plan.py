@@ -82,13 +82,16 @@ def parts(subject: Subject) -> list["Part"]:
         Part(scenario, depths, known if number % 2 == 0 else ())
         for number, (scenario, depths) in enumerate(possible)
     ]
-    return [*tasks, Part(*possible[0], ())] if known else tasks
+    tasks += [Part(*possible[0], ())] if known else []
+    return sorted(tasks, key=lambda task: -task.weight)
 
 
 class Part(RunByRun):
     def __init__(self, scenario: Scenario, depths: Depths, quirks: tuple[str, ...]) -> None:
         super().__init__()
         self.weight = 4 if scenario in COMMON else 1
+        if scenario is COMMON[0] and depths[:1] == (("every_fault",),):
+            self.weight = 20  # most bots' first bug is one fault on one placement
         self._scenario = scenario
         self._depths = depths
         self._settings = {"quirks": quirks, **scenario.settings}

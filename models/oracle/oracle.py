@@ -31,6 +31,7 @@ DURABLE = "durable-state"
 ROUNDING_SECONDS = 0.001
 _WORLDS_SETTLE_SECONDS = MAX_DELAY_SECONDS + MAX_LAG_SECONDS + ROUNDING_SECONDS
 _LONGEST_RATE_WINDOW_SECONDS = 60
+_MISSES_THAT_BIND = 3  # the manual names no count, so a subject may want more than two
 
 
 @dataclass(slots=True, eq=False)
@@ -366,7 +367,8 @@ class Oracle:
         if since is None or call.index < max(since, record.told_at_index) or record.told.is_closed:
             return
         record.missed_at.append(call.at)
-        if call.at > record.missed_at[0] + self.settle_seconds and record.source == "request":
+        has_lasted = call.at > record.missed_at[0] + self.settle_seconds
+        if has_lasted and len(record.missed_at) >= _MISSES_THAT_BIND and record.source == "request":
             what = f"request {record.id!r}, and then did not find it for a settle time"
             self._contradict(record, call, what)
 

@@ -130,11 +130,13 @@ def _turns(
         while tasks and left > 0:
             if (wanted.stops_when_broken and result.found) or time.monotonic() >= stop_at:
                 return
-            turns, undealt, weights = [], left, sum(task.weight for task in tasks)
+            turns, undealt = [], left
             for number, task in enumerate(tasks):
-                runs = math.ceil(task.weight * min(length, undealt / weights))
+                # The plan spends a small budget in its order, and the others share it evenly.
+                most = undealt if is_plan else undealt / (len(tasks) - number)
+                runs = math.ceil(min(task.weight * length, most))
                 turns.append(_Turn(rank + number, task, runs, stop_at))
-                undealt, weights = undealt - runs, weights - task.weight
+                undealt -= runs
             for turn, part in run_all([each for each in turns if each.runs]):
                 tasks[turn.rank - rank] = turn.task
                 result.add(part)
