@@ -14,7 +14,7 @@ def test_a_case_survives_any_interrupt(case):
     assert {"kill_at_sync", "power_cut_at_write", "fail_at_write"} <= set(result.tally.faults)
 
 
-@pytest.mark.slow
+@pytest.mark.whole_search
 @pytest.mark.parametrize("case", CASES)
 def test_a_case_survives_any_interrupt_and_another_in_its_recovery(case):
     result = sweep(Subject(), CASES[case].run)

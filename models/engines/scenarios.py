@@ -127,6 +127,7 @@ SCENARIOS = (
         (replace(A, name="b", quantity="1"), A, s.Poll()),
         settings={"page_size": 1},
     ),
+    Scenario("the older of two", (A, replace(A, name="b", quantity="1")), _NO_FAULTS),
     Scenario(
         "one of two symbols",
         (replace(A, name="b", symbol="other", side="sell", quantity="7"), A, s.Fill("b", thirds=2)),

@@ -71,7 +71,7 @@ def test_a_plan_that_is_cut_short_says_so_in_the_last_line_and_in_the_json(run, 
     assert last_line.startswith("PASSED") and f"cut short: {parts} of its {total}" in last_line
 
 
-@pytest.mark.slow
+@pytest.mark.whole_search
 @pytest.mark.timeout(900)
 def test_the_gateway_passes_the_whole_plan_and_the_last_line_adds_nothing(run, tmp_path):
     done = run("orderproof", "fuzz", "--seed=1", "--json=out.json")

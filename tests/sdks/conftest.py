@@ -97,7 +97,7 @@ def fuzz_example(run, tmp_path):
 
     def fuzz_example(name, breaks):
         target = f"{Path(__file__).parents[2] / 'examples' / name}.py:Bot"
-        done = run("orderproof", "fuzz", target, "--runs=30", "--seed=1", "--json=out.json")
+        done = run("orderproof", "fuzz", target, "--runs=60", "--seed=1", "--json=out.json")
         assert done.returncode == (1 if breaks else 0), done.stdout + done.stderr
         if breaks:
             violations = json.loads((tmp_path / "out.json").read_text())["violations"]
