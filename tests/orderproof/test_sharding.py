@@ -10,7 +10,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from orderproof.mutants import CONTROLS
 from orderproof.shards import Shard
 
 pytestmark = pytest.mark.slow
@@ -97,7 +96,8 @@ def test_the_mutants_are_split_without_overlap(run, read):
     done = run("orderproof", "merge", "1.json", "2.json", "--json=all.json")
     assert [each["id"] for each in read("2.json")["mutants"]] == ["M32"]
     assert done.returncode == 0 and "3 of 3 killed" in done.stdout
-    assert [each["status"] for each in read("all.json")["controls"]] == ["survived"] * len(CONTROLS)
+    controls = [(each["id"], each["status"]) for each in read("all.json")["controls"]]
+    assert controls == [("unmutated", "survived")]
 
 
 def test_the_shards_of_a_pytest_session_merge_too(run, read, tmp_path):
