@@ -30,7 +30,7 @@ def test_the_summary_is_merged_over_workers_and_a_seed_repeats_it(fuzz):
 
 
 def test_a_violation_prints_its_steps_and_a_command_that_reproduces_it(fuzz, run):
-    done = fuzz("--fuzz-runs=200", "--fuzz-seed=1", "-xk", "swarm", arguments="settle_seconds=0")
+    done = fuzz("--fuzz-runs=600", "--fuzz-seed=1", "-xk", "swarm", arguments="settle_seconds=0")
     assert done.returncode == 1
     headline, command = re.search(
         r"(?s)(VIOLATION [^\n]+)\n+  world\.submit\(.*?Reproduce: +([^\n]+)", done.stdout
