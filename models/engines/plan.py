@@ -151,7 +151,8 @@ class Part(RunByRun):
         if world.breaches or self._cases is None:
             return
         last = max((at for at, point in enumerate(points) if point.key is None), default=-1)
-        for point in points[last + 1 :] if case.depth else points:
+        placements_first = sorted(points, key=lambda point: point.at != "place")
+        for point in points[last + 1 :] if case.depth else placements_first:
             # With no fault, the ending's calls are no recovery code: other scenarios try those.
             is_tried = case.depth > 0 or point.step == case.tried or point.is_unprompted
             key = point.key if is_tried else ("ending", point.key)
