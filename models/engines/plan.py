@@ -151,8 +151,9 @@ class Part(RunByRun):
         if world.breaches or self._cases is None:
             return
         last = max((at for at, point in enumerate(points) if point.key is None), default=-1)
-        placements_first = sorted(points, key=lambda point: point.at != "place")
-        for point in points[last + 1 :] if case.depth else placements_first:
+        if not case.depth and isinstance(case.steps[case.tried], steps.Submit):
+            points.sort(key=lambda point: point.at == "info")  # the placement matters more
+        for point in points[last + 1 :] if case.depth else points:
             # With no fault, the ending's calls are no recovery code: other scenarios try those.
             is_tried = case.depth > 0 or point.step == case.tried or point.is_unprompted
             key = point.key if is_tried else ("ending", point.key)
