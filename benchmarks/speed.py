@@ -1,6 +1,7 @@
 """Every speed target, measured side by side in one run. Give it an idle machine.
 
-It takes 0.3.0 from git. Some rows need `pip install ccxt alpaca-py`, and others freqtrade or Node.
+It takes earlier releases from git.
+Some rows need `pip install ccxt alpaca-py`, and others freqtrade or Node.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import speed_of_finding
 import speed_of_programs
 import speed_of_search
 import speed_of_submit
+import speed_of_the_box
 from yardstick import Row
 
 from orderproof.cli import GC_THRESHOLDS
@@ -20,6 +22,8 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     "bots": speed_of_finding.bots,
     "by_hand": speed_of_finding.by_hand,
     "programs": speed_of_programs.against_real_time,
+    "adapters": speed_of_the_box.adapters,
+    "symbols": speed_of_the_box.symbols,
     "workers": speed_of_search.workers,
     "length": speed_of_search.length,
     "submit": speed_of_submit.against_its_floor,

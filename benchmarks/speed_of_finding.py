@@ -9,33 +9,20 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+from releases import ROOT, TODAY, release
 from yardstick import Row
 
 from orderproof.mutants import CATALOG
 
-ROOT = Path(__file__).parent.parent
-TODAY = ROOT / "src"
-RELEASE = "7f45271"  # 0.3.0
 SEED = 1
 MOST_SECONDS = 30  # of one search
 EXAMPLES = {"urllib3_retry": "requests", "alpaca_504": "alpaca", "ccxt_retries": "ccxt"}
-
-
-@contextmanager
-def _the_release() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
-        for each in (Path(folder), *TODAY.glob("orderproof/"), *TODAY.glob("orderproof/*/")):
-            compileall.compile_dir(each, quiet=1)  # or the compiler's time would count
-        yield Path(folder, "src")
 
 
 def _search(source: Path, target: str, way: str = "default") -> tuple[dict[str, Any], float]:
@@ -50,7 +37,7 @@ def _search(source: Path, target: str, way: str = "default") -> tuple[dict[str, 
 
 
 def the_65() -> Iterator[Row]:
-    with _the_release() as release:
+    with release("0.3.0") as release:
         (old, _), (new, _) = (_search(each, "the_65") for each in (release, TODAY))
     totals = [sum(each["seconds"].values()) for each in (new, old)]
     detail = f"{totals[0]:.0f} s and {totals[1]:.0f} s; {new['killed']} and {old['killed']} killed"
@@ -75,7 +62,7 @@ def bots() -> Iterator[Row]:
             for name, correct in re.findall(r"(?m)^class (\w+)\((\w+)", blind.read_text())
         ],
     }
-    with _the_release() as release:
+    with release("0.3.0") as release:
         has_a_false_alarm = cache(lambda correct: _search(release, correct)[0]["found"])
         for name, targets in groups.items():
             ratios, found = [], [0, 0]

@@ -14,15 +14,11 @@ from typing import Generic, NoReturn, TypeVar
 
 from orderproof.fault_injection.box import sandbox
 from orderproof.fault_injection.box.libc import call
+from orderproof.fault_injection.box.limits import NoBox
 
 _Result = TypeVar("_Result")
 
 _DIE_WITH_PARENT = 1
-_NAMESPACES = sandbox.MOUNTS | sandbox.PROCESSES | sandbox.SHARED_MEMORY | sandbox.HOST_NAME
-
-
-class NoBox(Exception):
-    """The system does not allow one."""
 
 
 class Box(Generic[_Result]):
@@ -60,6 +56,14 @@ class Box(Generic[_Result]):
             self._pid = None
 
 
+def die_with_parent() -> None:
+    call("prctl", _DIE_WITH_PARENT, signal.SIGKILL, 0, 0, 0)
+
+
+def _has_ended(pid: int) -> bool:
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+
 def _keep(work: Callable[[], object], pipe: int) -> NoReturn:
     """A process cannot itself enter a new process namespace. Its first child does."""
     try:
@@ -69,18 +73,19 @@ def _keep(work: Callable[[], object], pipe: int) -> NoReturn:
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGCHLD):
             signal.signal(number, signal.SIG_DFL)
-        call("prctl", _DIE_WITH_PARENT, signal.SIGKILL, 0, 0, 0)
+        die_with_parent()
         os.setsid()  # with no terminal to read, to type into, or to take Ctrl-C from
         try:
-            sandbox.leave_the_network(_NAMESPACES)
+            sandbox.leave_the_network(sandbox.ALL_OTHERS)
         except OSError as error:
             _send(pipe, None, NoBox(str(error)))
         if not (first := os.fork()):
-            call("prctl", _DIE_WITH_PARENT, signal.SIGKILL, 0, 0, 0)
+            die_with_parent()
             signal.pthread_sigmask(signal.SIG_SETMASK, ())
             _work(work, pipe)
         os.close(pipe)
-        signal.sigwait(awaited)
+        while signal.sigwait(awaited) == signal.SIGCHLD and not _has_ended(first):
+            pass
         os.kill(first, signal.SIGKILL)
         os.waitpid(first, 0)
     finally:

@@ -1,24 +1,23 @@
 """The processes of a box, in real time: started without privileges, and killed whole."""
 
+import fcntl
 import os
 import select
 import signal
+import socket
+import termios
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
-from orderproof.fault_injection.box import sandbox
+from orderproof.fault_injection.box import sandbox, traps
+from orderproof.fault_injection.box.keeper import Keeper
 from orderproof.fault_injection.box.libc import call
+from orderproof.fault_injection.box.limits import all_processes
 
-MOST_PROCESSES = 200
-MOST_THREADS = 2000
 NOT_FOUND = 127
-_SET_SECURE_BITS, _ROOT_IS_NOBODY_FOR_GOOD = 28, 0b11
-
-
-class Runaway(Exception):
-    """A program went past a limit."""
 
 
 class Processes:
@@ -26,7 +25,9 @@ class Processes:
 
     is_virtual = False
 
-    def __init__(self) -> None:
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._silence, _ = os.pipe()  # an input that stays open, as a server's does
         self.exits: dict[int, int] = {}  # by process ID; below zero for a signal
         self.unsupported: set[str] = set()
         self._families: dict[int, int] = {}  # each one's mark, kept open so that it is not reused
@@ -39,18 +40,30 @@ class Processes:
         return time.monotonic() - self._began
 
     def start(self, command: Sequence[str], variables: Mapping[str, str], output: int) -> int:
-        """Returns the process ID, which also names the family of all that it starts."""
-        (is_ready, ready), (may_go, go) = os.pipe(), os.pipe()
+        """Returns the process ID, which also names the family of all that it starts.
+
+        If `output` is a terminal, it is the input too.
+        """
+        ours, theirs = socket.socketpair()
         if not (pid := os.fork()):
-            self._become(command, variables, output, ready, may_go)
-        os.close(ready)
-        os.read(is_ready, 1)
-        self._families[pid] = os.open(f"/proc/{pid}/ns/uts", os.O_RDONLY)
-        self._adopt(pid)
-        os.write(go, b".")
-        for each in (is_ready, may_go, go):
-            os.close(each)
+            self._become(command, variables, output, theirs)
+        theirs.close()
+        with ours:
+            self._keeper.adopt(ours)
+            self._families[pid] = os.open(f"/proc/{pid}/ns/uts", os.O_RDONLY)
+            self._adopt(pid)
+            ours.send(b".")
         return pid
+
+    def waits_for_input(self, family: int) -> bool:
+        """Whether a thread of it is blocked in a read of its standard input."""
+        reads = f"{traps.number_of('read')} 0x0 "
+        for pid in self._members(family):
+            for each in Path(f"/proc/{pid}/task").glob("*/syscall"):
+                with suppress(OSError):
+                    if each.read_text().startswith(reads):
+                        return True
+        return False
 
     def is_alive(self, family: int) -> bool:
         return family not in self.exits or bool(self._members(family))
@@ -71,11 +84,10 @@ class Processes:
 
         `serve` answers them, and says whether there was anything to do. It can move `until`.
         """
+        self._keeper.serve()
         serve()
-        select.select(files, [], [], min(max(until() - self.now, 0), 0.1))
+        select.select([*files, self._keeper], [], [], min(max(until() - self.now, 0), 0.1))
         self._reap()
-        if len(_all()) > MOST_PROCESSES:
-            raise Runaway(f"it has over {MOST_PROCESSES} processes")
 
     def _adopt(self, pid: int) -> None:
         pass
@@ -89,39 +101,34 @@ class Processes:
 
     def _members(self, family: int) -> list[int]:
         mark = os.readlink(f"/proc/self/fd/{self._families[family]}")
-        return [pid for pid in _all() if _family_of(pid) == mark]
+        return [pid for pid in all_processes() if _family_of(pid) == mark]
 
     def _become(
-        self,
-        command: Sequence[str],
-        variables: Mapping[str, str],
-        output: int,
-        ready: int,
-        may_go: int,
+        self, command: Sequence[str], variables: Mapping[str, str], output: int, box: socket.socket
     ) -> NoReturn:
         try:
             # A namespace is the one mark that a child can neither lose nor take off.
             call("unshare", sandbox.HOST_NAME)
-            os.write(ready, b".")
-            os.read(may_go, 1)
             os.setsid()
-            for number, file in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):
+            if is_a_terminal := os.isatty(output):
+                fcntl.ioctl(output, termios.TIOCSCTTY, 0)
+            for number, file in enumerate(
+                (output if is_a_terminal else self._silence, output, output)
+            ):
                 os.dup2(file, number)
+            traps.set_traps(box)
+            box.recv(1)
             os.closerange(3, 2**20)
             for number in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_SETMASK, ())
-            call("prctl", _SET_SECURE_BITS, _ROOT_IS_NOBODY_FOR_GOOD, 0, 0, 0)
+            sandbox.give_up_privileges()
             self._filter.load()
             os.execvpe(command[0], list(command), variables)
         except OSError as error:
             os.write(2, f"cannot start {command[0]}: {error.strerror}\n".encode(errors="replace"))
         finally:
             os._exit(NOT_FOUND)
-
-
-def _all() -> list[int]:
-    return [int(name) for name in os.listdir("/proc") if name.isdecimal() and name != "1"]
 
 
 def _family_of(pid: int) -> str:

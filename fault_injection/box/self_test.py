@@ -3,11 +3,11 @@
 import os
 import sys
 from functools import cache
-from pathlib import Path
 
-from orderproof.fault_injection.box import files, sandbox, vdso
-from orderproof.fault_injection.box.isolation import Box, NoBox
-from orderproof.fault_injection.box.processes import Runaway
+from orderproof.fault_injection.box import traps, vdso
+from orderproof.fault_injection.box.isolation import Box
+from orderproof.fault_injection.box.keeper import Keeper
+from orderproof.fault_injection.box.limits import MOST_MEMORY_MIB, MOST_WRITTEN_MIB, NoBox, Runaway
 from orderproof.fault_injection.box.virtual_time import VirtualTime
 
 _START = 1_000_000_000
@@ -24,8 +24,10 @@ raise SystemExit(round(time.monotonic() - began) != 400 or round(time.time()) !=
 @cache
 def why_time_is_real() -> str | None:
     """Raises NoBox if there can be no box at all."""
-    if sys.platform != "linux":
-        raise NoBox(f"{sys.platform} has no namespaces")
+    try:
+        traps.prepare()
+    except OSError as error:
+        raise NoBox(str(error)) from None
     if (why := Box(_try_it).result()) is None:
         vdso.patches_here()  # once, and not in every box
     return why
@@ -33,12 +35,12 @@ def why_time_is_real() -> str | None:
 
 def _try_it() -> str | None:
     try:
-        files.throw_writes_away([Path.cwd()])
-        sandbox.call_filter()
+        keeper = Keeper(MOST_MEMORY_MIB, MOST_WRITTEN_MIB)
+        traps.try_them()
     except OSError as error:
         raise NoBox(str(error)) from None
     try:
-        machine, nowhere = VirtualTime(_START, 0, 10), os.open(os.devnull, os.O_WRONLY)
+        machine, nowhere = VirtualTime(keeper, _START, 0, 10), os.open(os.devnull, os.O_WRONLY)
         pid = machine.start([sys.executable, "-ISc", _PROGRAM], {}, nowhere)
         while pid not in machine.exits and machine.now < 1000:
             machine.run(lambda: 1000, lambda: False, [])

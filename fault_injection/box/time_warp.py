@@ -22,6 +22,8 @@ from typing import Any
 
 import time_machine
 
+from orderproof.fault_injection.box.architectures import READS_IN_AN_INSTANT
+from orderproof.fault_injection.box.spinning import Spinning
 from orderproof.fault_injection.simulated.clock import MONOTONIC_START, WALL_START
 
 _real_sleep, _real_select = time.sleep, select.select
@@ -49,7 +51,9 @@ class TimeWarp:
         self.turn = threading.RLock()  # hold it to talk to the clock's owner
         self._news = 0
         self._deadlines: dict[int, float] = {}  # by thread
+        self._reads, self._spinning = 0, Spinning()
         self._wall = time_machine.travel(WALL_START, tick=False).start()
+        os.register_at_fork(after_in_child=self._leave_the_shared_clock)
         self._warp_clocks()
         self._warp_sockets()
         self._warp_tls()
@@ -59,7 +63,7 @@ class TimeWarp:
     def move_to(self, now: float, *, brings_work: bool) -> None:
         self._news += brings_work or now != self.now
         if now != self.now:
-            self.now = now
+            self.now, self._reads = now, 0
             self._wall.move_to(WALL_START + now)
 
     def wait(self, seconds: float | None, ready: Readiness) -> Any:
@@ -85,15 +89,47 @@ class TimeWarp:
         finally:
             del self._deadlines[thread]
 
+    def _count_a_read(self) -> int:
+        """A loop that only watches the clock sees it move, as it does under `VirtualTime`."""
+        self._reads += 1
+        if self._reads > READS_IN_AN_INSTANT:
+            self._reads = 0
+            if self.wait_until and threading.get_ident() not in self._deadlines:
+                sleep_ns = self._spinning.next_sleep_ns(
+                    round(self.now * 1e9), time.process_time_ns()
+                )
+                time.sleep(sleep_ns / 1e9)
+        return self._reads
+
+    def _leave_the_shared_clock(self) -> None:
+        """A process that the bot forks cannot ask the clock's owner, so its waits end at once."""
+
+        def wait_until(deadline: float) -> None:
+            if deadline == math.inf:
+                _real_sleep(_QUIET_SECONDS / 4)
+            else:
+                self.move_to(deadline, brings_work=False)
+
+        if self.wait_until is not None:
+            self.wait_until, self.turn, self._deadlines = wait_until, threading.RLock(), {}
+
     def _warp_clocks(self) -> None:
+        wall_ns = self._wall.time_ns
+
         def monotonic() -> float:
-            return MONOTONIC_START + self.now
+            added_ns = self._count_a_read()
+            return MONOTONIC_START + self.now + added_ns / 1e9
+
+        def time_ns() -> int:
+            added_ns = self._count_a_read()
+            return wall_ns() + added_ns
 
         def sleep(seconds: float) -> None:
             if seconds < 0:
                 raise ValueError("sleep length must be non-negative")
             self.wait(seconds, lambda real_seconds: real_seconds and _real_sleep(real_seconds))
 
+        vars(self._wall)["time_ns"] = time_ns
         vars(time).update(monotonic=monotonic, perf_counter=monotonic, sleep=sleep)
         vars(time)["monotonic_ns"] = vars(time)["perf_counter_ns"] = lambda: int(monotonic() * 1e9)
         vars(threading)["_time"] = vars(queue)["time"] = monotonic

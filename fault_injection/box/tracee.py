@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orderproof.fault_injection.box.architectures import Architecture
 from orderproof.fault_injection.box.libc import LIBC
+from orderproof.fault_injection.box.spinning import Spinning
 
 CONTINUE, TO_THE_CALLS_END, SEIZE, INTERRUPT = 7, 24, 0x4206, 0x4207
 Unreadable = struct.error
@@ -73,9 +74,18 @@ class Process:
         self.pid = pid
         self.memory = os.open(f"/proc/{pid}/mem", os.O_RDWR)
         self.table_at: int | None = None
+        self.reads_at = 0  # of its count of the clock's reads in this instant
         self.cpu_clock = ~pid << 3 | 2
         self.used_ns = 0
         self.alarm: tuple[int, int] | None = None  # when, and how often after that
+
+    def reads(self) -> int:
+        if not self.reads_at:
+            return 0
+        return int.from_bytes(os.pread(self.memory, 8, self.reads_at), "little")
+
+    def set_reads(self, reads: int) -> None:
+        self.write(self.reads_at, reads.to_bytes(8, "little"))
 
     def read_pair(self, address: int) -> tuple[int, int]:
         seconds, rest = _PAIR.unpack(os.pread(self.memory, 16, address))
@@ -94,7 +104,7 @@ class Thread:
         self.id = thread_id
         self.process = process
         self.stat = os.open(f"/proc/{process.pid}/task/{thread_id}/stat", os.O_RDONLY)
-        self.short_waits_in_a_row = 0  # that ran to their end
+        self.spinning = Spinning()
 
     def sleeps(self) -> bool:
         head = os.pread(self.stat, 64, 0)

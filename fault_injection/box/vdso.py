@@ -2,7 +2,8 @@
 
 Programs ask the time of the vDSO, a small library that the kernel maps into each of them. Its
 functions are redirected to code that copies from a table, and the table is rewritten at each jump.
-Both go over the library's section headers, which nothing reads once it is loaded.
+Both go over the library's section headers, which nothing reads once it is loaded. The code also
+counts its calls, in the last word of the stack, which the kernel leaves unused.
 """
 
 import io
@@ -25,24 +26,28 @@ def table_for(wall_ns: int, monotonic_ns: int) -> bytes:
     return _TABLE.pack(*wall, *monotonic * 4, *wall, *monotonic * 2, wall[0], wall[1] // 1000)
 
 
-def redirect(pid: int, memory: int) -> int:
-    """For a process that has just begun a new program. Returns where its table goes."""
-    start, _ = _place(pid)
+def redirect(pid: int, memory: int) -> tuple[int, int]:
+    """For a process that has just begun a new program. Returns its `places_in`."""
+    table_at, reads_at = places_in(pid)
     patches, code_at = patches_here()
     for offset, patch in patches.items():
-        os.pwrite(memory, patch, start + offset)
-    return start + code_at + TABLE_AT
+        os.pwrite(memory, patch, table_at - TABLE_AT - code_at + offset)
+    os.pwrite(memory, reads_at.to_bytes(8, "little"), table_at - 8)
+    return table_at, reads_at
 
 
-def table_of(pid: int) -> int:
-    """For a forked process, which has its parent's."""
-    return _place(pid)[0] + patches_here()[1] + TABLE_AT
+def places_in(pid: int) -> tuple[int, int]:
+    """Where its table goes, and its count of reads. A forked process has its parent's."""
+    maps = _maps(pid)
+    return _place(maps, b"[vdso]")[0] + patches_here()[1] + TABLE_AT, _place(maps, b"[stack]")[
+        1
+    ] - 8
 
 
 @cache
 def patches_here() -> tuple[dict[int, bytes], int]:
     """By offset, and the offset of the code. Every process of one kernel has the same library."""
-    start, end = _place(os.getpid())
+    start, end = _place(_maps("self"), b"[vdso]")
     with open("/proc/self/mem", "rb", buffering=0) as memory:
         library = ELFFile(io.BytesIO(os.pread(memory.fileno(), end - start, start)))
     machine, code_at = this_one(), -(-library["e_shoff"] // 16) * 16
@@ -55,10 +60,13 @@ def patches_here() -> tuple[dict[int, bytes], int]:
     return patches, code_at
 
 
-def _place(pid: int) -> tuple[int, int]:
-    maps = Path(f"/proc/{'self' if pid == os.getpid() else pid}/maps").read_bytes()
-    for line in maps.splitlines():
-        if line.endswith(b"[vdso]"):
+def _maps(pid: int | str) -> list[bytes]:
+    return Path(f"/proc/{pid}/maps").read_bytes().splitlines()
+
+
+def _place(maps: list[bytes], name: bytes) -> tuple[int, int]:
+    for line in reversed(maps):
+        if line.endswith(name):
             start, end = line.split()[0].split(b"-")
             return int(start, 16), int(end, 16)
-    raise ProcessLookupError("the process has no vDSO")
+    raise ProcessLookupError(f"the process has no {name.decode()}")

@@ -1,11 +1,10 @@
 """Leads a venue's real host names to loopback, with certificates that only the box believes."""
 
 import os
-import re
-import shutil
 import socket
 import ssl
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,15 +13,18 @@ import trustme
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 
-from orderproof.fault_injection.box import files
+from orderproof.fault_injection.box.files import OWN_FOLDER
 
 LOOPBACK = "127.0.0.1"
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-_SYSTEM_BUNDLES = (
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/cert.pem",
+_BUNDLES = (
+    "/cacert.pem",
+    "/ca-certificates.crt",
+    "ca-bundle.crt",
+    "ca-bundle.pem",
+    "/ssl/cert.pem",
 )
+_SHORT_BUNDLE_BYTES = 50_000
 _JAVA_PASSWORD = "changeit"
 _MOST_NOTED = 100
 
@@ -49,23 +51,33 @@ class Authority:
         context.sni_callback = choose
         return context
 
-    def install(self, bundles: Iterable[Path]) -> dict[str, str]:
+    def install(self) -> dict[str, str]:
         """Inside a box. Returns the variables that a program needs."""
-        bundle, store = files.OWN_FOLDER / "authority.pem", files.OWN_FOLDER / "authority.p12"
+        bundle, store = OWN_FOLDER / "authority.pem", OWN_FOLDER / "authority.p12"
+        tempfile.tempdir = str(OWN_FOLDER)  # each certificate passes through a file
         bundle.write_bytes(self.pem)
         store.write_bytes(self._java_store)
-        hosts = f"{LOOPBACK} localhost {socket.gethostname()}\n"
-        names = {"/etc/resolv.conf": f"nameserver {LOOPBACK}\n", "/etc/hosts": hosts}
-        contents = {Path(path): text.encode() for path, text in names.items()}
-        files.show_in_place(
-            contents | dict.fromkeys((*map(Path, _SYSTEM_BUNDLES), *bundles), self.pem)
-        )
         java = (
             f"-Djavax.net.ssl.trustStore={store} "
             f"-Djavax.net.ssl.trustStorePassword={_JAVA_PASSWORD}"
         )
         java = f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {java}".strip()
         return dict.fromkeys(_BUNDLE_VARIABLES, str(bundle)) | {"JAVA_TOOL_OPTIONS": java}
+
+    def stand_in_for(self, path: str) -> bytes | None:
+        """What a program is to find in a file of names or of trusted certificates.
+
+        Some clients trust only a copy that comes with them, as certifi's, so the name decides.
+        """
+        if path == "/etc/resolv.conf":
+            return f"nameserver {LOOPBACK}\n".encode()
+        if path == "/etc/hosts":
+            return f"{LOOPBACK} localhost {socket.gethostname()}\n".encode()
+        if not path.endswith(_BUNDLES):
+            return None
+        # A short list may vouch for one of the user's own services. A long one is slow to load.
+        is_short = os.path.getsize(path) < _SHORT_BUNDLE_BYTES
+        return self.pem + (Path(path).read_bytes() if is_short else b"")
 
     def _context_for(self, name: str) -> ssl.SSLContext:
         if name not in self._contexts:
@@ -74,36 +86,11 @@ class Authority:
         return self._contexts[name]
 
 
-def python_bundles(programs: Iterable[str], folder: Path) -> Iterator[Path]:
-    """Some Python clients trust only the file that comes with certifi, so each copy is sought."""
-    folders = [Path(each) for each in os.get_exec_path()]
-    paths = (shutil.which(folder / each if "/" in each else each) for each in programs)
-    for found in filter(None, paths):
-        folders += Path(found).absolute().parent, Path(found).resolve().parent
-        with suppress(OSError), open(found, "rb") as file:
-            if (first := file.readline(500)).startswith(b"#!/"):
-                folders.append(Path(os.fsdecode(first[2:].split()[0])).parent)
-    prefixes = {each.parent for each in folders} | {Path.home() / ".local"}
-    prefixes |= {each.parent for each in folder.glob("*/pyvenv.cfg")}
-    for prefix in sorted(prefixes):
-        with suppress(OSError):
-            yield from prefix.glob("lib/python3*/*-packages/certifi/cacert.pem")
-
-
-def bundles_in_use() -> set[Path]:
-    """Inside a box: the copies of certifi that lie beside any library that a process has loaded."""
-    folders: set[bytes] = set()
-    for maps in Path("/proc").glob("[0-9]*/maps"):
-        with suppress(OSError):
-            folders.update(re.findall(rb"(/.*?-packages)/", maps.read_bytes()))
-    bundles = (Path(os.fsdecode(each), "certifi/cacert.pem") for each in folders)
-    return {each for each in bundles if each.is_file()}
-
-
 class NameServer:
-    """Any name but the venue's does not exist, so a call to it fails at once."""
+    """Any name but the venue's does not exist, unless `knows_all`. A call to it fails at once."""
 
     def __init__(self, domains: Sequence[str]) -> None:
+        self.knows_all = False
         self.strangers: set[str] = set()
         self._domains = tuple(f".{each}" for each in domains)
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
@@ -120,9 +107,9 @@ class NameServer:
             question = dnslib.DNSRecord.parse(packet)
             name, reply = str(question.q.qname).rstrip(".").lower(), question.reply()
             is_the_venues = f".{name}".endswith(self._domains)
-            if not is_the_venues:
-                if len(self.strangers) < _MOST_NOTED:
-                    self.strangers.add(name)
+            if not is_the_venues and len(self.strangers) < _MOST_NOTED:
+                self.strangers.add(name)
+            if not (is_the_venues or self.knows_all):
                 reply.header.rcode = dnslib.RCODE.NXDOMAIN
             elif question.q.qtype == dnslib.QTYPE.A:
                 reply.add_answer(dnslib.RR(question.q.qname, rdata=dnslib.A(LOOPBACK), ttl=3600))

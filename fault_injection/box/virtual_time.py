@@ -6,6 +6,9 @@ thread is interrupted, and its call returns as if its time had run out.
 
 Work takes no virtual time, so the same program makes the same calls at the same moments, however
 busy the machine is. Only threads that run within one instant can still race.
+
+A loop that only watches the clock never waits, so reading the clock moves it too. Each read adds a
+nanosecond. After a thousand reads in one instant, a read becomes a short sleep: see `spinning.py`.
 """
 
 import errno
@@ -21,21 +24,16 @@ from random import Random
 from typing import Any
 
 from orderproof.fault_injection.box import timed_calls, tracee, vdso
-from orderproof.fault_injection.box.architectures import this_one
-from orderproof.fault_injection.box.processes import (
-    MOST_PROCESSES,
-    MOST_THREADS,
-    Processes,
-    Runaway,
-)
+from orderproof.fault_injection.box.architectures import READS_IN_AN_INSTANT, this_one
+from orderproof.fault_injection.box.keeper import Keeper
+from orderproof.fault_injection.box.limits import MOST_PROCESSES, MOST_THREADS, Runaway
+from orderproof.fault_injection.box.processes import Processes
 from orderproof.fault_injection.box.timed_calls import BILLION, UNSUPPORTED, WAITS
 from orderproof.fault_injection.box.tracee import Process, Registers, Thread, ptrace
 
 # Small, since asyncio adds a nanosecond to it as a float, and spins if that is lost.
 _MONOTONIC_START_NS = 1000 * BILLION
 _LATE_NS = 1000
-# A thread that keeps waking for nothing is woken less often, as on a busy machine.
-_SHORT_WAIT_NS, _SHORT_WAITS_BEFORE_DOZING, _DOZE_NS = BILLION // 8, 50, BILLION // 2
 _STARVED_NS = BILLION // 4  # of CPU, after which a thread that waits for its turn gets one
 _YIELDS_PER_NUDGE, _NUDGE_NS = 20, 50_000  # some runtimes yield until a few microseconds have gone
 # Follow threads and children, stop at exec and at the filter's traps, and kill all if we die.
@@ -59,9 +57,11 @@ class _Wait:
 class VirtualTime(Processes):
     is_virtual = True
 
-    def __init__(self, wall_start: float, seed: int, most_busy_seconds: float) -> None:
+    def __init__(
+        self, keeper: Keeper, wall_start: float, seed: int, most_busy_seconds: float
+    ) -> None:
         """Raises OSError where the system does not allow it."""
-        super().__init__()
+        super().__init__(keeper)
         self._now_ns = 0
         self._wall_start_ns = round(wall_start * BILLION)
         self._most_busy_ns = most_busy_seconds * BILLION
@@ -120,20 +120,19 @@ class VirtualTime(Processes):
             # A thread may wake another and fall asleep as they are looked at. Its CPU shows that.
             used_ns = self._cpu_ns()
             is_asleep = self._all_sleep()
-            if serve():
+            if self._keeper.serve() or serve():
                 tries = 0
             elif is_asleep and self._cpu_ns() == used_ns and self._deaths_are_over():
                 return
             elif not is_asleep and (tries := tries + 1) > 2:
                 backoff_seconds = min(20e-6 * 2 ** min(tries, 20), 0.004)
-                select.select([*files, self._wakeup], [], [], backoff_seconds)
+                select.select([*files, self._keeper, self._wakeup], [], [], backoff_seconds)
                 with suppress(BlockingIOError):
                     os.read(self._wakeup, 4096)
             if used_ns > self._cpu_at_the_jump_ns + self._most_busy_ns:
                 raise Runaway(
                     f"it used {self._most_busy_ns / BILLION:g} s of CPU without once waiting. "
-                    "If it waits by spinning, use --real-time. If it only works hard, raise "
-                    "`most_busy_seconds`"
+                    "If it only works hard, raise `most_busy_seconds`"
                 )
             if used_ns > starved_at_ns:  # as for Python's lock, which changes hands at a timeout
                 starved_at_ns = used_ns + _STARVED_NS
@@ -176,11 +175,15 @@ class VirtualTime(Processes):
             self._set_clocks(to_ns)
 
     def _set_clocks(self, now_ns: int) -> None:
+        # Reads have added up to a microsecond, and no clock may go back.
+        is_a_new_instant = now_ns - self._now_ns >= READS_IN_AN_INSTANT
         self._now_ns = now_ns
         table = self._table()
         for process in self._processes.values():
             with suppress(OSError):
                 process.write(process.table_at or 0, table)
+                if is_a_new_instant:
+                    process.set_reads(0)
 
     def _table(self) -> bytes:
         return vdso.table_for(
@@ -235,7 +238,8 @@ class VirtualTime(Processes):
         pid = tracee.process_of(thread_id)
         if pid not in self._processes:
             process = Process(pid)
-            process.table_at = vdso.table_of(pid) if has_a_clock else None
+            if has_a_clock:
+                process.table_at, process.reads_at = vdso.places_in(pid)
             self._processes[pid] = process
         thread = self._threads[thread_id] = Thread(thread_id, self._processes[pid])
         if len(self._processes) > MOST_PROCESSES or len(self._threads) > MOST_THREADS:
@@ -250,7 +254,7 @@ class VirtualTime(Processes):
             self._forget_thread(other)
         os.close(process.memory)
         process.memory = os.open(f"/proc/{process.pid}/mem", os.O_RDWR)
-        process.table_at = vdso.redirect(process.pid, process.memory)
+        process.table_at, process.reads_at = vdso.redirect(process.pid, process.memory)
         process.write(process.table_at, self._table())
         return self._meet(process.pid)
 
@@ -277,6 +281,8 @@ class VirtualTime(Processes):
         try:
             if name in WAITS:
                 return self._begin_wait(thread, name, number, arguments)
+            if _reads_the_clock(name, arguments) and thread.process.reads() >= READS_IN_AN_INSTANT:
+                return self._begin_a_spinners_sleep(thread, name, number, arguments)
             if (result := self._answer(thread.process, name, arguments)) is not None:
                 self._registers.write(thread.id, arguments, result, number=-1)
         except (OSError, OverflowError, tracee.Unreadable) as error:
@@ -291,14 +297,12 @@ class VirtualTime(Processes):
         is_over = length_ns is not None and length_ns <= 0
         if length_ns is None or (is_over and name not in ("futex", "clock_nanosleep")):
             return tracee.CONTINUE
+        if name != "futex":  # for which Python's own lock waits
+            thread.spinning.leave_off()
         deadline_ns = now_ns + max(length_ns, 0) + _LATE_NS
         earlier = self._restarting.pop(thread, None)
         if earlier and (earlier.arguments, earlier.length_ns) == (arguments, length_ns):
             deadline_ns = earlier.deadline_ns
-        elif length_ns > _SHORT_WAIT_NS:
-            thread.short_waits_in_a_row = 0
-        elif thread.short_waits_in_a_row >= _SHORT_WAITS_BEFORE_DOZING:
-            deadline_ns += -deadline_ns % _DOZE_NS
         endless = [arguments[0], 0, 0, 0, 0, 0] if call.is_sleep else arguments.copy()
         if not call.is_sleep:
             endless[call.limit_at] = -1 if call.unit == "milliseconds" else 0
@@ -308,13 +312,23 @@ class VirtualTime(Processes):
         self._waits[thread] = _Wait(name, number, arguments, length_ns, deadline_ns)
         return tracee.TO_THE_CALLS_END
 
+    def _begin_a_spinners_sleep(
+        self, thread: Thread, name: str, number: int, arguments: list[int]
+    ) -> int:
+        length_ns = thread.spinning.next_sleep_ns(self._now_ns, thread.process.used_ns)
+        self._registers.write(thread.id, [0] * 6, number=self._endless_sleep)
+        self._waits[thread] = _Wait(name, number, arguments, length_ns, self._now_ns + length_ns)
+        return tracee.TO_THE_CALLS_END
+
     def _wait_ended(self, thread: Thread) -> None:
         self._registers.read(thread.id)
         wait, result, process = self._waits.pop(thread), self._registers.result, thread.process
+        if wait.name not in WAITS:
+            told = self._answer(process, wait.name, wait.arguments)
+            self._registers.write(thread.id, wait.arguments, told, wait.number)
+            return
         call, arguments = WAITS[wait.name], wait.arguments
-        is_up = wait.is_up and result in _INTERRUPTED
-        thread.short_waits_in_a_row = thread.short_waits_in_a_row + 1 if is_up else 0
-        if is_up:
+        if wait.is_up and result in _INTERRUPTED:
             result = call.result
             for address in arguments[1:4] if call.has_sets else ():
                 process.write(address, bytes(-(-(arguments[0] & 0xFFFFFFFF) // 64) * 8))
@@ -330,17 +344,9 @@ class VirtualTime(Processes):
 
     def _answer(self, process: Process, name: str, arguments: list[int]) -> int | None:
         """The result of a call that is not to reach the kernel."""
-        wall_ns, first = self._wall_start_ns + self._now_ns, arguments[0] & 0xFFFFFFFF
-        if name == "clock_gettime" and first < 12 and first not in _CPU_CLOCKS:
-            now_ns = wall_ns if first in vdso.WALL_CLOCKS else _MONOTONIC_START_NS + self._now_ns
-            process.write_pair(arguments[1], divmod(now_ns, BILLION))
-            return 0
-        if name == "gettimeofday":
-            process.write_pair(arguments[0], divmod(wall_ns // 1000, 10**6))
-            return 0
-        if name == "time":
-            process.write(arguments[0], (wall_ns // BILLION).to_bytes(8, "little"))
-            return wall_ns // BILLION
+        first = arguments[0] & 0xFFFFFFFF
+        if _reads_the_clock(name, arguments):
+            return self._tell_the_time(process, name, arguments)
         if name == "getrandom":
             process.write(arguments[0], self._chance.randbytes(size := min(arguments[1], 2**20)))
             return size
@@ -354,6 +360,21 @@ class VirtualTime(Processes):
             self.unsupported.add(UNSUPPORTED[name])
         return None
 
+    def _tell_the_time(self, process: Process, name: str, arguments: list[int]) -> int:
+        process.set_reads(reads := min(process.reads() + 1, READS_IN_AN_INSTANT))
+        wall_ns = self._wall_start_ns + self._now_ns + reads
+        if name == "time":
+            process.write(arguments[0], (wall_ns // BILLION).to_bytes(8, "little"))
+            return wall_ns // BILLION
+        if name == "gettimeofday":
+            process.write_pair(arguments[0], divmod(wall_ns // 1000, 10**6))
+        elif arguments[0] & 0xFFFFFFFF in vdso.WALL_CLOCKS:
+            process.write_pair(arguments[1], divmod(wall_ns, BILLION))
+        else:
+            monotonic_ns = _MONOTONIC_START_NS + self._now_ns + reads
+            process.write_pair(arguments[1], divmod(monotonic_ns, BILLION))
+        return 0
+
     def _set_alarm(self, process: Process, name: str, arguments: list[int]) -> int:
         was_at_ns, was_every_ns = process.alarm or (self._now_ns, 0)
         every_ns, after_ns = 0, (arguments[0] & 0xFFFFFFFF) * BILLION
@@ -365,6 +386,13 @@ class VirtualTime(Processes):
                     process.write_pair(arguments[2] + at, divmod(old_ns // 1000, 10**6))
         process.alarm = (self._now_ns + after_ns, every_ns) if after_ns else None
         return -(-(was_at_ns - self._now_ns) // BILLION) if name == "alarm" else 0
+
+
+def _reads_the_clock(name: str, arguments: list[int]) -> bool:
+    clock = arguments[0] & 0xFFFFFFFF
+    if name == "clock_gettime":
+        return clock < 12 and clock not in _CPU_CLOCKS
+    return name in ("gettimeofday", "time")
 
 
 def _by_deadline(waiting: tuple[Thread, _Wait]) -> tuple[int, int]:

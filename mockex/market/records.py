@@ -64,6 +64,10 @@ class Records:
             self._feeds[key] = Feed(tape, self.clock)
         return self._feeds[key]
 
+    def past_read(self) -> dict[str, int]:
+        """By symbol: how many of the trades before the start have been made."""
+        return {symbol: len(feed.tape.past.prices) for (symbol, _), feed in self._feeds.items()}
+
     def reports(self, as_of: float, *, working: bool = False) -> Iterator[Report]:
         """Every order as a read with a snapshot from `as_of` sees it, oldest first."""
         orders = self.working if working and as_of >= self.changed_at else self.orders

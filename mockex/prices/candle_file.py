@@ -1,4 +1,4 @@
-"""Reads candles from a CSV file, as Binance, TradingView or a spreadsheet saves it.
+"""Reads candles from a CSV file, as a venue, a charting site or a spreadsheet saves it.
 
 Only the order of the rows and their spacing are taken from the times. So a date may be spelled in
 any way that gives one order; where day and month could be swapped, both readings must agree.
@@ -36,7 +36,12 @@ _TIME_NAMES = (
     "time",
 )
 _PRICE_NAMES = ("open", "high", "low", "close")
-_CLOCK = re.compile(r"[ T,]+(?=\d{1,2}:\d\d)")
+_CLOSE_NAMES = ("price", "last", "close last")
+_VOLUME_NAMES = ("tickvol", "tick volume", "volume", "vol")  # beside ticks, MetaTrader's is often 0
+_SHORT_FORMS = {"K": 1e3, "M": 1e6, "B": 1e9}  # as in investing.com's volume of 12.5K
+_CLOCK = re.compile(r"[ T,]+(?=\d{1,2}:\d\d|\d{6}$)")
+_DATE = re.compile(r"\s*(\d{1,4}[-./]\d\d?[-./]\d{1,4}|(19|20)\d{6})(?!\d)")
+_NUMBER = re.compile(r"\s*\d[\d.,]*\s*")
 _THREE_DIGITS_AFTER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -93,7 +98,8 @@ def _parse(content: bytes) -> CandleFile:
         stamps = list(map(" ".join, zip(*columns[:2], strict=True)))
     cells = columns[len(time_columns) :]
     read_number = _number_reader(cells, separator)
-    numbers = [_converted(each, read_number, line_numbers) for each in cells]
+    numbers = [_converted(each, read_number, line_numbers) for each in cells[:4]]
+    numbers += [_converted(each, partial(_volume, read_number), line_numbers) for each in cells[4:]]
     for line, first, high, low, last in zip(line_numbers, *numbers[:4], strict=True):
         if not (0 < low <= first <= high < 1e12 and low <= last <= high):
             raise BadCandles(f"line {line}: open and close must lie from low to high, above zero")
@@ -103,19 +109,35 @@ def _parse(content: bytes) -> CandleFile:
     if times[0] > times[-1]:
         for column in (times, *numbers):
             column.reverse()
-    return CandleFile(seconds, times, tuple(numbers[:4]), numbers[4] if len(numbers) > 4 else ())
+    has_volumes = len(numbers) > 4 and any(numbers[4])
+    return CandleFile(seconds, times, tuple(numbers[:4]), numbers[4] if has_volumes else ())
 
 
 def _layout(lines: Iterator[str]) -> tuple[str, int, list[int], list[int]]:
     """The separator, the lines above the candles, and which columns hold times and numbers."""
+    has_a_header = False  # that names other columns, whose order could then be any
     for above, line in enumerate(islice(lines, _HEADER_WITHIN_LINES)):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             names = [re.sub(r"[\W_]+", " ", cell).strip().lower() for cell in cells]
+            if "close" not in names:
+                names = ["close" if name in _CLOSE_NAMES else name for name in names]
             if set(_PRICE_NAMES) <= set(names):
                 return separator, above + 1, *_columns(names)
             if len(cells) >= 6 and re.fullmatch(r"\d{10}(\d{3}){0,2}", names[0]):
                 return separator, above, [0], [1, 2, 3, 4, 5]  # Binance's files have no header
+            has_a_header |= sum(name[:1].isalpha() for name in names) >= 5
+            if (
+                len(cells) >= 5 and _DATE.match(cells[0]) and not has_a_header
+            ):  # nor have MetaTrader's
+                first = 2 if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cells[1].strip()) else 1
+                if len(numbers := cells[first:][:5]) >= 4 and all(map(_NUMBER.fullmatch, numbers)):
+                    return (
+                        separator,
+                        above,
+                        [0, 1][:first],
+                        list(range(first, first + len(numbers))),
+                    )
     raise BadCandles("no header names the columns open, high, low and close")
 
 
@@ -126,13 +148,18 @@ def _columns(names: list[str]) -> tuple[list[int], list[int]]:
     if not times:
         raise BadCandles("no column is named time, date, timestamp or open time")
     is_split = [names[at] for at in times] == ["date", "time"]
-    volume = [at for at, name in enumerate(names) if name.partition(" ")[0] in ("volume", "vol")]
+    volume = [
+        at
+        for wanted in _VOLUME_NAMES
+        for at, name in enumerate(names)
+        if f"{name} ".startswith(f"{wanted} ")
+    ]
     return times[: 1 + is_split], [*map(names.index, _PRICE_NAMES), *volume[:1]]
 
 
 def _number_reader(columns: list[list[str]], separator: str) -> Callable[[str], float]:
     """By the file's decimal mark: the one that some number shows is not between thousands."""
-    sample = [cell.strip(" $") for column in columns for cell in column[:1000]]
+    sample = [cell.strip(" $KMB") for column in columns for cell in column[:1000]]
     marks = set()
     for cell in sample:
         found = re.findall("[.,]", cell)
@@ -146,6 +173,13 @@ def _number_reader(columns: list[list[str]], separator: str) -> Callable[[str], 
     dropped = " \xa0\u202f'$" + ("." if marks == {","} else ",")
     table = str.maketrans("," * (marks == {","}), "." * (marks == {","}), dropped)
     return (lambda cell: float(cell.translate(table))) if marks == {","} else partial(_plain, table)
+
+
+def _volume(read_number: Callable[[str], float], cell: str) -> float:
+    if (cell := cell.strip()) in ("", "-"):
+        return 0
+    times = _SHORT_FORMS.get(cell[-1].upper())
+    return read_number(cell[:-1]) * times if times else read_number(cell)
 
 
 def _plain(table: dict[int, int | None], cell: str) -> float:
@@ -232,5 +266,6 @@ def _midnight(day: str, day_first: bool) -> float:
 
 @lru_cache(maxsize=4096)
 def _seconds_into_the_day(clock: str) -> float:
+    clock = re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3", clock)
     found = parser.parse(clock, default=datetime(1970, 1, 1))
     return found.replace(tzinfo=found.tzinfo or UTC).timestamp()

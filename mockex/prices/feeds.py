@@ -1,8 +1,9 @@
 """A market as the user chooses it, and each symbol's tape as time goes by."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain
 from typing import Protocol
 
@@ -11,7 +12,7 @@ from msgspec import Struct
 from orderproof.mockex.prices import paths
 from orderproof.mockex.prices.candle_file import CandleFile
 from orderproof.mockex.prices.hours import Hours
-from orderproof.mockex.prices.paths import TRADE_SECONDS, Past
+from orderproof.mockex.prices.paths import TRADE_SECONDS, Past, Trades
 from orderproof.mockex.prices.tape import Candle, Level, Tape
 
 _TRADES_IN_A_PAST_CANDLE = 4
@@ -66,17 +67,39 @@ def tape_for(
     first, last = (
         max(2, round(each / sizes[0])) for each in (file.prices[0][0], file.prices[3][-1])
     )
-    past = paths.past_of(seed, first, lot_value, session)
-    known = list(paths.through(file, range(first_row), _TRADES_IN_A_PAST_CANDLE, *sizes))
-    gap = seconds // _TRADES_IN_A_PAST_CANDLE
-    past = Past(
-        (*(age + gap * len(known) for age in past.ages), *range(gap * len(known), 0, -gap)),
-        (*past.prices, *(each for each, _ in known)),
-        (*past.sizes, *(each for _, each in known)),
-    )
+    past = _past_in(file, first_row, seconds, seed, first, *sizes, session)
     played = paths.through(file, range(first_row, len(file)), seconds // TRADE_SECONDS, *sizes)
     future = chain(played, paths.standing_at(last, lot_value))
     return Tape(hours, start - start % session % seconds, past, future, tick, lot)
+
+
+@lru_cache(maxsize=256)
+def _past_in(
+    file: CandleFile,
+    rows: int,
+    seconds: int,
+    seed: str,
+    first: int,
+    tick: float,
+    lot: float,
+    session: int,
+) -> Past:
+    """The file's first so many candles, and before them a random walk."""
+
+    def trades() -> Trades:
+        for row in reversed(range(rows)):
+            candle = paths.through(file, range(row, row + 1), _TRADES_IN_A_PAST_CANDLE, tick, lot)
+            yield from reversed(list(candle))
+        yield from paths.walk_back(seed, first, tick * lot, session)
+
+    return Past(_ages_in(rows, seconds, session), trades())
+
+
+@lru_cache(maxsize=8)
+def _ages_in(rows: int, seconds: int, session: int) -> Sequence[int]:
+    gap = seconds // _TRADES_IN_A_PAST_CANDLE
+    oldest = gap * rows * _TRADES_IN_A_PAST_CANDLE
+    return [*range(gap, oldest + 1, gap), *(oldest + age for age in paths.ages_of_a_walk(session))]
 
 
 class Feed:

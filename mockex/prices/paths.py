@@ -4,11 +4,10 @@ Prices here are whole ticks and sizes are whole lots, so nothing after this need
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from itertools import count, repeat
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import count, islice, repeat
 from random import Random
-from typing import NamedTuple
 
 from orderproof.mockex.prices.candle_file import CandleFile
 
@@ -23,10 +22,21 @@ Chance = Callable[[], float]
 Trades = Iterator[tuple[int, int]]  # price and size
 
 
-class Past(NamedTuple):
-    ages: tuple[int, ...]  # in market seconds before the start, oldest first
-    prices: tuple[int, ...]
-    sizes: tuple[int, ...]
+class Past:
+    """The trades before the start, newest first. They are made only as far back as is read."""
+
+    def __init__(self, ages: Sequence[int], trades: Trades) -> None:
+        self.ages = ages  # in market seconds before the start
+        self.prices: list[int] = []
+        self.volumes, self.values = [0], [0]  # of the newest so many trades
+        self._trades = trades
+
+    def reach(self, count: int) -> "Past":
+        for price, size in islice(self._trades, max(count - len(self.prices), 0)):
+            self.prices.append(price)
+            self.volumes.append(self.volumes[-1] + size)
+            self.values.append(self.values[-1] + price * size)
+        return self
 
 
 def _seconds() -> Iterator[int]:
@@ -95,21 +105,38 @@ def through(file: CandleFile, rows: range, each: int, tick: float, lot: float) -
             yield turns[leg] + round(rise), size
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def past_of(
     seed: str, price: int, lot_value: float, session_seconds: int, noise: float = _NOISE
 ) -> Past:
-    """A random walk that ends at `price`. Its trades thin out with age, so years cost little."""
-    chance, rows = Random(f"{seed}/past").random, []
-    age, level, gap = _CLOSEST_PAST_SECONDS, 0.0, _CLOSEST_PAST_SECONDS
-    while age < HISTORY_SESSIONS * session_seconds:
+    trades = walk_back(seed, price, lot_value, session_seconds, noise)
+    return Past(ages_of_a_walk(session_seconds), trades)
+
+
+@cache
+def ages_of_a_walk(session_seconds: int) -> Sequence[int]:
+    """Its trades thin out with age, so years cost little."""
+    ages = [_CLOSEST_PAST_SECONDS]
+    while (age := ages[-1] + _gap_before(ages[-1])) < HISTORY_SESSIONS * session_seconds:
+        ages.append(age)
+    return ages
+
+
+def walk_back(
+    seed: str, price: int, lot_value: float, session_seconds: int, noise: float = _NOISE
+) -> Trades:
+    """A random walk that ends at `price`, newest first."""
+    chance, level, gap = Random(f"{seed}/past").random, 0.0, _CLOSEST_PAST_SECONDS
+    for age in ages_of_a_walk(session_seconds):
         size = _size(chance, price * lot_value) * gap // TRADE_SECONDS
-        rows.append((age, max(2, round(price * math.exp(level))), size))
-        gap = max(_CLOSEST_PAST_SECONDS, age // _TRADES_PER_DOUBLING)
+        yield max(2, round(price * math.exp(level))), size
+        gap = _gap_before(age)
         level -= level * gap / (100 * session_seconds)
         level += noise * _bell(chance) * math.sqrt(gap / TRADE_SECONDS) / 2
-        age += gap
-    return Past(*zip(*reversed(rows), strict=True))
+
+
+def _gap_before(age: int) -> int:
+    return max(_CLOSEST_PAST_SECONDS, age // _TRADES_PER_DOUBLING)
 
 
 def _size(chance: Chance, lot_price: float) -> int:

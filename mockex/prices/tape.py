@@ -4,11 +4,11 @@ The tape is written only as far as it has been read. The book follows from the l
 and holds none of the account's own orders.
 """
 
-from bisect import bisect_left
+import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from decimal import Context, Decimal
-from itertools import accumulate, islice
-from operator import mul
+from itertools import islice
 from typing import NamedTuple
 
 from orderproof.mockex.prices.hours import Hours
@@ -60,40 +60,41 @@ class Tape:
         self._future = future
         self._tick, self._lot = tick, lot
         self._level_lots = _LEVEL_VALUE / float(tick * lot)  # at a price of one tick
+        self.past = past
         self._past_trades = len(past.ages)
-        self._times = [start - age for age in past.ages]
-        self._prices = list(past.prices)
-        self._volumes = list(accumulate(past.sizes, initial=0))  # before each trade
-        self._values = list(accumulate(map(mul, past.prices, past.sizes), initial=0))
+        self._prices: list[int] = []  # of the trades since the start
+        self._volumes, self._values = [0], [0]  # before each of those
 
     def latest_id(self, now: float) -> int:
         since = self.hours.market_time(now) - self._start - (not self.hours.is_open(now))
-        count = self._past_trades + max(0, int(since // TRADE_SECONDS) + 1)
+        count = max(0, int(since // TRADE_SECONDS) + 1)
         for price, size in islice(self._future, max(0, count - len(self._prices))):
-            self._times.append(self._time_of(len(self._times)))
             self._prices.append(price)
             self._volumes.append(self._volumes[-1] + size)
             self._values.append(self._values[-1] + price * size)
-        return count - 1
+        return self._past_trades + count - 1
 
     def moment_of(self, trade_id: int) -> float:
         """It may be yet to come."""
         return self.hours.moment(self._time_of(trade_id))
 
     def first_id_from(self, moment: float) -> int:
-        return bisect_left(self._times, self.hours.market_time(min(max(moment, 0), _FAR_AHEAD)))
+        since = self.hours.market_time(min(max(moment, 0), _FAR_AHEAD)) - self._start
+        if since < 0:
+            return self._past_trades - bisect_right(self.past.ages, -since)
+        return self._past_trades + min(math.ceil(since / TRADE_SECONDS), len(self._prices))
 
     def price(self, trade_id: int) -> Decimal:
-        return self._prices[trade_id] * self._tick
+        return self._ticks(trade_id) * self._tick
 
     def trade(self, trade_id: int) -> PublicTrade:
-        size = (self._volumes[trade_id + 1] - self._volumes[trade_id]) * self._lot
+        size = self._totals(trade_id, trade_id + 1)[0] * self._lot
         at, price = self.moment_of(trade_id), self.price(trade_id)
         return PublicTrade(trade_id, at, price, size, self._is_sale(trade_id))
 
     def levels(self, trade_id: int, side: str) -> Iterator[Level]:
         """The bids for "buy" and the asks for "sell", best first."""
-        bid = self._prices[trade_id] - (not self._is_sale(trade_id))
+        bid = self._ticks(trade_id) - (not self._is_sale(trade_id))
         step, salt = 10 ** max(0, len(str(bid)) - 5), trade_id
         price = bid if side == "buy" else bid + 1
         for _ in range(BOOK_LEVELS):
@@ -109,10 +110,11 @@ class Tape:
         """One without trades stands at the price before it."""
         first = min(self.first_id_from(begins), latest_id + 1)
         after = min(self.first_id_from(ends), latest_id + 1)
-        prices = self._prices[first:after] or [self._prices[max(first - 1, 0)]]
+        prices = self._all_ticks(first, after) or [self._ticks(max(first - 1, 0))]
         shown = (each * self._tick for each in (prices[0], max(prices), min(prices), prices[-1]))
-        volume = _WIDE.multiply(self._volumes[after] - self._volumes[first], self._lot)
-        value = _WIDE.multiply(self._values[after] - self._values[first], self._lot * self._tick)
+        lots, lots_by_ticks = self._totals(first, after)
+        volume = _WIDE.multiply(lots, self._lot)
+        value = _WIDE.multiply(lots_by_ticks, self._lot * self._tick)
         return Candle(begins, ends, *shown, volume, value, first, after - first)  # type: ignore[call-arg,arg-type]
 
     def candle_at(self, interval: Interval, moment: float, latest_id: int) -> Candle:
@@ -147,8 +149,30 @@ class Tape:
 
     def _time_of(self, trade_id: int) -> int:
         if trade_id < self._past_trades:
-            return self._times[trade_id]
+            return self._start - self.past.ages[self._past_trades - 1 - trade_id]
         return self._start + (trade_id - self._past_trades) * TRADE_SECONDS
 
     def _is_sale(self, trade_id: int) -> bool:
-        return self._prices[trade_id] < self._prices[trade_id - 1]
+        return trade_id > 0 and self._ticks(trade_id) < self._ticks(trade_id - 1)
+
+    def _ticks(self, trade_id: int) -> int:
+        if (back := self._past_trades - trade_id) > 0:
+            return self.past.reach(back).prices[back - 1]
+        return self._prices[-back]
+
+    def _all_ticks(self, first: int, after: int) -> list[int]:
+        oldest, newest = (max(self._past_trades - each, 0) for each in (first, after))
+        since, until = (max(each - self._past_trades, 0) for each in (first, after))
+        return self.past.reach(oldest).prices[newest:oldest][::-1] + self._prices[since:until]
+
+    def _totals(self, first: int, after: int) -> tuple[int, int]:
+        """The volume and the value of those trades."""
+        (volume, value), (later_volume, later_value) = map(self._since_the_start, (first, after))
+        return later_volume - volume, later_value - value
+
+    def _since_the_start(self, trade_id: int) -> tuple[int, int]:
+        """The totals up to that trade. They are below zero in the past."""
+        if (back := self._past_trades - trade_id) > 0:
+            past = self.past.reach(back)
+            return -past.volumes[back], -past.values[back]
+        return self._volumes[-back], self._values[-back]

@@ -32,6 +32,7 @@ class Result:
     # For each invariant its first failure, with the rank that makes it the first.
     found: dict[str, tuple[int, Failure]] = field(default_factory=dict)
     has_hung: bool = False
+    stopped_by: BaseException | None = None  # Ctrl-C or an error, after a failure was found
 
     @property
     def failures(self) -> list[Failure]:
@@ -54,7 +55,9 @@ class Result:
 def failures_of(world: World, *, real: bool) -> Iterator[Failure]:
     is_bot = world.subject.is_bot
     if world.breaches and world.stage.lacking:  # with an answer, it might have done right
-        raise CannotJudge(f"the bot needs something that the mock lacks: {world.stage.lacking}")
+        raise CannotJudge(
+            f"a violation may be our own doing, so it is not one: {world.stage.lacking}"
+        )
     for breach in world.breaches.values():
         yield Failure(
             breach.invariant,

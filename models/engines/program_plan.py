@@ -33,8 +33,10 @@ class Plan:
         self._classes = _classes(usual)
         self._seen: set[Hashable] = set()
 
-    def first_cases(self, other_markets: Sequence[Case], with_spare: Record | None) -> list[Case]:
-        """Those with one trouble at most."""
+    def first_cases(
+        self, other_markets: Sequence[Case], with_spare: Record | None
+    ) -> tuple[list[Case], list[Case]]:
+        """Those with one trouble at most: the first wave, and the rest."""
         base, calls = self._usual.case, list(self._classes.values())
         reads = [each for each in calls if not each.writes]
         writes = [each for each in calls if each.writes]
@@ -55,9 +57,12 @@ class Plan:
         def cross(some: list[Called], faults_for: Callable[[Called], list[Fault]]) -> list[Case]:
             return [case(call, fault=fault) for call in some for fault in faults_for(call)]
 
+        wave = [
+            *(case(each, fault=faults.acted_504) for each in writes),
+            *(case(each, kill="after") for each in writes),
+        ]
         cases = chain(
-            (case(each, fault=faults.acted_504) for each in writes),
-            (case(each, kill=when) for when in ("after", "later") for each in writes),
+            (case(each, kill="later") for each in writes),
             cross(writes, self._one_of_each_class),
             (replace(base, troubles=(each,)) for each in not_at_a_call),
             (case(each, fault=faults.acted_504) for each in calls if spare_sales and each.is_sale),
@@ -70,7 +75,7 @@ class Plan:
             cross(firsts, self._each_unclear_answer),
             (case(each, fault=faults.outage(300)) for each in firsts),
         )
-        return list(dict.fromkeys(cases))
+        return wave, [each for each in dict.fromkeys(cases) if each not in wave]
 
     def deeper(self, record: Record) -> Iterator[Case]:
         """Faults for the calls with which it met the case's last trouble."""

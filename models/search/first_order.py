@@ -57,6 +57,8 @@ def _unsupported_call(world: World) -> str | None:
 
 
 def _check_nothing_raised(world: World) -> None:
+    if world.stage.unjudged is not None:
+        raise world.stage.unjudged
     for event in world.history:
         if isinstance(event, Returned) and isinstance(error := event.action.error, BotError):
             method = "start" if event.action.kind == "open" else event.action.kind

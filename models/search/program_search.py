@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from orderproof.models.engines.first_wave import TOO_SHORT
 from orderproof.models.engines.program_plan import Plan
 from orderproof.models.errors import CannotJudge
 from orderproof.models.search.searching import Search
@@ -14,10 +16,10 @@ from orderproof.models.subjects.program import neglect, rules
 from orderproof.models.subjects.program.case import Case
 from orderproof.models.subjects.program.exposure import peak, plain
 from orderproof.models.subjects.program.first_run import first_run, markets_for
-from orderproof.models.subjects.program.jury import Conviction, Jury, lacking_in
+from orderproof.models.subjects.program.jury import Conviction, Jury, RestsOnTheBox, lacking_in
 from orderproof.models.subjects.program.program import Program, Settings
 from orderproof.models.subjects.program.record import Record
-from orderproof.models.subjects.program.runs import Runs
+from orderproof.models.subjects.program.runs import OutOfTime, Runs
 from orderproof.models.tally import Tally
 from orderproof.printing import printable
 
@@ -37,7 +39,9 @@ class ProgramSearch:
     def __post_init__(self) -> None:
         self.runs = Runs(self.program, self.jobs, self.tally)
         self._jury = Jury(self.runs)
-        self._stop_at = time.monotonic() + (self.wanted.seconds or math.inf)
+        self._first_wave: list[Case] | None = None  # what is left of it
+        self._first_wave_runs = 0
+        self._no_pass_since: list[str] = []
         self._begun, self._has_crashed = 0, False
         self._checked: list[str] = []
 
@@ -57,30 +61,60 @@ class ProgramSearch:
             f"of a {usual.case.market} market, at {speed:,.0f} times real time."
         )
         self._note_what_is_not_checked(usual)
-        yield from self._judged(usual)
-        plan = Plan(settings, usual)
+        if runs.fit_into_memory(usual):
+            self.say(f"Memory is short, so runs go {runs.jobs} at a time.")
+        runs.stop_at = time.monotonic() + (wanted.seconds or math.inf)
+        with suppress(OutOfTime):
+            yield from self._judged(usual)
+            yield from self._through_the_plan(usual)
+        if not self.convictions:
+            self._check_that_a_pass_would_be_true()
+
+    def _through_the_plan(self, usual: Record) -> Iterator[Conviction]:
+        runs, wanted = self.runs, self.wanted
+        plan = Plan(self.program.settings, usual)
         others = self._jury.other_markets(usual.case)
         ours = slice(wanted.shard, None, wanted.shards)
-        cases = plan.first_cases(others, self._with_spare_holdings(usual))[ours]
+        first_wave, rest = plan.first_cases(others, self._with_spare_holdings(usual))
+        cases = [*first_wave, *rest][ours]
+        # A shard that gets no part of the first wave must still run one case.
+        self._first_wave = first_wave[ours] or cases[:1]
+        self._first_wave_runs = len(self._first_wave)
         swarm = plan.swarm()[ours]
         self.tally.plan_total = len(cases) + len(swarm)
         while cases or swarm:
             wave, cases, swarm = (cases, [], swarm) if cases else (swarm, [], [])
             for record in runs.each(self._within_the_budget(wave)):
                 yield from self._judged(record)
+                if record.case in self._first_wave:
+                    self._first_wave.remove(record.case)
                 deeper = [] if self._is_tainted(record) else list(plan.deeper(record))
                 cases += deeper
                 self.tally.plan_done += 1
                 self.tally.plan_total += len(deeper)
                 self.on_progress()
 
+    def _check_that_a_pass_would_be_true(self) -> None:
+        for why in self._no_pass_since:
+            raise CannotJudge(why)
+        if self._first_wave is None or self._first_wave:
+            total = self._first_wave_runs
+            done = (
+                f"{total - len(self._first_wave or ())} of {total} runs" if total else "none of it"
+            )
+            raise CannotJudge(TOO_SHORT.format(done=done))
+        if not self.tally.faults:
+            raise CannotJudge(
+                "no fault fired, so nothing was checked: in its later runs the program did not "
+                "make the calls of its first"
+            )
+
     def _within_the_budget(self, cases: list[Case]) -> Iterator[Case]:
         wanted = self.wanted
         most_runs = math.inf if wanted.runs is None else wanted.share(wanted.runs)
         for case in cases:
             self._begun += 1
-            is_spent = time.monotonic() >= self._stop_at or self._begun > most_runs
-            if not is_spent and not (wanted.stops_when_broken and self.convictions):
+            if self._begun <= most_runs and not (wanted.stops_when_broken and self.convictions):
                 yield case
 
     def _is_tainted(self, record: Record) -> bool:
@@ -90,15 +124,21 @@ class ProgramSearch:
         tally = self.tally
         tally.judged.update(self._checked)
         tally.caveats.update(f"what it does with this: {each}" for each in lacking_in(record))
-        if record.real_timers - {"SO_RCVTIMEO"}:
-            raise CannotJudge(
-                f"the program waits on {min(record.real_timers)}, which virtual time does "
-                "not reach; use --real-time"
-            )
+        tally.caveats.update(map(printable, _refused_by_the_box(record)))
         self._note_a_restart_that_adds(record)
         self._note_a_crash(record)
         for name, finding in self._jury.findings(record, list(self.convictions)).items():
-            if conviction := self._jury.convict(record, finding):
+            try:
+                conviction = self._jury.convict(record, finding)
+            except OutOfTime:
+                seen = f"one run broke {name}, and the budget ended before it could be played again"
+                self._no_pass_since.append(f"{seen}. Give the search more seconds")
+                raise
+            except RestsOnTheBox as error:
+                self._no_pass_since.append(str(error))
+                tally.caveats.add(f"{name}: a run broke it, but the box may be the cause")
+                continue
+            if conviction:
                 self.convictions[name] = conviction
                 yield conviction
             elif not finding.needs_a_longer_run:
@@ -152,6 +192,12 @@ class ProgramSearch:
             if name not in unchecked and (name != rules.LIMIT.name or settings.max_position)
         ]
         caveats.update(map(printable, _out_of_sight(settings, usual)))
+        if (seconds := self.runs.setting.candles_last_seconds) < usual.seconds:
+            ran_out = (
+                f"your candles run out after {seconds / 60:g} minutes, and the price then stands"
+            )
+            self.say(f"{ran_out.capitalize()} still.")
+            caveats.add(f"the rest of each run: {ran_out} still")
 
 
 def _out_of_sight(settings: Settings, usual: Record) -> Iterator[str]:
@@ -160,12 +206,19 @@ def _out_of_sight(settings: Settings, usual: Record) -> Iterator[str]:
         yield "what it believes that it holds: give a `probe`"
     if not _sells(usual):
         yield "its sales, since it made none"
-    if usual.other_hosts:
-        yield f"its calls to {', '.join(sorted(usual.other_hosts)[:5])}, which fail in the box"
     if "SO_RCVTIMEO" in usual.real_timers:
         yield "its timeouts by SO_RCVTIMEO, which stay on the real clock"
     if count := len(usual.unknown_orders):
         yield f"a start from empty state: it asked for {count} earlier orders that the mock lacks"
+
+
+def _refused_by_the_box(record: Record) -> Iterator[str]:
+    for each in sorted(record.other_hosts | record.other_addresses)[:5]:
+        yield f"its calls to {each}, which fail in the box"
+    for each in sorted(record.refused_writes)[:5]:
+        yield f"its write to {each}, which the box refused"
+    if record.distrusted:
+        yield "the connections on which it did not trust the box's certificate"
 
 
 def _sells(record: Record) -> bool:

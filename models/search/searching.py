@@ -15,8 +15,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orderproof.models.engines import plan
+from orderproof.models.engines import first_wave, plan
 from orderproof.models.engines.failures import Failure, Result, failures_of
+from orderproof.models.engines.running import play
 from orderproof.models.engines.swarm import Colony
 from orderproof.models.engines.task import Task
 from orderproof.models.errors import CannotJudge
@@ -82,16 +83,42 @@ def search(
     census.note_what_is_possible(subject, result.tally)
     if subject.is_bot:
         place_one_clean_order(subject)
-    with Workers(partial(_play, subject, wanted), jobs) as workers:
-        for _ in _turns(subject, wanted, result, workers.run_all, jobs):
-            if progress is not None:
-                progress(result)
+    try:
+        if rest := _after_the_first_wave(subject, wanted, result):
+            with Workers(partial(_play, subject, rest), jobs) as workers:
+                for _ in _turns(subject, rest, result, workers.run_all, jobs):
+                    if progress is not None:
+                        progress(result)
+    except (KeyboardInterrupt, CannotJudge) as error:
+        if not result.found:
+            raise
+        result.stopped_by = error
     if result.has_hung and not result.found:
         raise CannotJudge(
             "a method never returned, so the search could not go on. `bounded-retries` is waived: "
             "take it out of `waived` to see where"
         )
     return result
+
+
+def _after_the_first_wave(subject: Subject, wanted: Search, result: Result) -> Search | None:
+    """Plays that wave, and returns what is left to do. The seconds begin after its first run."""
+    stop_at, most_runs = math.inf, math.inf if wanted.runs is None else wanted.share(wanted.runs)
+    for done, run in enumerate(first_wave.runs(subject.focuses[0])):
+        if done >= most_runs or time.monotonic() >= stop_at:
+            if result.found:
+                return None
+            raise CannotJudge(first_wave.TOO_SHORT.format(done=f"{done} of {first_wave.RUNS} runs"))
+        world = play(subject, run, real=wanted.real, tally=result.tally)
+        stop_at = min(stop_at, time.monotonic() + (wanted.seconds or math.inf))
+        for failure in failures_of(world, real=wanted.real):
+            result.note(done - first_wave.RUNS, failure)
+        result.has_hung = world.hangs > 0
+        if result.has_hung or (result.found and wanted.stops_when_broken):
+            return None
+    if wanted.runs is not None:
+        return replace(wanted, runs=max(wanted.runs - first_wave.RUNS * wanted.shards, 0))
+    return replace(wanted, seconds=wanted.seconds and max(stop_at - time.monotonic(), 1e-9))
 
 
 def first_failure(
@@ -107,9 +134,9 @@ def first_failure(
     for engine, subject in product(engines, subjects):
         lane = replace(wanted, engine=engine, plan_alone=True, stops_when_broken=True)
         results.append(Result())
-        play = partial(map, partial(_play, subject, lane))
+        run_all = partial(map, partial(_play, subject, lane))
         start = 0 if subject is subjects[0] else _HEAD_START_STEPS
-        lanes.append((start, len(lanes), subject, _turns(subject, lane, results[-1], play, 1)))
+        lanes.append((start, len(lanes), subject, _turns(subject, lane, results[-1], run_all, 1)))
     while lanes and time.monotonic() < stop_at:
         _, number, subject, turns = heappop(lanes)
         result, is_on = results[number], next(turns, "over") != "over"

@@ -87,7 +87,7 @@ class Stage:
         self.history: list[Event] = []
         self.breaches: dict[str, Breach] = {}
         self.unjudged: CannotJudge | None = None
-        self.lacking: str | None = None  # a read that the mock refused, and a venue might not
+        self.lacking: str | None = None  # what the mock or the box refused, and the world might not
         self.clock = VirtualClock()
         venue_clock = _VenueClock(self.clock, config.venue_clock_seconds)
         self.dialect = dialect(venue_clock, config.quirks, config.page_size)

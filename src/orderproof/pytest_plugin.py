@@ -9,13 +9,13 @@ import math
 import os
 import secrets
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, groupby, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from orderproof.pytest_summary import TALLY, VIOLATIONS, Summary
+from orderproof.pytest_summary import NO_VERDICT, TALLY, VIOLATIONS, Summary
 from orderproof.shards import Shard
 
 if TYPE_CHECKING:
@@ -85,15 +85,16 @@ def pytest_report_header(config: pytest.Config) -> str:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
-    """A file that tests a bot imports it, and a bot may connect as it is imported."""
+    """A file that tests a bot imports it, and a bot may connect or write as it is imported."""
     source = collector.path.read_bytes() if isinstance(collector, pytest.Module) else b""
     if b"orderproof.models" not in source:
         return (yield)
     from orderproof.models import CannotJudge
-    from orderproof.models.subjects.children.guard import network_guard
+    from orderproof.models.subjects.children.importing import harmless_import
+    from orderproof.models.subjects.children.secrecy import Secrets
 
     try:
-        with network_guard():
+        with harmless_import(Secrets()):
             return (yield)
     except CannotJudge as error:
         return pytest.CollectReport(collector.nodeid, "failed", f"COULD NOT JUDGE: {error}", [])
@@ -139,8 +140,9 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
     from msgspec.structs import replace
 
     from orderproof.models import CannotJudge, Program, Subject
+    from orderproof.models.engines import first_wave
     from orderproof.models.search.searching import Search, search
-    from orderproof.reports.failure import FOLDER, describe_filed, file_failures
+    from orderproof.reports.failure import FOLDER, describe_filed, file_failures, kept
 
     config, node = request.config, request.node
     folder = config.rootpath / FOLDER
@@ -150,14 +152,13 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
         from orderproof.reports.program import file_convictions, shown_command
 
         more = f"-- {shown_command(program)}"
-        try:
-            searching = ProgramSearch(program, wanted)
-            filed = list(file_convictions(program, searching, more, folder))
-        except CannotJudge as error:
-            raise pytest.fail.Exception(f"COULD NOT JUDGE: {error}", pytrace=False) from None
-        report(searching.tally, filed, None, more)
+        searching = ProgramSearch(program, wanted)
+        report(searching.tally, file_convictions(program, searching, more, folder), None, more)
 
-    def report(tally: object, filed: list["Filed"], target: str | None, more: str = "") -> None:
+    def report(tally: object, found: Iterable["Filed"], target: str | None, more: str = "") -> None:
+        filed, stopped_by = kept(found)
+        if isinstance(stopped_by, KeyboardInterrupt):
+            request.session.shouldstop = "interrupted"
         node.user_properties.append((TALLY, {k: _plain(v) for k, v in vars(tally).items()}))
         if filed:
             node.user_properties.append((VIOLATIONS, [_to_take_home(each) for each in filed]))
@@ -165,7 +166,14 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
                 "\n\n".join(describe_filed(each, target, more) for each in filed), pytrace=False
             )
 
-    def run(
+    def run(*given: Any, **more: Any) -> None:
+        try:
+            run_one(*given, **more)
+        except CannotJudge as error:
+            node.user_properties.append((NO_VERDICT, str(error)))
+            raise pytest.fail.Exception(f"COULD NOT JUDGE: {error}", pytrace=False) from None
+
+    def run_one(
         subject: "Subject | Program", engine: "Engine", shard: int, shards: int, **more: Any
     ) -> None:
         runs, seconds = _budget(config, node.originalname)
@@ -180,20 +188,21 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
             runs //= BOT_SLOWDOWN
         if runs is not None and "model" in more:
             runs = -(-runs // len(subject.focuses))
+        if runs is not None:  # each of a suite's many tests begins with it
+            runs += first_wave.RUNS * shards
         database = str(folder / "examples") if config.option.fuzz_seed is None else None
         wanted = Search(
             engine, seed, runs, seconds, shard=shard, shards=shards, database=database, **more
         )
         if subject.is_bot and runs is None and seconds is None:
             wanted = replace(wanted, stops_when_broken=True)
-        try:
-            result = search(subject, wanted)
-        except CannotJudge as error:
-            raise pytest.fail.Exception(f"COULD NOT JUDGE: {error}", pytrace=False) from None
+        result = search(subject, wanted)
+        if isinstance(result.stopped_by, KeyboardInterrupt):
+            request.session.shouldstop = "interrupted"
         ours = subject == Subject(venue=subject.venue)
         target = None if ours else f"{os.path.relpath(node.path)}:{node.parent.name}"
         filed = file_failures(subject, result.failures, target, folder)
-        return report(result.tally, list(filed), target)
+        return report(result.tally, filed, target)
 
     return run
 

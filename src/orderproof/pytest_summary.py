@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from orderproof.models.tally import Tally
 
 REACH_NEEDS_RUNS = 9600
-TALLY, VIOLATIONS = "orderproof_tally", "orderproof_violations"  # properties of a test's report
+# Properties of a test's report.
+TALLY, VIOLATIONS, NO_VERDICT = "orderproof_tally", "orderproof_violations", "orderproof_no_verdict"
+_CANNOT_JUDGE = 2
 
 
 class Summary:
@@ -22,6 +24,7 @@ class Summary:
         self._violations: dict[str, dict[str, Any]] = {}
         self._tests: set[str] = set()
         self._fell_short = False
+        self._errors: list[str] = []  # of the tests that had no verdict
 
     def pytest_sessionstart(self) -> None:
         self._write_json("error")  # so that an earlier "passed" cannot be taken for this session's
@@ -34,12 +37,17 @@ class Summary:
                 self._tests.add(report.nodeid.partition("[")[0])
                 self._tally = self._tally or Tally()
                 self._tally.add(Tally(**value))
+            elif name == NO_VERDICT:
+                self._errors.append(str(value))
             elif name == VIOLATIONS and isinstance(value, list):
                 for violation in value:
                     self._keep(dict(violation))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._errors and len(self._errors) == session.testsfailed:
+            session.exitstatus = _CANNOT_JUDGE
         if self._tally is None:
+            self._write_json("error")
             return
         from orderproof.models.search import census
 
@@ -92,4 +100,5 @@ class Summary:
             "shard": option.fuzz_shard,
             "search": {"pytest": sorted(self._tests), "runs": option.fuzz_runs},
         }
+        content |= {"error": self._errors[0]} if self._errors else {}
         summary.write_json(Path(option.fuzz_json), content)

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from orderproof.mockex import BadMarket, market_named
+from orderproof.mockex import BadMarket, market_named, read_candles
 from orderproof.mockex.prices import candle_file
 
 FIRST = datetime(2026, 1, 12, 22, tzinfo=UTC)
@@ -112,3 +112,51 @@ def test_a_market_that_is_wrongly_named_is_refused_with_the_cause(words, cause):
 def test_a_start_that_the_file_does_not_have_is_refused(load, start, cause):
     with pytest.raises(BadMarket, match=cause):
         load(PLAIN, start)
+
+
+AS_SITES_SAVE_THEM = {
+    "investing.com": (
+        '\ufeff"Date","Price","Open","High","Low","Vol.","Change %"\n'
+        '"01/15/2024","1,004.5","1,002.5","1,005.5","1,001.5","","0.20%"\n'
+        '"01/14/2024","1,002.5","1,000.5","1,003.5","999.5","12.500K","-0.10%"\n'
+    ),
+    "investing.com, older": (
+        '"Date","Price","Open","High","Low","Vol.","Change %"\n'
+        '"Jan 15, 2024","1,004.5","1,002.5","1,005.5","1,001.5","-","0.20%"\n'
+        '"Jan 14, 2024","1,002.5","1,000.5","1,003.5","999.5","1.25M","-0.10%"\n'
+    ),
+    "MetaTrader, no header": (
+        "2020.09.08;00:00:00;1000.5;1003.5;999.5;1002.5;7\n"
+        "2020.09.08;00:01:00;1002.5;1005.5;1001.5;1004.5;9\n"
+    ),
+    "MetaTrader 4": (
+        "2020.09.08,00:00,1000.5,1003.5,999.5,1002.5,7\r\n"
+        "2020.09.08,00:01,1002.5,1005.5,1001.5,1004.5,9\r\n"
+    ),
+    "MetaTrader 5, from a chart": (
+        "2020.09.08 00:00,1000.5,1003.5,999.5,1002.5,7,0\n"
+        "2020.09.08 00:01,1002.5,1005.5,1001.5,1004.5,9,0\n"
+    ),
+    "MetaTrader 5": (
+        "<DATE>\t<TIME>\t<OPEN>\t<HIGH>\t<LOW>\t<CLOSE>\t<TICKVOL>\t<VOL>\t<SPREAD>\n"
+        "2020.09.08\t00:00:00\t1000.5\t1003.5\t999.5\t1002.5\t7\t0\t2\n"
+        "2020.09.08\t00:01:00\t1002.5\t1005.5\t1001.5\t1004.5\t9\t0\t2\n"
+    ),
+    "digits alone": (
+        "<TICKER>,<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>,<VOL>\n"
+        "EURUSD,20200908,000000,1000.5,1003.5,999.5,1002.5,7\n"
+        "EURUSD,20200908,000100,1002.5,1005.5,1001.5,1004.5,9\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("source", AS_SITES_SAVE_THEM)
+def test_candles_are_read_as_sites_and_terminals_save_them(tmp_path, source):
+    (tmp_path / "c.csv").write_text(AS_SITES_SAVE_THEM[source], newline="")
+    file = read_candles(tmp_path / "c.csv")
+    assert list(zip(*file.prices, strict=True)) == [
+        (1000.5, 1003.5, 999.5, 1002.5),
+        (1002.5, 1005.5, 1001.5, 1004.5),
+    ]
+    assert file.seconds == (86_400 if "investing" in source else 60)
+    assert file.volumes[0] in (7, 12_500, 1_250_000)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from orderproof.models import Subject, World
-from orderproof.models.engines import plan
+from orderproof.models.engines import first_wave, plan
 from orderproof.models.engines.scenarios import SCENARIOS
 from orderproof.models.search.searching import Search, search
 
@@ -48,9 +48,11 @@ def test_the_shards_of_the_plan_make_the_runs_of_the_whole_and_each_once(
     (first, its_runs), (second, other_runs) = (
         runs_of(Search("plan", 1, shard=shard, shards=2)) for shard in range(2)
     )
-    assert its_runs and other_runs and sorted(its_runs + other_runs) == sorted(all_runs)
+    wave = slice(first_wave.RUNS)  # with which each begins
+    assert its_runs[wave] == other_runs[wave] and len(other_runs) > first_wave.RUNS
+    assert sorted(its_runs + other_runs) == sorted(all_runs + all_runs[wave])
     first.add(second)
-    assert first == whole and whole.plan_done == whole.plan_total
+    assert first.plan_done == first.plan_total == whole.plan_done == whole.plan_total
 
 
 def test_by_default_a_fixed_number_of_swarm_runs_comes_with_the_whole_plan(

@@ -7,6 +7,7 @@ import pytest
 
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, World
+from orderproof.models.engines import first_wave
 from orderproof.models.engines.running import Run, play
 from orderproof.models.search.searching import Search, search
 from orderproof.models.world import story
@@ -96,4 +97,5 @@ def test_shards_of_the_swarm_share_its_runs_and_repeat_none_of_each_others(monke
     for shard in range(2):
         played.append(set())
         runs.append(search(Subject(), Search("swarm", 5, 151, shard=shard, shards=2)).tally.runs)
-    assert runs == [76, 75] and all(played) and not played[0] & played[1]
+    assert runs == [76, 75] and all(played)
+    assert len(played[0] & played[1]) == first_wave.RUNS  # with which each begins

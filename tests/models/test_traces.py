@@ -54,7 +54,7 @@ def with_step(step):
         (lambda text: "[]", "no .orderproof_trace"),
         (lambda text: "[" * 500_000, "nested too deep"),
         (lambda text: text + " " * 2**20, "too large"),
-        (lambda text: text.replace('trace": 3', 'trace": 4'), "newer"),
+        (lambda text: text.replace('trace": ', 'trace": 9'), "newer"),
         (lambda text: text.replace('"real"', '"real": true, "real"'), "twice"),
         (with_step({"step": "eval"}), "eval"),
         (with_step({"step": "poll", "staus": []}), "staus"),

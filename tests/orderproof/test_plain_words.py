@@ -76,7 +76,7 @@ def test_a_file_with_no_adapter_or_several_is_told_what_to_do(run, tmp_path, sou
 
 
 def test_what_was_not_checked_is_counted_and_listed_on_request(run):
-    short, long = (run("orderproof", "fuzz", "--runs=2", *v).stdout for v in ((), ("-v",)))
+    short, long = (run("orderproof", "fuzz", "--runs=8", *v).stdout for v in ((), ("-v",)))
     assert "faults that never fired (" in short and "lost_journal" not in short
     assert "lost_journal" in long and "one-order-per-request" in long
 

@@ -57,5 +57,5 @@ def test_a_budget_that_makes_no_sense_is_refused(fuzz, options):
 
 def test_the_budget_in_the_ini_file_is_the_default_and_the_option_overrides_it(fuzz):
     options = "-o", "fuzz_runs=53", "-k", "test_plan"
-    assert summary(fuzz(*options)).startswith("48 runs")
-    assert summary(fuzz(*options, "--fuzz-runs=106")).startswith("96 runs")
+    assert summary(fuzz(*options)).startswith("60 runs")  # with two shards' first waves
+    assert summary(fuzz(*options, "--fuzz-runs=106")).startswith("108 runs")

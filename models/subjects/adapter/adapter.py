@@ -6,6 +6,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar
 
+from orderproof.fault_injection.box.limits import MOST_MEMORY_MIB, MOST_WRITTEN_MIB
+
 
 @dataclass(frozen=True)
 class Env:
@@ -45,7 +47,9 @@ class Adapter:
     sides: ClassVar[Sequence[str]] = ("buy", "sell")
     pays_fees: ClassVar[bool] = True  # as the venue takes them by default, on Binance in the coin
     late_arrivals: ClassVar[bool] = False  # also meet requests that land beyond the stated bounds
-    # Why it may run where the operating system cannot cut it off from the network.
+    most_memory_mib: ClassVar[int] = MOST_MEMORY_MIB
+    most_written_mib: ClassVar[int] = MOST_WRITTEN_MIB
+    # Why it may run where the operating system cannot cut it off from the network and the files.
     without_os_sandbox: ClassVar[str] = ""
 
     def start(self, env: Env) -> Any:

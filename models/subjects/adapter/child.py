@@ -1,4 +1,4 @@
-"""The bot's side: sandboxed first, put on virtual time second, and only then imported."""
+"""The bot's side: boxed first, put on virtual time second, and only then imported."""
 
 import asyncio
 import builtins
@@ -12,50 +12,73 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import redirect_stdout
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from orderproof.fault_injection.box import sandbox
+from orderproof.fault_injection.box.files import OWN_FOLDER
+from orderproof.fault_injection.box.limits import NoBox, Runaway
 from orderproof.fault_injection.box.time_warp import TimeWarp
 from orderproof.models.belief import Belief
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.adapter import real_names
 from orderproof.models.subjects.adapter.adapter import Adapter, Env, Request
+from orderproof.models.subjects.adapter.box import run_in_a_box
 from orderproof.models.subjects.adapter.real_names import HOST
 from orderproof.models.subjects.children.call_sites import call_site, stack_site
 from orderproof.models.subjects.children.channel import Channel
-from orderproof.models.subjects.children.fork_server import Preloaded
+from orderproof.models.subjects.children.fork_server import Preloaded, Serve
 from orderproof.models.subjects.children.guard import guard_from_now_on
 from orderproof.models.subjects.children.importing import find_in, load_file
 
-_PORT_IN_THE_SANDBOX = 8400
+_PORT_IN_THE_BOX = 8400
 _METHODS = ("start", "submit", "cancel", "poll", "belief")
 
 
 def preload(
-    file: str, name: str, may_go_without_sandbox: bool, domains: list[str], tls_ports: list[int]
-) -> Preloaded:
-    port = _PORT_IN_THE_SANDBOX
+    serve: Serve,
+    file: str,
+    name: str,
+    may_go_without_a_box: bool,
+    limits: list[int],
+    domains: list[str],
+    tls_ports: list[int],
+) -> None:
+    def load(line: socket.socket | None = None, imported: Callable[[], object] = bool) -> Preloaded:
+        first_port = _PORT_IN_THE_BOX if line else 0
+        listeners = [socket.create_server((HOST, each), backlog=1024) for each in (first_port, 0)]
+        real_names.keep_lookups_in_python()
+        warp = TimeWarp()
+        _seed(0)
+        _print_to(os.devnull)
+        adapter = find_in(load_file(Path(file), is_in_the_box=line is not None), name)
+        imported()
+        ports = [each.getsockname()[1] for each in listeners]
+        life = partial(_Life, adapter, warp, ports, domains, tls_ports)
+        return (
+            Preloaded(life, [*listeners, line], OWN_FOLDER) if line else Preloaded(life, listeners)
+        )
+
     try:
-        sandbox.cut_off()
-    except OSError as error:
-        if not may_go_without_sandbox:
+        run_in_a_box(lambda *given: serve(partial(load, *given)), *limits)
+    except Runaway as error:
+        raise CannotJudge(f"the bot was stopped while it was imported, as {error}") from None
+    except NoBox as error:
+        if not may_go_without_a_box:
             raise CannotJudge(
-                f"this system cannot cut the bot off from the network ({error}), and a bot may "
-                "hold live keys. Run it on Linux with user namespaces; or, where it has no way "
-                f'to a venue anyhow, set `without_os_sandbox = "<why>"` in {name}'
+                f"this system cannot cut the bot off from the network and your files ({error}), "
+                "and a bot may hold live keys. `orderproof doctor` says what to do. Or, where it "
+                f'has no way to a venue anyhow, set `without_os_sandbox = "<why>"` in {name}'
             ) from None
-        port = 0
-    listeners = [socket.create_server((HOST, each), backlog=1024) for each in (port, 0)]
-    real_names.keep_lookups_in_python()
-    warp = TimeWarp()
-    _seed(0)
-    with redirect_stdout(sys.stderr):
-        adapter = find_in(load_file(Path(file)), name)
-    ports = [each.getsockname()[1] for each in listeners]
-    return partial(_Life, adapter, warp, ports, domains, tls_ports), listeners
+        serve(load)
+
+
+def _print_to(path: Path | str) -> None:
+    output = os.open(path, os.O_WRONLY | os.O_APPEND)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.close(output)
 
 
 def _seed(life: int) -> None:
@@ -97,7 +120,7 @@ class _Life:
             try:
                 result = getattr(self, f"_{method}")(*arguments)
             except (Exception, asyncio.CancelledError) as raised:
-                error = f"{type(raised).__name__}: {raised}"[:300], _users_traceback(raised)
+                error = f"{type(raised).__name__}: {raised}"[:4000], _users_traceback(raised)
             is_busy = threading.active_count() > 1 or bool(
                 self._loop and asyncio.all_tasks(self._loop)
             )
@@ -107,9 +130,10 @@ class _Life:
         env.dir.mkdir(exist_ok=True)
         scratch.mkdir()
         os.chdir(scratch)  # a relative path must reach neither the next life nor the user's files
-        output = os.open(prints or os.devnull, os.O_WRONLY | os.O_APPEND)
-        os.dup2(output, 1)
-        os.dup2(output, 2)
+        if prints:
+            _print_to(prints)
+        os.dup2(os.pipe()[0], 0)  # an input that stays open, as a server's does
+        sys.stdin = open(0, closefd=False)  # noqa: SIM115
         if prints and isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(line_buffering=True)
         _seed(life)

@@ -5,6 +5,7 @@ import math
 import select
 import shutil
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,25 @@ from orderproof.models.errors import BotError, CannotJudge
 from orderproof.models.focus import Focus
 from orderproof.models.history import Origin, Printed
 from orderproof.models.subjects.adapter.adapter import Adapter, Env
+from orderproof.models.subjects.adapter.box import KeeperLine
 from orderproof.models.subjects.adapter.prints import Prints
 from orderproof.models.subjects.adapter.real_names import HOST
 from orderproof.models.subjects.adapter.switchboard import Switchboard
 from orderproof.models.subjects.children.channel import Channel
-from orderproof.models.subjects.children.fork_server import fork_server_for
+from orderproof.models.subjects.children.fork_server import ForkServer, fork_server_for
+from orderproof.models.subjects.children.secrecy import Secrets
 from orderproof.models.world.driver import Driver
+from orderproof.printing import printable
 
 PATIENCE_SECONDS = 30  # of real time
 _UNANNOUNCED_SECONDS = 0.25  # native code and subprocesses call without saying that they wait
 _MOST_FUTILE_WAITS = 2000
 _PRELOAD = "orderproof.models.subjects.adapter.child:preload"
+
+
+@cache
+def _keeper_and_secrets_of(forks: ForkServer) -> tuple[KeeperLine | None, Secrets]:
+    return KeeperLine(forks.sockets[2]) if len(forks.sockets) > 2 else None, Secrets()
 
 
 class BotHost:
@@ -37,11 +46,15 @@ class BotHost:
         self._focus = focus
         where = inspect.getfile(adapter), adapter.__qualname__, bool(adapter.without_os_sandbox)
         names = tuple(driver.stage.dialect.hosts), TLS_PORTS
-        self._forks = fork_server_for(_PRELOAD, *where, *names)
-        self._url = f"http://{HOST}:{self._forks.listeners[0].getsockname()[1]}"
-        self._board = Switchboard(driver, *self._forks.listeners)
+        limits = adapter.most_memory_mib, adapter.most_written_mib
+        self._forks = fork_server_for(_PRELOAD, *where, limits, *names)
+        listeners = self._forks.sockets[:2]
+        self._url = f"http://{HOST}:{listeners[0].getsockname()[1]}"
+        self._board = Switchboard(driver, *listeners)
+        self._keeper, self._secrets = _keeper_and_secrets_of(self._forks)
+        self._secrets.keep_readable(driver.stage.dialect.instruments)
         self._root = Path(tempfile.mkdtemp(dir=self._forks.folder))
-        self._prints = Prints(self._root / "prints") if hears_prints else None
+        self._prints = Prints(self._root / "prints", self._secrets) if hears_prints else None
         self._child: tuple[Channel, int] | None = None
         self._life: Life
         self._lives = 0
@@ -59,9 +72,9 @@ class BotHost:
         self._life, self._lives = life, self._lives + 1
         self._child = self._forks.fork()
         self._child[0].receive()
-        env = Env(self._url, KEY, SECRET, self._root / "state")
-        scratch = self._root / f"life-{self._lives}"
-        self.invoke("start", env, scratch, self._lives, self._prints and self._prints.path)
+        root = self._forks.childrens_folder / self._root.name
+        env, scratch = Env(self._url, KEY, SECRET, root / "state"), root / f"life-{self._lives}"
+        self.invoke("start", env, scratch, self._lives, self._prints and root / "prints")
 
     def invoke(self, method: str, *arguments: object, **keywords: object) -> Any:
         driver = self._driver
@@ -76,6 +89,8 @@ class BotHost:
         answer: object = (method, arguments, may_tear)
         while True:
             message, answer = self._ask(answer), None
+            if self._prints or message[0] == "done":
+                self._hear_the_box()
             for line in self._prints.new_lines() if self._prints else ():
                 driver.stage.emit(Printed(driver.clock.now, line))
             match message:
@@ -83,7 +98,8 @@ class BotHost:
                     self.is_busy = is_busy
                     self._serve()  # what it sent without waiting for an answer
                     if error is not None:
-                        raise BotError(*error)
+                        summary, traceback = map(self._secrets.hide, error)
+                        raise BotError(summary[:300], traceback)
                     return result
                 case ("trust",):
                     answer = self._board.answer_to_real_names()
@@ -110,6 +126,20 @@ class BotHost:
         self.stop(power_cut=False)
         self._board.close()
         shutil.rmtree(self._root)
+        if self._keeper:
+            self._keeper.end_the_run()
+
+    def _hear_the_box(self) -> None:
+        if self._keeper is None:
+            return
+        news, stage = self._keeper.news(), self._driver.stage
+        self._secrets.known |= news.secrets
+        if news.stopped_as:
+            stage.cannot_judge(f"the bot was stopped, as {news.stopped_as}")
+        for each in sorted(news.refused_writes):
+            why = printable(f"the box refused its write to {each}")
+            stage.lacking = stage.lacking or why
+            stage.tally.caveats.add(why)
 
     def _ask(self, answer: object) -> Any:
         assert self._child is not None
@@ -127,6 +157,7 @@ class BotHost:
 
     def _give_up(self, why: str, *, hangs: bool) -> Any:
         driver = self._driver
+        self._hear_the_box()
         if driver.scheduler.current is None:
             raise BotError(why, why)
         if hangs:

@@ -9,9 +9,9 @@ _LONGEST_LINE = 500
 
 
 class Prints:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, secrets: Secrets) -> None:
         self.path = path
-        self._secrets = Secrets()
+        self._secrets = secrets
         self._read_to = 0
         path.touch()
 
@@ -22,4 +22,4 @@ class Prints:
         text = text[: text.rfind(b"\n") + 1]  # half of a key would not be known for one
         self._read_to += len(text)
         lines = text.decode(errors="replace").splitlines()
-        return [self._secrets.hide(each)[:_LONGEST_LINE] for each in lines if each.strip()]
+        return [each[:_LONGEST_LINE] for each in self._secrets.hide_lines(lines) if each.strip()]

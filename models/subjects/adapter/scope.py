@@ -84,6 +84,9 @@ def check_declarations(adapter: type[Adapter], invariants: Collection[str]) -> N
         raise CannotJudge(f"{name} names {min(unknown)!r}, which is not an invariant")
     if not adapter.sides or set(adapter.sides) - {"buy", "sell"}:
         raise CannotJudge(f"{name}.sides must hold 'buy', 'sell' or both")
+    for field in ("most_memory_mib", "most_written_mib"):
+        if type(limit := getattr(adapter, field)) is not int or not 0 < limit < 2**30:
+            raise CannotJudge(f"{name}.{field} must be a whole number above 0")
     for amount in (*adapter.prices, *adapter.quantities):
         try:
             parse_amount(amount)

@@ -16,7 +16,7 @@ def call_site() -> tuple[str, str | None, FrameType | None]:
     for frames in _stacks():
         entry: FrameType | None = None
         for frame in frames:
-            if _is_users(frame.f_code.co_filename, frame.f_globals.get("__name__", "")):
+            if is_users(frame.f_code.co_filename, frame.f_globals.get("__name__", "")):
                 place = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
                 library = entry.f_globals.get("__name__", "").partition(".")[0] if entry else None
                 return place, library, entry
@@ -31,7 +31,7 @@ def stack_site() -> int:
             frame.f_lineno or 0
             for frames in _stacks()
             for frame in frames
-            if _is_users(frame.f_code.co_filename, frame.f_globals.get("__name__", ""))
+            if is_users(frame.f_code.co_filename, frame.f_globals.get("__name__", ""))
         )
     )
 
@@ -56,7 +56,7 @@ def _awaited(coroutine: Any) -> Iterator[FrameType]:
 
 
 @cache
-def _is_users(file: str, module: str) -> bool:
+def is_users(file: str, module: str) -> bool:
     if file.startswith(("<", _STANDARD)) or module.partition(".")[0] == "orderproof":
         return False
     return "site-packages" not in file and "dist-packages" not in file

@@ -13,10 +13,13 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 import multiprocess
 
@@ -24,16 +27,23 @@ from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.children.channel import Channel
 
 LifeMain = Callable[[Channel], object]
-Preloaded = tuple[LifeMain, list[socket.socket]]  # and sockets for the harness to listen on
 
-_MEMORY = "/dev/shm"
+
+class Preloaded(NamedTuple):
+    life_main: LifeMain
+    sockets: Sequence[socket.socket] = ()  # for the harness
+    folder: Path | None = None  # in a box, where the runs' files go
+
+
+Serve = Callable[[Callable[[], Preloaded]], None]
+
 _FORK, _KILL = b"f", b"k"
 _DIED = b'{"error": "the child process died as it started"}\n'
 _servers: dict[tuple[object, ...], "ForkServer"] = {}
 
 
 def fork_server_for(preload: str, *arguments: object) -> "ForkServer":
-    """`preload` is `module:function`; it returns what each child runs."""
+    """`preload` is `module:function`; it is called with a `Serve`, and then the arguments."""
     key = (os.getpid(), preload, *arguments)
     if key not in _servers:
         _servers[key] = ForkServer(preload, arguments)
@@ -42,7 +52,7 @@ def fork_server_for(preload: str, *arguments: object) -> "ForkServer":
 
 class ForkServer:
     def __init__(self, preload: str, arguments: tuple[object, ...]) -> None:
-        self.listeners: list[socket.socket] = []
+        self.sockets: list[socket.socket] = []
         self._control, theirs = socket.socketpair()
         setup = json.dumps([theirs.fileno(), sys.path, preload, arguments])
         with theirs:
@@ -57,14 +67,16 @@ class ForkServer:
         multiprocessing.util.Finalize(None, self.close, exitpriority=0)
         line, descriptors = b"", list[int]()
         while not line.endswith(b"\n"):
-            more, passed, _, _ = socket.recv_fds(self._control, 65536, 2)
+            more, passed, _, _ = socket.recv_fds(self._control, 65536, 4)
             line, descriptors = line + (more or _DIED), descriptors + passed
         greeting = json.loads(line)
-        self.listeners = [socket.socket(fileno=each) for each in descriptors]
         if "error" in greeting:
             self.close()
             raise CannotJudge(greeting["error"])
-        self.folder = Path(greeting["folder"])
+        self.sockets = [socket.socket(fileno=each) for each in descriptors[1:]]
+        self.childrens_folder = self.folder = Path(greeting["folder"])
+        if greeting["is_boxed"]:
+            self.folder = Path(f"/proc/self/fd/{descriptors[0]}")
 
     def fork(self) -> tuple[Channel, int]:
         """A new child: the way to talk to it, and its process ID."""
@@ -84,8 +96,8 @@ class ForkServer:
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)  # forked workers may hold copies of it
         self._control.close()
-        for listener in self.listeners:
-            listener.close()
+        for each in self.sockets:
+            each.close()
         self._process.wait()
 
 
@@ -95,20 +107,30 @@ def main() -> None:
     module, _, function = preload.partition(":")
     with socket.socket(fileno=descriptor) as control, suppress(ConnectionError):
         control.set_inheritable(False)
-        try:
-            life_main, listeners = getattr(import_module(module), function)(*arguments)
-        except CannotJudge as error:
-            control.sendall(json.dumps({"error": str(error)}).encode() + b"\n")
-            return
-        # A kill loses nothing that a bot has written, so its syncs need cost nothing either.
-        in_memory = listeners and "TMPDIR" not in os.environ and os.access(_MEMORY, os.W_OK)
-        parent = _MEMORY if in_memory else None
+        with _errors_sent_to(control):
+            getattr(import_module(module), function)(partial(_load_and_serve, control), *arguments)
+
+
+@contextmanager
+def _errors_sent_to(control: socket.socket) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        said = str(error) if isinstance(error, CannotJudge) else traceback.format_exc()
+        control.sendall(json.dumps({"error": said}).encode() + b"\n")
+
+
+def _load_and_serve(control: socket.socket, load: Callable[[], Preloaded]) -> None:
+    with _errors_sent_to(control):
+        life_main, sockets, parent = load()
         # Named here, since a bot's process has its randomness fixed.
         with tempfile.TemporaryDirectory(prefix=f"orderproof-{os.getpid()}-", dir=parent) as folder:
-            greeting = json.dumps({"folder": folder}).encode() + b"\n"
-            socket.send_fds(control, [greeting], [each.fileno() for each in listeners])
-            for listener in listeners:
-                listener.close()
+            greeting = json.dumps({"folder": folder, "is_boxed": parent is not None})
+            opened = os.open(folder, os.O_RDONLY)
+            passed = [opened, *(each.detach() for each in sockets)]
+            socket.send_fds(control, [greeting.encode() + b"\n"], passed)
+            for each in passed:
+                os.close(each)
             gc.freeze()  # or each child's first collection would copy every page
             _serve(control, life_main)
 

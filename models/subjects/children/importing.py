@@ -1,18 +1,22 @@
-"""Imports a user's file, with the network out of reach."""
+"""Imports a user's file, with the network and the user's other files out of reach."""
 
 import hashlib
 import importlib.util
 import os
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
-from functools import reduce
+from functools import partial, reduce
 from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.children.guard import network_guard
+from orderproof.models.subjects.children.secrecy import Secrets
+from orderproof.models.subjects.children.shadow import writes_in_a_shadow
 
 _loaded: dict[Path, ModuleType] = {}
 
@@ -35,7 +39,23 @@ def find_in(module: ModuleType, name: str) -> type:
     return found
 
 
-def load_file(path: Path) -> ModuleType:
+@contextmanager
+def harmless_import(secrets: Secrets) -> Iterator[None]:
+    """Outside the box: no connection is made, no file is changed, and no key is printed."""
+    nowhere = open(os.devnull, "w")  # noqa: SIM115 - a log handler may keep it
+    with (
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+        writes_in_a_shadow(secrets.learn_from_file),
+        network_guard(),
+    ):
+        yield
+
+
+def load_file(path: Path, *, is_in_the_box: bool = False) -> ModuleType:
+    secrets = Secrets()
+    secrets.learn_from_file(str(path))
+    guard = network_guard if is_in_the_box else partial(harmless_import, secrets)
     path = path.resolve()
     name = f"_orderproof_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
     if path in _loaded:
@@ -43,7 +63,7 @@ def load_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise CannotJudge(f"there is no file {path}")
     if (path.parent / "__init__.py").exists():
-        with network_guard():
+        with guard():
             name = f"{_import_its_package(path)}.{name}"
     # As if it were run from its folder: its own imports must work.
     for folder in (str(Path.cwd()), str(path.parent)):
@@ -53,7 +73,7 @@ def load_file(path: Path) -> ModuleType:
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
-        with network_guard():
+        with guard():
             spec.loader.exec_module(module)
     except CannotJudge as error:
         del sys.modules[name]
@@ -64,7 +84,7 @@ def load_file(path: Path) -> ModuleType:
         del sys.modules[name]
         frames = traceback.extract_tb(error.__traceback__)
         where = "".join(f", line {f.lineno}" for f in frames[::-1] if f.filename == str(path))
-        raise CannotJudge(f"importing {path}{where} raised {error!r}") from error
+        raise CannotJudge(f"importing {path}{where} raised {secrets.hide(repr(error))}") from None
     _loaded[path] = module
     return module
 

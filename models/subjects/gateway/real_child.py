@@ -13,15 +13,18 @@ from orderproof.gateway.calls.transport import HttpTransport
 from orderproof.gateway.ports import HttpReply, HttpRequest
 from orderproof.gateway.store.folder import Folder
 from orderproof.models.subjects.children.channel import Channel
-from orderproof.models.subjects.children.fork_server import Preloaded
+from orderproof.models.subjects.children.fork_server import Preloaded, Serve
 from orderproof.models.subjects.children.importing import find_in, load_file
 from orderproof.models.subjects.gateway.callbacks import callbacks
 
 _REAL_TIMEOUT_SECONDS = 60  # the parent hangs up when the virtual timeout is over
 
 
-def preload(file: str | None, name: str) -> Preloaded:
-    return partial(_live, find_in(load_file(Path(file)), name) if file else Gateway), []
+def preload(serve: Serve, file: str | None, name: str) -> None:
+    def load() -> Preloaded:
+        return Preloaded(partial(_live, find_in(load_file(Path(file)), name) if file else Gateway))
+
+    serve(load)
 
 
 def _live(code: type[Gateway], channel: Channel) -> None:

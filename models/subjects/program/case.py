@@ -59,6 +59,7 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     foreign_orders: bool = False
     quirks: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
     stretch: Annotated[int, Meta(ge=1, le=10)] = 1  # times the usual length
+    other_hosts_answer: bool = False  # from the first trouble on
 
     @property
     def plain(self) -> "Case":
@@ -71,7 +72,7 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 _Text = Annotated[str, Meta(max_length=2000)]
 
 
-class Declared(Struct, frozen=True, forbid_unknown_fields=True):
+class Declared(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Those of a program's settings that name no command and no file."""
 
     venue: _Text
@@ -80,6 +81,13 @@ class Declared(Struct, frozen=True, forbid_unknown_fields=True):
     balances: dict[_Text, _Text]
     minutes: float
     stop_within_seconds: float | None
+    market_from: _Text | None = None
+    real_time: bool = False
+    terminal: bool = False
+    # Its limits, where they are not the usual ones.
+    most_busy_seconds: float | None = None
+    most_memory_mib: int | None = None
+    most_written_mib: int | None = None
     needs: list[_Text] = []  # the other settings that it had
 
 

@@ -1,7 +1,7 @@
 """The run with no fault, which shows that a program starts and trades, or else why not."""
 
+import re
 from collections.abc import Collection
-from pathlib import Path
 
 from orderproof.mockex import DIALECTS
 from orderproof.models.errors import CannotJudge
@@ -9,6 +9,7 @@ from orderproof.models.subjects.program.case import Case
 from orderproof.models.subjects.program.jury import MARKETS, lacking_in
 from orderproof.models.subjects.program.record import Called, Printed, Record
 from orderproof.models.subjects.program.runs import Runs
+from orderproof.models.subjects.program.setting import Setting
 from orderproof.printing import printable
 
 _LAST_LINES = 15
@@ -25,23 +26,20 @@ def first_run(runs: Runs, seed: int, markets: tuple[str, ...]) -> Record:
     tried = []
     for market in markets:
         record = runs.one(Case(market, seed))
-        if bundles := set(map(Path, record.bundles)) - runs.setting.bundles:
-            runs.learn(bundles=runs.setting.bundles | bundles)
-            runs.forget(record.case)
-            record = runs.one(Case(market, seed))
         tried.append(market)
         status = record.exits[0].code if record.exits else None
         if record.has_traded:
             traded = {each.terms.symbol for each in record.placements if each.made and each.terms}
             runs.learn(traded=tuple(sorted(traded)), ends_by_itself=status == 0)
-            runs.setting.prepare_prices(record.case)
+            runs.setting.prepare_prices(record)
             return record
         if status or not any(record.of(Called)) or record.unlisted:
             break  # another market would not help
-    raise CannotJudge("\n".join(_why_it_never_traded(record, tried, runs.program.settings.minutes)))
+    raise CannotJudge("\n".join(_why_it_never_traded(record, tried, runs.setting)))
 
 
-def _why_it_never_traded(record: Record, markets: list[str], minutes: float) -> list[str]:
+def _why_it_never_traded(record: Record, markets: list[str], setting: Setting) -> list[str]:
+    minutes = setting.program.settings.minutes
     calls, exits = list(record.of(Called)), record.exits
     lines = ["the program placed no order, so there is nothing to judge."]
     if exits:
@@ -49,6 +47,8 @@ def _why_it_never_traded(record: Record, markets: list[str], minutes: float) -> 
             f"It ended with exit status {exits[0].code} after {exits[0].at:.0f} s and "
             f"{len(calls):,} calls."
         )
+    elif not calls:
+        lines.append(f"It made no call to the venue in {minutes:g} minutes.")
     else:
         lines.append(
             f"It made {len(calls):,} calls in {minutes:g} minutes. "
@@ -60,6 +60,10 @@ def _why_it_never_traded(record: Record, markets: list[str], minutes: float) -> 
         "The venue refused its orders": refusals[-1:],
         "It asked for symbols that the mock does not list; add them with --symbol": record.unlisted,
         "It asked for hosts that the box does not have": record.other_hosts,
+        "It tried addresses that the box does not have, perhaps of a proxy or a database": (
+            record.other_addresses
+        ),
+        "The box refused its writes to": record.refused_writes,
         "Those hosts go with another --venue": [
             venue
             for venue, dialect in DIALECTS.items()
@@ -71,6 +75,12 @@ def _why_it_never_traded(record: Record, markets: list[str], minutes: float) -> 
         if some:
             lines.append(printable(f"{what}: {', '.join(sorted(some))}"))
     lines += [f"{each[0].upper()}{each[1:]}." for each in list(lacking_in(record))[:10]]
+    if (seconds := setting.candles_last_seconds) < record.seconds:
+        lines.append(f"Your candles ran out after {seconds / 60:g} minutes.")
+    if record.waits_for_input:
+        lines.append("It waits for input. Give it that in the command: sh -c 'echo yes | ...'")
+    if exits and not setting.program.settings.terminal and _speaks_of_a_terminal(record):
+        lines.append("If it needs a terminal, add --terminal.")
     if record.distrusted:
         lines.append(
             "It refused the box's certificate. "
@@ -79,3 +89,8 @@ def _why_it_never_traded(record: Record, markets: list[str], minutes: float) -> 
     if printed := list(record.of(Printed))[-_LAST_LINES:]:
         lines += "Its last output:", *(f"  | {printable(each.text)}" for each in printed)
     return lines
+
+
+def _speaks_of_a_terminal(record: Record) -> bool:
+    words = re.compile(r"(?i)\btty|terminal|curses|termios|ioctl|cbreak")
+    return any(words.search(each.text) for each in record.of(Printed))

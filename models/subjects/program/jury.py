@@ -19,6 +19,10 @@ _LONGER = 3
 _REPLAYS = 2
 
 
+class RestsOnTheBox(CannotJudge):
+    """Outside the box, the program might have done right."""
+
+
 class Conviction(NamedTuple):
     finding: Finding
     record: Record
@@ -62,7 +66,28 @@ class Jury:
         while smaller := self._first_to_show(name, _smaller(conviction.record.case)):
             conviction = smaller
         _check_that_it_could_have_known(conviction)
+        self.check_that_the_box_is_not_the_cause(conviction)
         return conviction
+
+    def check_that_the_box_is_not_the_cause(self, conviction: Conviction) -> None:
+        """What the box also refuses with no fault, the program has shown that it can do without."""
+        finding, record, usual = conviction
+        causes = [f"a write to {each}" for each in sorted(record.refused_writes)]
+        causes += sorted(record.other_addresses - usual.other_addresses)
+        if record.distrusted and not usual.distrusted:
+            causes.append("a certificate that the program would trust")
+        if record.other_hosts and not causes:
+            answered = replace(record.case, other_hosts_answer=True)
+            if not self._first_to_show(finding.rule.name, [answered] * _REPLAYS):
+                causes = sorted(record.other_hosts)
+        if causes:
+            raise RestsOnTheBox(
+                printable(
+                    f"one run broke {finding.rule.name} ({finding.message}), but the cause may be "
+                    f"that the box refused {', '.join(causes[:3])}. Have the program do without "
+                    "that, and search again"
+                )
+            )
 
     def _first_to_show(self, name: str, cases: Iterable[Case]) -> Conviction | None:
         other_rules = [each for each in rules.RULES if each != name]

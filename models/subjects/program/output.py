@@ -2,21 +2,27 @@
 
 import os
 import re
+import termios
 from collections.abc import Callable
 
-from orderproof.fault_injection.box.processes import Runaway
+from orderproof.fault_injection.box.limits import Runaway
 from orderproof.models.subjects.program.record import Entry, Printed
 
 MOST_BYTES = 32 * 1024 * 1024  # in one run
 MOST_LINES = 200_000
 _LONGEST_LINE = 4000
-_COLORS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ROWS_AND_COLUMNS = 50, 200
+_COLORS = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|[()].|[=>78])")  # and moves of the cursor
 
 
 class Output:
-    def __init__(self, entries: list[Entry], now: Callable[[], float]) -> None:
+    def __init__(
+        self, entries: list[Entry], now: Callable[[], float], *, terminal: bool = False
+    ) -> None:
         self._entries, self._now = entries, now
-        self._end, self.theirs = os.pipe()
+        self._end, self.theirs = os.openpty() if terminal else os.pipe()
+        if terminal:
+            termios.tcsetwinsize(self.theirs, _ROWS_AND_COLUMNS)
         os.set_blocking(self._end, False)
         self._unfinished, self._bytes, self._lines = b"", 0, 0
 

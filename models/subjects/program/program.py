@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
+from orderproof.fault_injection.box.limits import MOST_MEMORY_MIB, MOST_WRITTEN_MIB
 from orderproof.mockex import DIALECTS, PATHS
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.program.rules import RULES
@@ -18,6 +20,7 @@ CONFIG_FILE = "orderproof.toml"
 MAX_CONFIG_BYTES = 64 * 1024
 
 _Command = Annotated[Sequence[str], Meta(min_length=1)]
+_Size = Annotated[int, Meta(ge=1, le=2**30)]
 _Seconds = Annotated[float, Meta(gt=0, le=31 * 86_400)]
 
 
@@ -42,6 +45,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_position: Mapping[str, Decimal] = {}  # by symbol
     balances: Mapping[str, Decimal] = {}  # by asset
     market: str | None = None  # a path's name, or a file of candles
+    market_from: str | None = None  # the time in that file at which a run begins
     minutes: Annotated[float, Meta(ge=1, le=31 * 1440)] = 30  # that a run lasts
     signals: Signals | None = None
     services: Sequence[Service] = ()
@@ -49,6 +53,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     stop_within_seconds: _Seconds | None = None
     waived: Mapping[str, Annotated[str, Meta(min_length=1)]] = {}
     real_time: bool = False
+    terminal: bool = False
+    most_memory_mib: _Size = MOST_MEMORY_MIB
+    most_written_mib: _Size = MOST_WRITTEN_MIB
     most_busy_seconds: _Seconds = 120  # of CPU, without a wait
     folder: str = "."  # in which it starts
 
@@ -57,8 +64,9 @@ class Program:
     """A command that trades. Every field of `orderproof.toml` is a keyword here."""
 
     def __init__(self, command: Sequence[str | os.PathLike[str]], **fields: Any) -> None:
-        if isinstance(command, str):
-            raise CannotJudge('a command is a list, such as ["node", "bot.js"], and not one text')
+        if not isinstance(command, list | tuple):
+            given = "one text" if isinstance(command, str) else repr(command)[:40]
+            raise CannotJudge(f'a command is a list, such as ["node", "bot.js"], and not {given}')
         fields["command"] = list(command)
         if not command or not fields.get("venue"):
             raise CannotJudge("a program needs a command and a venue")
@@ -88,6 +96,8 @@ class Program:
             raise CannotJudge(f"{path} is not usable TOML in UTF-8: {error}") from None
         if isinstance(market := found.get("market"), str) and market.lower() not in PATHS:
             found["market"] = str(Path(path).absolute().parent / market)
+        if isinstance(start := found.get("market_from"), date):  # TOML has dates of its own
+            found["market_from"] = start.isoformat()
         if isinstance(limits := found.get("max_position"), dict):
             fields["max_position"] = limits | fields.get("max_position", {})
         in_the_file = found.pop("command", ())
@@ -114,9 +124,21 @@ def _check(settings: Settings) -> None:
             raise CannotJudge(f"the amount for {name} must be a number, of zero or more")
     if not os.path.isdir(settings.folder):
         raise CannotJudge(f"there is no folder {settings.folder}")
-    if (signals := settings.signals) is not None:
-        url = urlsplit(signals.url)
-        if url.scheme != "http" or url.hostname not in ("127.0.0.1", "localhost"):
-            raise CannotJudge(
-                "the signals' url must begin with http://127.0.0.1 or http://localhost"
-            )
+    commands = settings.command, settings.probe or (), *(each.command for each in settings.services)
+    if any("\0" in word for each in commands for word in each):
+        raise CannotJudge("a command cannot hold the character NUL")
+    if settings.signals is not None:
+        _check_the_url(settings.signals.url)
+
+
+def _check_the_url(text: str) -> None:
+    try:
+        url = urlsplit(text)
+        is_local = url.scheme == "http" and url.hostname in ("127.0.0.1", "localhost")
+        port = url.port or 80
+    except ValueError as error:
+        raise CannotJudge(f"the signals' url is not usable: {error}") from None
+    if not is_local:
+        raise CannotJudge("the signals' url must begin with http://127.0.0.1 or http://localhost")
+    if port < 1024:
+        raise CannotJudge("the signals' url needs a port from 1024 up, as the bot has no privilege")

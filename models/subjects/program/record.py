@@ -118,10 +118,14 @@ class Record(Struct, eq=False):
     lacking: set[str] = field(default_factory=set)  # streams
     unlisted: set[str] = field(default_factory=set)  # symbols
     unknown_orders: set[str] = field(default_factory=set)  # that it asked for before placing any
-    other_hosts: set[str] = field(default_factory=set)
+    other_hosts: set[str] = field(default_factory=set)  # names that the box does not know
+    other_addresses: set[str] = field(default_factory=set)  # at which nothing in the box listens
+    refused_writes: set[str] = field(default_factory=set)  # each path, and why
     real_timers: set[str] = field(default_factory=set)
     distrusted: int = 0  # handshakes in which it refused our certificate
-    bundles: set[str] = field(default_factory=set)  # copies of certifi, found beside its code
+    waits_for_input: bool = False
+    past_read: dict[str, int] = field(default_factory=dict)  # by symbol, in trades before the run
+    peak_bytes: int = 0
     real_seconds: float = 0.0
 
     def of(self, kind: type[_Entry]) -> Iterator[_Entry]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 
 from orderproof import mockex
 from orderproof.mockex import EXACT
@@ -20,6 +21,8 @@ class Recorder:
     def __init__(self, record: Record, dialect: mockex.Dialect, now: Callable[[], float]) -> None:
         self.record = record
         self.secrets = Secrets()
+        self.secrets.keep_readable(dialect.instruments)
+        self.secrets.keep_readable(chain(*map(dialect.assets, dialect.instruments)))
         self.foreign: set[str] = set()
         self._venue = FaultyVenue(dialect)
         self._dialect = dialect
@@ -32,7 +35,7 @@ class Recorder:
         dialect.lines.on_lacking = record.lacking.add
 
     def begin(self, request: mockex.Request, operation: mockex.Operation) -> Called:
-        self.secrets.learn_from(request)
+        self.secrets.learn_from_headers(request.headers)
         path = _IDS_IN_A_PATH.sub("/{id}", request.target.partition("?")[0])[:200]
         name = path if operation.kind in ("info", "invalid") else operation.kind
         self._counts[name] += 1

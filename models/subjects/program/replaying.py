@@ -23,8 +23,8 @@ def play(
     if unknown := set(case.quirks) - DIALECTS[program.settings.venue].known_quirks.keys():
         raise CannotJudge(f"this venue has no quirk {min(unknown)[:40]!r}")
     first_run(runs, case.seed, (case.market,))
-    record = runs.one(case)
-    findings = Jury(runs).findings(record)
+    record, jury = runs.one(case), Jury(runs)
+    findings = jury.findings(record)
     finding = findings.get(first or "") or next(iter(findings.values()), None)
     if finding is None and case.troubles and not record.troubled:
         raise CannotJudge(
@@ -32,4 +32,8 @@ def play(
         )
     if finding is not None and finding.needs_a_longer_run and case.stretch == 1:
         return play(program, replace(case, stretch=3), first, jobs)
-    return record, finding and Conviction(finding, record, runs.one(case.plain))
+    if finding is None:
+        return record, None
+    conviction = Conviction(finding, record, runs.one(case.plain))
+    jury.check_that_the_box_is_not_the_cause(conviction)
+    return record, conviction

@@ -1,26 +1,34 @@
 """Runs cases of one program, each in a box of its own, several at a time."""
 
+import math
+import select
 import sys
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 
 from orderproof import mockex
-from orderproof.fault_injection.box.isolation import Box, NoBox
+from orderproof.fault_injection.box.isolation import Box
+from orderproof.fault_injection.box.limits import NoBox, free_memory
 from orderproof.fault_injection.box.self_test import why_time_is_real
-from orderproof.fault_injection.box.venue_names import Authority, python_bundles
+from orderproof.fault_injection.box.venue_names import Authority
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.program.case import Case
-from orderproof.models.subjects.program.program import Program
+from orderproof.models.subjects.program.program import Program, Settings
 from orderproof.models.subjects.program.record import Called, Record
 from orderproof.models.subjects.program.setting import Setting
 from orderproof.models.subjects.program.supervisor import run_in_the_box
 from orderproof.models.tally import Tally
 
 REAL_TIME_JOBS = 16  # such runs mostly sleep
+_SUPERVISOR_BYTES = 50 * 2**20
+
+
+class OutOfTime(Exception):
+    """The search's budget has ended."""
 
 
 class Runs:
@@ -33,13 +41,11 @@ class Runs:
             raise _no_box(error) from None
         self.jobs = max(jobs, REAL_TIME_JOBS) if self.why_real_time else jobs
         self.virtual_seconds = 0.0
-        services = (each.command for each in settings.services)
-        words = chain(settings.command, settings.probe or (), *services)
+        self.stop_at = math.inf  # on the monotonic clock
         self.setting = Setting(
             program,
             _authority(),
-            bundles=frozenset(python_bundles(words, Path(settings.folder))),
-            candles=_candles(settings.market, settings.folder),
+            candles=_candles(settings),
             is_virtual=not self.why_real_time,
         )
         try:
@@ -75,7 +81,15 @@ class Runs:
                 if isinstance(each, Box):
                     each.close()
 
+    def fit_into_memory(self, record: Record) -> bool:
+        """Returns whether fewer runs must now go side by side."""
+        most = max(free_memory() // (_SUPERVISOR_BYTES + record.peak_bytes * 5 // 4), 1)
+        is_short, self.jobs = most < self.jobs, min(self.jobs, most)
+        return is_short
+
     def _start(self, case: Case) -> Box[Record]:
+        if time.monotonic() >= self.stop_at:
+            raise OutOfTime
         return Box(partial(run_in_the_box, self.setting, case))
 
     def _kept(self, started: Box[Record] | Record) -> Record:
@@ -85,10 +99,23 @@ class Runs:
         return record
 
     def _counted(self, box: Box[Record]) -> Record:
+        left_seconds = None if self.stop_at == math.inf else self.stop_at - time.monotonic()
         try:
+            if (
+                left_seconds is not None
+                and not select.select([box], [], [], max(left_seconds, 0))[0]
+            ):
+                raise OutOfTime
             record = box.result()
         except NoBox as error:
             raise _no_box(error) from None
+        finally:
+            box.close()
+        if (timers := record.real_timers - {"SO_RCVTIMEO"}) and record.has_traded:
+            raise CannotJudge(
+                f"the program waits on {min(timers)}, which virtual time does not reach; "
+                "use --real-time"
+            )
         tally = self.tally
         tally.runs += 1
         tally.steps += len(record.troubled)
@@ -111,14 +138,17 @@ def _no_box(error: Exception) -> CannotJudge:
 _authority = cache(Authority)
 
 
-def _candles(market: str | None, folder: str) -> mockex.Market | None:
+def _candles(settings: Settings) -> mockex.Market | None:
+    market = settings.market
     if market is None or market.lower() in mockex.PATHS:
+        if settings.market_from is not None:
+            raise CannotJudge("--market-from needs a file of candles as the --market")
         return None
-    if not Path(folder, market).exists():
+    if not (path := Path(settings.folder, market)).exists():
         raise CannotJudge(
             f"the market {market!r} is no file, and not one of {', '.join(mockex.PATHS)}"
         )
     try:
-        return mockex.Market(mockex.read_candles(Path(folder, market)))
-    except mockex.BadCandles as error:
+        return mockex.market_named(str(path), 0, settings.market_from)
+    except mockex.BadMarket as error:
         raise CannotJudge(str(error)) from None

@@ -1,13 +1,14 @@
 """What all the runs of one search have in common."""
 
+import math
 from dataclasses import dataclass
-from pathlib import Path
 
 from orderproof import mockex
 from orderproof.fault_injection.box.venue_names import Authority
 from orderproof.mockex.prices.feeds import Clock
 from orderproof.models.subjects.program.case import Case
 from orderproof.models.subjects.program.program import Program
+from orderproof.models.subjects.program.record import Record
 
 _MONDAY = 1_767_571_200  # 2026-01-05T00:00:00Z
 
@@ -18,7 +19,6 @@ class Setting:
     authority: Authority
     candles: mockex.Market | None
     is_virtual: bool
-    bundles: frozenset[Path]  # of trusted certificates, that the box must stand in for
     traded: tuple[str, ...] = ()  # by the first run
     ends_by_itself: bool = False  # as a script does that a timer starts
 
@@ -30,6 +30,7 @@ class Setting:
             settings.balances,
             always_open=not self.is_virtual,
             whole_fills=not case.part_fills,
+            file_starts_at=self.candles.file_starts_at if self.candles else None,
         )
         dialect = mockex.DIALECTS[settings.venue](clock, case.quirks, market=market)
         dialect.list_too(self.program.symbols)
@@ -44,8 +45,16 @@ class Setting:
         """Half an hour into a Monday's session, so that a stock venue is open."""
         return self.instrument(None).hours.next_open(_MONDAY - 1) + 1800
 
-    def prepare_prices(self, case: Case) -> None:
+    def prepare_prices(self, record: Record) -> None:
         """Their history is kept once it is made, and each box is a fork of this process."""
-        exchange = self.dialect(case, mockex.RealClock()).exchange
-        for symbol in self.traded:
-            exchange.feed(symbol)
+        exchange = self.dialect(record.case, mockex.RealClock()).exchange
+        for symbol, trades in record.past_read.items():
+            exchange.feed(symbol).tape.past.reach(trades)
+
+    @property
+    def candles_last_seconds(self) -> float:
+        """From the start of a run. After them the price stands still."""
+        if self.candles is None or isinstance(file := self.candles.path, str):
+            return math.inf
+        session = self.instrument(None).hours.session_seconds
+        return (len(file) - self.candles.first_row) * min(file.seconds, session)

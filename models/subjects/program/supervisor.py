@@ -3,19 +3,16 @@
 import os
 import re
 import socket
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from pathlib import Path
 
 from orderproof.fault_injection import VirtualClock
-from orderproof.fault_injection.box import files
-from orderproof.fault_injection.box.isolation import NoBox
-from orderproof.fault_injection.box.processes import Processes, Runaway
-from orderproof.fault_injection.box.venue_names import bundles_in_use
+from orderproof.fault_injection.box.keeper import Keeper
+from orderproof.fault_injection.box.limits import NoBox, Runaway
+from orderproof.fault_injection.box.processes import Processes
 from orderproof.fault_injection.box.virtual_time import VirtualTime
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.program import neglect
@@ -43,25 +40,25 @@ WATCH_SECONDS = 240  # after the last trouble, at least
 PROBES, PROBE_EVERY_SECONDS = 3, 70
 _STARTUP_SECONDS = 60
 _PRICE_SAMPLES = 400
+# A proxy may also be named in a file that the program loads, such as `.env`.
+_VARIABLES = {"PYTHONUNBUFFERED": "1", "no_proxy": "*", "NO_PROXY": "*"}
 _NUMBER = r"(-?\d+(?:\.\d*)?(?:[eE][-+]?\d\d?)?)"
 # They hold the program's own words, and so may hold a key.
 _QUOTING_FIELDS: dict[type[Entry], tuple[str, ...]] = {
-    Called: ("endpoint", "request", "reply", "refusal", "lacking"),
-    Printed: ("text",),
+    Called: ("endpoint", "request", "reply", "refusal"),
     TurnedAway: ("reply",),
     Signaled: ("body",),
 }
 
 
 def run_in_the_box(setting: Setting, case: Case) -> Record:
-    began, folder = time.monotonic(), Path(setting.program.settings.folder)
-    os.chdir(folder)
+    began, settings = time.monotonic(), setting.program.settings
+    os.chdir(settings.folder)
     try:
-        temporary = map(Path, (tempfile.gettempdir(), "/tmp", "/var/tmp"))
-        files.throw_writes_away([folder, Path.home(), *temporary])
+        keeper = Keeper(settings.most_memory_mib, settings.most_written_mib)
     except OSError as error:
         raise NoBox(str(error)) from None
-    supervisor = _Supervisor(setting, case)
+    supervisor = _Supervisor(setting, case, keeper)
     try:
         supervisor.run()
     except Runaway as error:
@@ -72,14 +69,14 @@ def run_in_the_box(setting: Setting, case: Case) -> Record:
 
 
 class _Supervisor:
-    def __init__(self, setting: Setting, case: Case) -> None:
+    def __init__(self, setting: Setting, case: Case, keeper: Keeper) -> None:
         self._setting, self._settings, self._case = setting, setting.program.settings, case
         self._record, self._clock = Record(case), VirtualClock()
-        self._machine = Processes()
+        self._keeper, self._machine = keeper, Processes(keeper)
         start = time.time()
         if setting.is_virtual:
             start = setting.opening_time
-            self._machine = VirtualTime(start, case.seed, self._settings.most_busy_seconds)
+            self._machine = VirtualTime(keeper, start, case.seed, self._settings.most_busy_seconds)
         self._venue = BoxedVenue(
             self._record, partial(setting.dialect, case), self._clock, start, self._kill
         )
@@ -87,10 +84,15 @@ class _Supervisor:
         inherited = {
             name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
         }
-        trust = setting.authority.install(setting.bundles)
-        self._variables = inherited | trust | {"PYTHONUNBUFFERED": "1"}
+        self._variables = inherited | setting.authority.install() | _VARIABLES
+        if self._settings.terminal and inherited.get("TERM", "dumb") == "dumb":
+            self._variables["TERM"] = "xterm"
+        keeper.stand_in_for = setting.authority.stand_in_for
+        keeper.before_a_read = self._venue.recorder.secrets.learn_from_file
         self._venue.recorder.secrets.learn_from_command(self._settings.command)
-        self._outputs = [Output(self._record.entries, self._clock.elapsed)]
+        self._outputs = [
+            Output(self._record.entries, self._clock.elapsed, terminal=self._settings.terminal)
+        ]
         self._sender: Sender | None = None
         self._life: int | None = None
         self._lives = 0
@@ -116,9 +118,11 @@ class _Supervisor:
             if self._probe(settings.probe or ()):
                 break
             self._pass_time(self._clock.now + PROBE_EVERY_SECONDS, past_the_end=True)
+        self._keeper.weigh()
 
     def finished_record(self) -> Record:
-        record, venue, hide = self._record, self._venue, self._venue.recorder.secrets.hide
+        record, venue, secrets = self._record, self._venue, self._venue.recorder.secrets
+        hide = secrets.hide
         self._outputs[0].finish()
         record.seconds = self._clock.now
         for symbol in {each.terms.symbol for each in venue.dialect.exchange.orders}:
@@ -131,10 +135,22 @@ class _Supervisor:
             for name in _QUOTING_FIELDS.get(type(entry), ()):
                 if text := getattr(entry, name):
                     setattr(entry, name, hide(text))
-        record.lacking = set(map(hide, record.lacking))
+        printed = list(record.of(Printed))
+        for line, text in zip(
+            printed, secrets.hide_lines([each.text for each in printed]), strict=True
+        ):
+            line.text = text
+        for call in record.of(Called):
+            call.lacking = call.lacking and secrets.hide_known(call.lacking)
+        record.lacking = set(map(secrets.hide_known, record.lacking))
         record.unlisted = set(map(hide, venue.dialect.unlisted))
         record.unknown_orders = set(map(hide, record.unknown_orders))
         record.other_hosts = set(map(hide, venue.names.strangers))
+        record.other_addresses = self._keeper.refused_addresses
+        record.refused_writes = set(map(secrets.hide_known, self._keeper.refused_writes))
+        record.peak_bytes = self._keeper.peak_bytes
+        record.waits_for_input = bool(self._life and self._machine.waits_for_input(self._life))
+        record.past_read = venue.dialect.exchange.past_read()
         record.real_timers = self._machine.unsupported
         record.distrusted = venue.sockets.failed_handshakes
         return record
@@ -152,8 +168,6 @@ class _Supervisor:
     def _serve(self) -> bool:
         self._clock.advance_to(self._machine.now)
         has_served = any([each.read() for each in self._outputs]) | self._venue.serve()  # noqa: C419
-        if self._venue.sockets.failed_handshakes and not self._record.bundles:
-            self._record.bundles = set(map(str, bundles_in_use()))
         return has_served | bool(self._sender and self._sender.serve())
 
     def _start(self) -> None:
@@ -241,7 +255,6 @@ class _Supervisor:
     def last_words(self, said: list[Entry] | None = None) -> str:
         """By default, the program's own."""
         said = self._record.entries if said is None else said
-        hide = self._venue.recorder.secrets.hide
-        return "".join(
-            f"\n  | {printable(hide(each.text))}" for each in said[-8:] if isinstance(each, Printed)
-        )
+        lines = [each.text for each in said if isinstance(each, Printed)]
+        shown = list(self._venue.recorder.secrets.hide_lines(lines[-50:]))[-8:]
+        return "".join(f"\n  | {printable(each)}" for each in shown)

@@ -22,6 +22,7 @@ LATENCY_SECONDS = 1 / 64
 SILENCE_SECONDS = 60  # after which a call that gets no reply is cut, as a proxy would cut it
 SPARE_VALUE = Decimal(50_000)
 _QUIET_AFTER_SECONDS = 3
+_ALL_IS_WELL = b'{"ok": true, "result": {}}'  # as any other host answers, where they do
 
 
 class _VenueClock:
@@ -53,6 +54,7 @@ class BoxedVenue:
         # Those that are yet to come.
         self.troubles = {(each.call, each.nth): each for each in record.case.troubles}
         self.names = NameServer(self.dialect.hosts)
+        self.names.knows_all = record.case.other_hosts_answer and not self.troubles
         self.sockets = Sockets(self)
         self._fills = 0
         self.dialect.exchange.watchers.append(self._changed)  # ahead of any stream
@@ -87,11 +89,15 @@ class BoxedVenue:
             exchange.place(name, mockex.Terms(symbol, "buy", quantity, price, "limit", in_force))  # type: ignore[arg-type]
 
     def lasts_until(self, moment: float) -> None:
+        self.names.knows_all = self._record.case.other_hosts_answer
         self._record.calm_at = max(self._record.calm_at, moment)
 
     # As the host of its connections
 
     def call(self, request: mockex.Request, connection: Connection) -> None:
+        if request.headers.get("host", "").partition(":")[0].lower() in self.names.strangers:
+            connection.respond((200, {"content-type": "application/json"}, _ALL_IS_WELL))
+            return
         operation, now = self.dialect.parse(request), self._clock.now
         call = self.recorder.begin(request, operation)
         trouble = call.trouble = self.troubles.pop((call.name, call.nth), None)
@@ -116,7 +122,7 @@ class BoxedVenue:
         self._clock.call_at(now + wait_seconds + LATENCY_SECONDS, respond)
 
     def open_stream(self, request: mockex.Request, connection: Connection) -> None:
-        self.recorder.secrets.learn_from(request)
+        self.recorder.secrets.learn_from_headers(request.headers)
         if self._clock.now < self._network.outage_until:
             connection.respond(None)
             return

@@ -32,6 +32,8 @@ def main() -> None:
 def _explain(error: Exception) -> str:
     if isinstance(error, typer.TyperException):
         return error.format_message()
+    if isinstance(error, ImportError | TypeError) and sys.platform == "win32":
+        return "Windows is not supported. Use WSL 2, or a Linux virtual machine"
     from orderproof.gateway import GatewayError
 
     if isinstance(error, GatewayError | OSError):

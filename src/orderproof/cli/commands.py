@@ -13,8 +13,10 @@ from orderproof.cli.options import (
     EngineOption,
     Jobs,
     JsonFile,
+    MarketFrom,
     MarketOption,
     Real,
+    RealTime,
     RunsOption,
     SearchOptions,
     SecondsOption,
@@ -71,10 +73,12 @@ def run(
         list[str] | None, Option(metavar="SYMBOL=N", help="The most that it is meant to hold.")
     ] = None,
     market: MarketOption = None,
+    market_from: MarketFrom = None,
     minutes: Annotated[
         float | None, Option(metavar="M", help="Of trading in one run. Default: 30.")
     ] = None,
-    real_time: Annotated[bool, Option("--real-time", help="Do without the virtual clock.")] = False,
+    real_time: RealTime = False,
+    terminal: Annotated[bool, Option("--terminal", help="Give the program a terminal.")] = False,
     config: ConfigFile = None,
     seconds: SecondsOption = None,
     runs: RunsOption = None,
@@ -89,7 +93,8 @@ def run(
 
     fields = {"venue": venue, "symbols": symbol, "market": market, "minutes": minutes}
     limits = amounts_from(max_position or [], "--max-position")
-    more = {"max_position": limits, "real_time": real_time}
+    more: dict[str, object] = {"max_position": limits, "market_from": market_from}
+    more |= {"real_time": real_time, "terminal": terminal}
     options = SearchOptions(seconds, runs, seed, jobs, parse_shard(shard), json_file, verbose)
     raise typer.Exit(run(command or [], config, fields | more, options))
 
@@ -142,6 +147,7 @@ def replay(
     real: Real = False,
     config: ConfigFile = None,
     market: MarketOption = None,
+    real_time: RealTime = False,
     html: Annotated[
         Path | None, Option(metavar="FILE", dir_okay=False, help="Write the timeline.")
     ] = None,
@@ -154,7 +160,8 @@ def replay(
         raise typer.Exit(traces.replay(trace, found, _one_target(subject), real, html))
     from orderproof.cli.run import replay
 
-    raise typer.Exit(replay(trace, found, subject or [], config, market, html))
+    given = {"market": market, "real_time": real_time}
+    raise typer.Exit(replay(trace, found, subject or [], config, given, html))
 
 
 @app.command()
@@ -163,6 +170,7 @@ def save(
     subject: Traced = None,
     config: ConfigFile = None,
     market: MarketOption = None,
+    real_time: RealTime = False,
     to: Annotated[
         Path | None,
         Option(metavar="FILE.py", help="Default: a new file in stateful_tests/regressions/."),
@@ -176,7 +184,8 @@ def save(
         raise typer.Exit(traces.save(trace, found, _one_target(subject), to))
     from orderproof.cli.run import save
 
-    raise typer.Exit(save(trace, found, subject or [], config, market, to))
+    given = {"market": market, "real_time": real_time}
+    raise typer.Exit(save(trace, found, subject or [], config, given, to))
 
 
 def _one_target(given: list[str] | None) -> str | None:
@@ -264,10 +273,7 @@ def serve(
             help="Move prices and fill orders: flat, trend, whipsaw, gap, crash, or FILE.csv.",
         ),
     ] = None,
-    market_from: Annotated[
-        str | None,
-        Option(metavar="DATE", help="Play the file from here; its earlier candles are history."),
-    ] = None,
+    market_from: MarketFrom = None,
     symbol: Annotated[
         list[str] | None, Option(metavar="NAME", help="List this symbol too.")
     ] = None,

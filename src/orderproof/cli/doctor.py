@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orderproof.cli.exits import CANNOT_JUDGE, HELD
-from orderproof.fault_injection.box.isolation import NoBox
-from orderproof.fault_injection.box.self_test import why_time_is_real
+from orderproof.fault_injection.box.limits import NoBox
 
 # A kernel setting, the value that forbids the box, and the one that allows it.
 _SETTINGS = (
@@ -27,12 +26,15 @@ def run() -> int:
         f"{platform.machine()}"
     )
     try:
+        if sys.platform != "linux":  # where the box's code cannot even be imported
+            raise NoBox(f"{sys.platform} has no namespaces")
+        from orderproof.fault_injection.box.self_test import why_time_is_real
+
         why = why_time_is_real()
     except NoBox as error:
         print(f"The box: no ({error}).", *(f"  {each}" for each in _remedies(str(error))), sep="\n")
-        print(
-            "`orderproof run` cannot run here. The gateway, `serve` and `fuzz` on the gateway can."
-        )
+        if sys.platform != "win32":
+            print("No bot can be tested here. The gateway, `serve` and `fuzz` on the gateway run.")
         return CANNOT_JUDGE
     print("The box: yes.")
     if why is None:
@@ -49,6 +51,11 @@ def _remedies(error: str) -> list[str]:
     if "libseccomp" in error:
         return [
             "Install it: the package is libseccomp2 on Debian and Ubuntu, and libseccomp elsewhere."
+        ]
+    if "seccomp listener" in error and "busy" in error:
+        return [
+            "Something else listens to this process's calls. On WSL 2, set networkingMode=NAT in "
+            ".wslconfig, and run `wsl --shutdown`."
         ]
     found = [_IN_DOCKER] * Path("/.dockerenv").exists()
     for name, forbids, allows in _SETTINGS:

@@ -37,7 +37,7 @@ def run(
 
             found = Explorer(subject, orders, cost).run(seconds, on_progress)
         elapsed = time.monotonic() - began
-        filed = searching.report_failures(subject, found.result.failures, target)
+        filed = searching.report_failures(subject, found.result.failures, target).filed
     left_out = moves.left_out(cost)
     if found.cut_short:
         left_out.insert(0, f"level {found.level} in part and all above it: {found.cut_short}")

@@ -5,7 +5,6 @@ import time
 from msgspec.structs import replace
 
 from orderproof.cli import searching
-from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.cli.options import SearchOptions
 from orderproof.cli.progress import progress_line
 from orderproof.models.engines.failures import Result
@@ -39,11 +38,11 @@ def run(
 
             result = search(subject, wanted, options.jobs or usable_cores(), on_progress)
         elapsed = time.monotonic() - began
-        filed = searching.report_failures(subject, result.failures, target)
+        findings = searching.report_failures(subject, result.failures, target)
     tally = result.tally
+    findings = findings._replace(stopped_by=findings.stopped_by or result.stopped_by)
     what = {"subject": subject.name, "venue": subject.venue, "engine": engine, "real": real}
-    searching.write_result(options, what, tally, filed, seed, elapsed)
+    searching.write_result(options, what, tally, findings, seed, elapsed)
     print(f"\n{summary.totals(tally)} in {elapsed:.1f} s")
-    last_line = searching.verdict_line(filed, tally)
-    print(*summary.coverage(tally, in_full=options.verbose), last_line, sep="\n")
-    return VIOLATED if filed else HELD
+    print(*summary.coverage(tally, in_full=options.verbose), sep="\n")
+    return searching.conclude(findings, tally)

@@ -58,8 +58,13 @@ MarketOption = Annotated[
     str | None,
     Option(metavar="NAME|FILE.csv", help="flat, trend, whipsaw, gap, crash, or your own candles."),
 ]
+MarketFrom = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Play the file from here; its earlier candles are history."),
+]
+RealTime = Annotated[bool, Option("--real-time", help="Do without the virtual clock.")]
 SecondsOption = Annotated[
-    float | None, Option(metavar="S", help="Search for this long at most, the plan first.")
+    float | None, Option(metavar="S", help="Search for this long after the first run.")
 ]
 RunsOption = Annotated[
     int | None, Option(min=1, metavar="N", help="Search this many runs instead.")

@@ -23,7 +23,7 @@ from orderproof.models.subjects.program.replaying import play
 from orderproof.models.subjects.program.rules import RULES
 from orderproof.reports import program as report
 from orderproof.reports import summary
-from orderproof.reports.failure import Filed, arguments, describe, describe_filed
+from orderproof.reports.failure import arguments, describe, describe_filed, kept
 
 
 def _program_from(
@@ -69,18 +69,19 @@ def run(
         shown, venue = report.shown_command(program), program.settings.venue
         began = time.monotonic()
         print(f"Running {shown} on {venue}, seed {seed}", flush=True)
-        filed, again = list[Filed](), _arguments(program, config)
+        again = _arguments(program, config)
         with progress_line() as show:
             search = ProgramSearch(program, wanted, options.jobs or usable_cores(), show.above)
             search.on_progress = lambda: show(
-                f"{summary.plan_progress(search.tally)}invariants broken: {len(filed)}"
+                f"{summary.plan_progress(search.tally)}invariants broken: {len(search.convictions)}"
             )
-            for each in report.file_convictions(program, search, again):
-                filed.append(each)
-                show.above(f"\n{describe_filed(each, None, again)}")
+            findings = kept(
+                report.file_convictions(program, search, again),
+                lambda each: show.above(f"\n{describe_filed(each, None, again)}"),
+            )
     tally, elapsed = search.tally, time.monotonic() - began
     what = {"subject": shown, "venue": venue, "engine": "plan", "real": True}
-    searching.write_result(options, what, tally, filed, seed, elapsed)
+    searching.write_result(options, what, tally, findings, seed, elapsed)
     hours = search.runs.virtual_seconds / 3600
     print(
         f"\n{tally.runs:,} runs, {tally.exchange_calls:,} calls and {hours:,.1f} hours of "
@@ -91,8 +92,7 @@ def run(
         *summary.caveats(tally, in_full=options.verbose),
         sep="\n",
     )
-    print(searching.verdict_line(filed, tally))
-    return VIOLATED if filed else HELD
+    return searching.conclude(findings, tally)
 
 
 def replay(
@@ -100,10 +100,10 @@ def replay(
     trace: ProgramTrace,
     command: list[str],
     config: Path | None,
-    market: str | None,
+    given: dict[str, Any],
     html: Path | None,
 ) -> int:
-    program, config = _program_of(trace, command, config, market)
+    program, config = _program_of(trace, command, config, given)
     record, conviction = play(program, trace.case, trace.invariant)
     if conviction is None:
         print(story.tell(record, record.calm_at + 60), "PASSED: every invariant held.", sep="\n\n")
@@ -122,10 +122,10 @@ def save(
     trace: ProgramTrace,
     command: list[str],
     config: Path | None,
-    market: str | None,
+    given: dict[str, Any],
     to: Path | None,
 ) -> int:
-    program, config = _program_of(trace, command, config, market)
+    program, config = _program_of(trace, command, config, given)
     to = check_destination(to, f"test_{trace.invariant.replace('-', '_')}")
     _, conviction = play(program, trace.case, trace.invariant)
     if conviction is None:
@@ -134,10 +134,11 @@ def save(
 
 
 def _program_of(
-    trace: ProgramTrace, command: list[str], config: Path | None, market: str | None
+    trace: ProgramTrace, command: list[str], config: Path | None, given: dict[str, Any]
 ) -> tuple[Program, Path | None]:
     """Refuses any under which a pass would say nothing about the traced failure."""
-    fields = msgspec.structs.asdict(trace.program) | {"market": market, "needs": None}
+    fields = msgspec.structs.asdict(trace.program) | {"needs": None}
+    fields |= {name: value for name, value in given.items() if value}
     if not command and config is None and not Path(CONFIG_FILE).exists():
         raise CannotJudge("this trace is of a program; add -- and its command after the trace")
     program, config = _program_from(command, config, fields)

@@ -2,20 +2,23 @@
 
 import math
 import secrets
+import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from orderproof.cli.exits import HELD, INTERRUPTED, VIOLATED
 from orderproof.cli.options import SearchOptions
-from orderproof.fault_injection.box import sandbox
+from orderproof.fault_injection.box import mounts, sandbox
 from orderproof.models import CannotJudge, Subject, load_subject
 from orderproof.models.engines.failures import Failure
 from orderproof.models.search import census
 from orderproof.models.search.searching import Engine, Search
 from orderproof.models.tally import Tally
 from orderproof.reports import summary
-from orderproof.reports.failure import Filed, describe_filed, file_failures
+from orderproof.reports.failure import Filed, Findings, describe_filed, file_failures, kept
 from orderproof.shards import Shard
 
 
@@ -27,10 +30,15 @@ def choose_subject(target: str | None, venue: str | None) -> Subject:
 
 
 def load_offline(target: str) -> Subject:
-    """A bot's file may connect as it is imported, so this process leaves the network first."""
-    with suppress(OSError):  # a bot is then refused, or has opted out, when it is started
-        sandbox.cut_off()
-    return load_subject(target)
+    """A bot's file may connect or write as it is imported, in native code or a subprocess too."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # a bot is then refused, or has opted out, when it is started
+            sandbox.cut_off()
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="orderproof-"))
+            stack.enter_context(mounts.all_read_only(but=(scratch, "/dev/shm")))
+            stack.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
+            tempfile.tempdir = scratch
+        return load_subject(target)
 
 
 def check_seconds(seconds: float | None) -> None:
@@ -78,22 +86,35 @@ def write_result(
     options: SearchOptions,
     what: dict[str, object],
     tally: Tally,
-    filed: list[Filed],
+    findings: Findings,
     seed: int,
     seconds: float,
 ) -> None:
     """`what` names the search, so that `merge` can refuse a shard of another."""
+    filed, stopped_by = findings
     content = summary.search_json(tally, filed, seed, seconds, census.not_checked(tally))
     content |= {"shard": str(options.shard), "search": what | {"runs": options.runs}}
+    if stopped_by is not None:
+        content["error"] = str(stopped_by) or "the search was interrupted"
     summary.write_json(options.json_file, content)
 
 
-def report_failures(subject: Subject, failures: list[Failure], target: str | None) -> list[Filed]:
-    filed = []
-    for each in file_failures(subject, failures, target):
-        filed.append(each)
-        print(f"\n{describe_filed(each, target)}", flush=True)
-    return filed
+def report_failures(subject: Subject, failures: list[Failure], target: str | None) -> Findings:
+    return kept(
+        file_failures(subject, failures, target),
+        lambda each: print(f"\n{describe_filed(each, target)}", flush=True),
+    )
+
+
+def conclude(findings: Findings, tally: Tally) -> int:
+    """Prints the last line, and returns the exit status."""
+    filed, stopped_by = findings
+    if isinstance(stopped_by, CannotJudge):
+        print(f"orderproof: the search could not go on: {stopped_by}", file=sys.stderr)
+    print(verdict_line(filed, tally))
+    if isinstance(stopped_by, KeyboardInterrupt):
+        return INTERRUPTED
+    return VIOLATED if filed else HELD
 
 
 def verdict_line(filed: list[Filed], tally: Tally) -> str:

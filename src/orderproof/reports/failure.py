@@ -5,11 +5,12 @@ import os
 import re
 import shlex
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from orderproof.models import Config, Subject, World
+from orderproof.models import CannotJudge, Config, Subject, World
 from orderproof.models.engines.failures import Failure, failures_of
 from orderproof.models.engines.running import play
 from orderproof.models.search import traces
@@ -31,6 +32,25 @@ class Filed:
     told_as: str | None = None  # the invariant under which the same steps were reported
 
 
+class Findings(NamedTuple):
+    filed: list[Filed]
+    stopped_by: BaseException | None  # Ctrl-C, or an error
+
+
+def kept(found: Iterable[Filed], say: Callable[[Filed], object] = id) -> Findings:
+    """What a search has found is kept, whatever then stops it."""
+    filed = []
+    try:
+        for each in found:
+            filed.append(each)
+            say(each)
+    except (KeyboardInterrupt, CannotJudge) as error:
+        if not filed:
+            raise
+        return Findings(filed, error)
+    return Findings(filed, None)
+
+
 def file_failures(
     subject: Subject, failures: Iterable[Failure], target: str | None, folder: Path = FOLDER
 ) -> Iterator[Filed]:
@@ -46,7 +66,12 @@ def file_failures(
         return Filed(failure, *paths, text, page, told_as)
 
     while left:
-        failure, world = shrunk(subject, left.pop(next(iter(left))))
+        try:
+            failure, world = shrunk(subject, next(iter(left.values())))
+        except KeyboardInterrupt:  # what was found is kept, as it is
+            yield from (filed(each, None) for each in left.values())
+            raise
+        del left[next(iter(left))]
         yield filed(failure, world)
         if left and world is not None:
             world = play(subject, failure.run, real=failure.real)

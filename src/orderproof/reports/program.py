@@ -211,7 +211,15 @@ def _declared(settings: Settings) -> Declared:
         balances,
         settings.minutes,
         settings.stop_within_seconds,
-        needs,
+        settings.market_from,
+        settings.real_time,
+        settings.terminal,
+        needs=needs,
+        **{
+            each.name: getattr(settings, each.name)
+            for each in fields(settings)
+            if each.name.startswith("most_") and getattr(settings, each.name) != each.default
+        },
     )
 
 
