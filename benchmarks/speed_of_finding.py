@@ -37,8 +37,8 @@ def _search(source: Path, target: str, way: str = "default") -> tuple[dict[str, 
 
 
 def the_65() -> Iterator[Row]:
-    with release("0.3.0") as release:
-        (old, _), (new, _) = (_search(each, "the_65") for each in (release, TODAY))
+    with release("0.3.0") as earlier:
+        (old, _), (new, _) = (_search(each, "the_65") for each in (earlier, TODAY))
     totals = [sum(each["seconds"].values()) for each in (new, old)]
     detail = f"{totals[0]:.0f} s and {totals[1]:.0f} s; {new['killed']} and {old['killed']} killed"
     yield Row(
@@ -62,13 +62,13 @@ def bots() -> Iterator[Row]:
             for name, correct in re.findall(r"(?m)^class (\w+)\((\w+)", blind.read_text())
         ],
     }
-    with release("0.3.0") as release:
-        has_a_false_alarm = cache(lambda correct: _search(release, correct)[0]["found"])
+    with release("0.3.0") as earlier:
+        has_a_false_alarm = cache(lambda correct: _search(earlier, correct)[0]["found"])
         for name, targets in groups.items():
             ratios, found = [], [0, 0]
             for buggy, correct in targets:
                 (new, new_seconds), (old, old_seconds) = (
-                    _search(each, buggy) for each in (TODAY, release)
+                    _search(each, buggy) for each in (TODAY, earlier)
                 )
                 is_old_right = old["found"] and not has_a_false_alarm(correct)
                 found = [found[0] + new["found"], found[1] + is_old_right]

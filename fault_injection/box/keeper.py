@@ -23,7 +23,7 @@ from orderproof.fault_injection.box.traps import Named, Stopped
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _NO_REPLACING = 1
-_WEIGH_EVERY_SECONDS = 0.05
+WEIGH_EVERY_SECONDS = 0.1
 _MOST_NOTED = 100
 _NAME_SERVERS_PORT = 53
 
@@ -44,9 +44,10 @@ class Keeper:
         self.stand_in_for: Callable[[str], bytes | None] = lambda path: None
         self.before_a_read: Callable[[str], object] = _ignore
         self.before_a_write: Callable[[str], object] = _ignore
-        self.before_going_on: Callable[[], object] = lambda: None
+        self.before_going_on: Callable[[], object] = lambda: None  # once a call was seen to
         self._most_memory_bytes = most_memory_mib * MIB
         self._listeners = select.epoll()
+        self._wakers: dict[int, Callable[[], object]] = {}
         self._weighed_at = time.monotonic()
         self._stand_ins: set[tuple[int, int]] = set()  # by device and inode
         self._written: set[str] = set()
@@ -60,18 +61,27 @@ class Keeper:
         if (listener := traps.listener_from(program)) is not None:
             self._listeners.register(listener, select.EPOLLIN)
 
-    def serve(self) -> bool:
+    def also_wait_for(self, descriptor: int, when_readable: Callable[[], object] | None) -> None:
+        """None takes that back."""
+        if when_readable is None:
+            self._listeners.unregister(descriptor)
+            del self._wakers[descriptor]
+        else:
+            self._listeners.register(descriptor, select.EPOLLIN)
+            self._wakers[descriptor] = when_readable
+
+    def serve(self, wait_seconds: float = 0) -> bool:
         """Returns whether any program was waiting. Raises Runaway past a limit."""
-        ready = self._listeners.poll(0)
+        ready = self._listeners.poll(wait_seconds)
         for listener, events in ready:
-            if not events & select.EPOLLIN:  # all of its processes have ended
+            if listener in self._wakers:
+                self._wakers[listener]()
+            elif not events & select.EPOLLIN:  # all of its processes have ended
                 self._listeners.unregister(listener)
                 os.close(listener)
             elif stopped := traps.receive(listener):
-                result = self._see_to(stopped)
-                self.before_going_on()
-                traps.reply(listener, stopped, result)
-        if time.monotonic() > self._weighed_at + _WEIGH_EVERY_SECONDS:
+                traps.reply(listener, stopped, self._see_to(stopped))
+        if time.monotonic() > self._weighed_at + WEIGH_EVERY_SECONDS:
             self.weigh()
         return bool(ready)
 
@@ -85,12 +95,13 @@ class Keeper:
             if stopped.act == "connect":
                 self._connect(stopped)
                 return None
-            named, flags = stopped.paths(), stopped.flags
+            named = stopped.paths()
+            if all(is_the_systems(each.path) and "/.." not in each.path for each in named):
+                return None
+            flags = stopped.flags
         except OSError:  # a bad address or descriptor, which the kernel will refuse by itself
             return None
         paths = [each.path for each in named]
-        if all(is_the_systems(each) and "/.." not in each for each in paths):
-            return None
         try:
             if stopped.act == "open" and not flags & _WRITES and not self._read(paths[0]):
                 return None
@@ -100,6 +111,8 @@ class Keeper:
         except OSError as error:
             self._refuse(paths[-1], error.strerror or "")
             return error.errno
+        finally:
+            self.before_going_on()
         return result
 
     def _ready(self, stopped: Stopped, paths: list[str], flags: int) -> int | None:

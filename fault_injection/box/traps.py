@@ -9,6 +9,7 @@ import fcntl
 import os
 import socket
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -22,6 +23,8 @@ _RECEIVE, _SEND, _SET_FLAGS, _GO_ON = 0xC0502100, 0xC0182101, 0x40082104, 1
 _NOTICE, _REPLY = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _SET_FILTER, _WITH_A_LISTENER, _NO_NEW_PRIVILEGES = 1, 8, 38
 _FROM_HERE, _PAGE_BYTES = 2**32 - 100, 4096
+_SPAN, _BUFFER = struct.Struct("QQ"), ctypes.create_string_buffer(_PAGE_BYTES)
+_WHOLE_BUFFER = _SPAN.pack(ctypes.addressof(_BUFFER), _PAGE_BYTES)
 
 
 class Trapped(NamedTuple):
@@ -96,10 +99,10 @@ class Stopped(NamedTuple):
         return found
 
     def read(self, address: int, size: int) -> bytes:
-        buffer = ctypes.create_string_buffer(size)
-        ours, theirs = (struct.pack("QQ", at, size) for at in (ctypes.addressof(buffer), address))
-        call("process_vm_readv", self.thread_id, ours, 1, theirs, 1, 0)
-        return buffer.raw
+        """At most a page."""
+        if _memory_reader()(self.thread_id, _WHOLE_BUFFER, 1, _SPAN.pack(address, size), 1, 0) < 0:
+            raise OSError(ctypes.get_errno(), "its memory cannot be read")
+        return _BUFFER.raw[:size]
 
     def _text(self, address: int) -> str:
         """The next page is read only if the text goes on there, since it may not exist."""
@@ -146,8 +149,9 @@ def listener_from(the_program: socket.socket) -> int | None:
 
 def receive(listener: int) -> Stopped | None:
     """None: the caller has been killed or interrupted meanwhile."""
-    notice = ctypes.create_string_buffer(_NOTICE.size)
-    if LIBC.ioctl(listener, ctypes.c_ulong(_RECEIVE), notice) < 0:
+    try:
+        notice = fcntl.ioctl(listener, _RECEIVE, bytes(_NOTICE.size))
+    except (FileNotFoundError, InterruptedError):
         return None
     ticket, thread_id, _, number, _, _, *arguments = _NOTICE.unpack(notice)
     return Stopped(ticket, thread_id, _names()[number], tuple(arguments))
@@ -164,6 +168,13 @@ def prepare() -> None:
     """Once, so that each box need not."""
     _filter()
     number_of("seccomp")
+
+
+@cache
+def _memory_reader() -> Callable[..., int]:
+    read, word = LIBC.process_vm_readv, ctypes.c_ulong
+    read.argtypes = ctypes.c_int, ctypes.c_char_p, word, ctypes.c_char_p, word, word
+    return read
 
 
 @cache

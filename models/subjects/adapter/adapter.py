@@ -14,7 +14,7 @@ class Env:
     url: str  # of the mock venue, with no path
     key: str
     secret: str
-    dir: Path  # the only place that survives a kill
+    dir: Path  # for the bot's state: it survives a kill
 
     @property
     def ws_url(self) -> str:

@@ -12,13 +12,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from orderproof.fault_injection.box import sandbox, traps
 from orderproof.fault_injection.box.files import is_the_systems
 from orderproof.fault_injection.box.isolation import Box
-from orderproof.fault_injection.box.keeper import Keeper
+from orderproof.fault_injection.box.keeper import WEIGH_EVERY_SECONDS, Keeper
 from orderproof.fault_injection.box.limits import NoBox, Runaway, all_processes
+from orderproof.fault_injection.box.tracee import readable_when_a_child_stops
 from orderproof.fault_injection.box.undoing import Undoing
 from orderproof.models.subjects.children.channel import Channel
 from orderproof.models.subjects.children.secrecy import Secrets
@@ -26,8 +27,6 @@ from orderproof.models.subjects.children.secrecy import Secrets
 # What runs in the box. It is given the harness's line to the first process, and what to call once
 # the bot has been imported.
 Inside = Callable[[socket.socket, Callable[[], object]], object]
-
-_WAKES_EVERY_SECONDS = 0.05
 
 
 class News(NamedTuple):
@@ -98,33 +97,32 @@ class _FirstProcess:
         self._secrets = Secrets()
         self._undoing: Undoing | None = None
         self._stopped_as: str | None = None
-        self._has_rung = False
+        self._has_rung, self._is_on = False, True
+        self._deaths = readable_when_a_child_stops()
         self._told: tuple[object, ...] = ()
         keeper.before_a_read = self._secrets.learn_from_file
         keeper.before_going_on = self._ring
 
     def serve(self) -> None:
-        waiting: list[Any] = [self._keeper, self._of_the_server, self._line]
-        while not self._has_the_server_ended():
-            ready = select.select(waiting, [], [], _WAKES_EVERY_SECONDS)[0]
+        keeper = self._keeper
+        keeper.also_wait_for(self._of_the_server.fileno(), self._begin_the_runs)
+        keeper.also_wait_for(self._line.fileno(), lambda: self._answer(*self._line.receive()))
+        keeper.also_wait_for(self._deaths, self._reap)
+        while self._is_on:
             try:
-                self._keeper.serve()
+                keeper.serve(WEIGH_EVERY_SECONDS)
             except Runaway as error:
                 self._stop_the_bot(error)
-            if self._of_the_server in ready:
-                waiting[1] = os.pidfd_open(self._server)
-                self._begin_the_runs()
-            if self._line in ready:
-                self._answer(*self._line.receive())
 
-    def _has_the_server_ended(self) -> bool:
-        while ended := os.waitpid(-1, os.WNOHANG)[0]:
-            if ended == self._server:
-                return True
-        return False
+    def _reap(self) -> None:
+        os.read(self._deaths, 4096)
+        while self._is_on and (ended := os.waitpid(-1, os.WNOHANG)[0]):
+            self._is_on = ended != self._server
 
     def _begin_the_runs(self) -> None:
         """What the import wrote stays for every run."""
+        self._keeper.also_wait_for(self._of_the_server.fileno(), None)
+        self._is_on = bool(self._of_the_server.recv(1))
         self._undoing = Undoing(self._keeper.files, _open_for_writing(self._server))
         self._keeper.before_a_write = self._undoing.note
         self._ring()

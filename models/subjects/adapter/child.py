@@ -2,6 +2,7 @@
 
 import asyncio
 import builtins
+import encodings.idna  # noqa: F401 - or each life would load it, at its first connection
 import errno
 import inspect
 import io

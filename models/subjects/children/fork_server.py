@@ -19,9 +19,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
-
-import multiprocess
+from typing import NamedTuple, NoReturn
 
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.children.channel import Channel
@@ -136,40 +134,41 @@ def _load_and_serve(control: socket.socket, load: Callable[[], Preloaded]) -> No
 
 
 def _serve(control: socket.socket, life_main: LifeMain) -> None:
-    children: dict[int, multiprocess.Process] = {}
+    children: set[int] = set()
     try:
         while True:
             command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
             if command == _FORK:
                 with socket.socket(fileno=descriptors[0]) as end:
-                    child = multiprocess.get_context("fork").Process(
-                        target=_live, args=(control, end, life_main)
-                    )
-                    child.start()
-                children[child.pid] = child
+                    children.add(os.fork() or _live(control, end, life_main))
             elif command == _KILL:
-                _kill(children.pop(int.from_bytes(control.recv(4, socket.MSG_WAITALL))))
+                children.remove(child := int.from_bytes(control.recv(4, socket.MSG_WAITALL)))
+                _kill(child)
                 control.sendall(_KILL)
             else:
                 return
     finally:
-        for child in children.values():
+        for child in children:
             _kill(child)
 
 
-def _live(control: socket.socket, end: socket.socket, life_main: LifeMain) -> None:
-    control.close()
-    os.setpgid(0, 0)  # so that a kill takes its own children too
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    end.set_inheritable(False)
-    channel = Channel(end)
-    channel.send(os.getpid())
-    life_main(channel)
+def _live(control: socket.socket, end: socket.socket, life_main: LifeMain) -> NoReturn:
+    try:
+        control.close()
+        os.setpgid(0, 0)  # so that a kill takes its own children too
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        end.set_inheritable(False)
+        channel = Channel(end)
+        channel.send(os.getpid())
+        life_main(channel)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
 
 
-def _kill(child: multiprocess.Process) -> None:
+def _kill(child: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
-    child.join()
-    child.close()
+        os.killpg(child, signal.SIGKILL)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
