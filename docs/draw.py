@@ -6,8 +6,8 @@ from pathlib import Path
 from orderproof.gateway.values.states import ENDED, TRANSITIONS, WORKING, State
 from orderproof.mockex import DIALECTS, PATHS, STREAM_FAULTS
 from orderproof.models.invariants import BUILT_IN, BuiltIn
+from orderproof.models.judge.rules import RULES
 from orderproof.models.oracle.exemptions import CAUSES, MODEL
-from orderproof.models.subjects.program.rules import RULES
 
 _GROUPS = {"Working": WORKING, "Ended": ENDED}
 

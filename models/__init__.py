@@ -9,9 +9,9 @@ from orderproof.models.subjects.adapter.adapter import Adapter, Env, Request
 
 # A bot's process needs only the names above. It is forked for each run, so it is kept small.
 if TYPE_CHECKING:
+    from orderproof.models.cases import Case, Moves, Trouble
     from orderproof.models.config import Config
     from orderproof.models.invariants import invariant
-    from orderproof.models.subjects.program.case import Case, Trouble
     from orderproof.models.subjects.program.program import Program
     from orderproof.models.subjects.subject import Subject, World, load_subject
     from orderproof.models.suites import check, suite
@@ -20,7 +20,7 @@ else:
         "Config": "config",
         "invariant": "invariants",
         "Program": "subjects.program.program",
-        **dict.fromkeys(("Case", "Trouble"), "subjects.program.case"),
+        **dict.fromkeys(("Case", "Moves", "Trouble"), "cases"),
         **dict.fromkeys(("Subject", "World", "load_subject"), "subjects.subject"),
         **dict.fromkeys(("check", "suite"), "suites"),
     }
@@ -38,6 +38,7 @@ __all__ = [
     "Case",
     "Config",
     "Env",
+    "Moves",
     "Program",
     "Request",
     "Subject",

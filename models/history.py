@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from orderproof import gateway, mockex
 from orderproof.fault_injection import Interrupt
 from orderproof.models.belief import Belief
+from orderproof.models.cases import Trouble
 from orderproof.models.faults import Fault
 from orderproof.models.steps import Scripted, Step
 
@@ -53,7 +54,7 @@ class StepTaken(Event, eq=False):
 
 
 class Action(Event, eq=False):
-    """One use of the subject by a caller: a submit, a poll, an opening."""
+    """One use of the subject by a caller: a submit, a poll, an opening. Or a program's life."""
 
     kind: str
     index: int  # in the history
@@ -116,8 +117,14 @@ class Call(Event, eq=False):
     reply: mockex.Response | None = None
     outcome: Outcome = "pending"
     reports: Sequence[mockex.Report] = ()  # those delivered
+    is_heard: bool = False  # the answer reached the caller whole
     ended_at: float = 0.0
     ended_index: int = 0
+    # A program's calls are found by these: "place", "cancel" and so on, or else the path.
+    name: str = ""
+    nth: int = 0
+    about: tuple[str, ...] = ()  # the IDs of the orders that it names
+    made: Sequence[mockex.Report] = ()  # the orders that it created, each as it began
 
 
 class Answered(Event, eq=False):
@@ -185,6 +192,38 @@ class Alerted(Event, eq=False):
 
 class Printed(Event, eq=False):
     line: str
+
+
+class Troubled(Event, eq=False):
+    """Something that a program's case holds has begun."""
+
+    trouble: Trouble
+    call: Call | None
+
+
+class Happened(Event, eq=False):
+    """Something that no call did, in words: a halt, a gap, a close by hand."""
+
+    what: str
+
+
+class Listened(Event, eq=False):
+    """A program opened a stream."""
+
+    about: str
+
+
+class Signaled(Event, eq=False):
+    nth: int
+    body: str
+    is_again: bool = False  # as it had got no answer
+
+
+class PositionsTold(Event, eq=False):
+    """A program's probe was run."""
+
+    said: Mapping[str, Decimal]  # by symbol
+    truth: Mapping[str, Decimal]
 
 
 class Hung(Event, eq=False):

@@ -6,12 +6,12 @@ from typing import Any
 
 from orderproof.gateway import Gateway
 from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
+from orderproof.models.cases import Case
 from orderproof.models.errors import CannotJudge, Violation
 from orderproof.models.invariants import Invariant
+from orderproof.models.judge.rules import RULES
 from orderproof.models.subjects.adapter.adapter import Adapter
-from orderproof.models.subjects.program.case import Case
 from orderproof.models.subjects.program.program import Program
-from orderproof.models.subjects.program.rules import RULES
 from orderproof.models.subjects.subject import Subject
 
 
@@ -27,9 +27,9 @@ def suite(
 
     workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     if isinstance(code, Program):
-        if invariants or venue:
-            raise CannotJudge("a Program names its own venue, and takes no invariants of yours")
-        return _suite_of(code, workers)
+        if venue:
+            raise CannotJudge("a Program names its own venue")
+        return _suite_of(code.with_invariants(invariants), workers)
     tested, workers = Subject(code, tuple(invariants), venue, settle_seconds), max(2, workers)
     models = [focus.name for focus in tested.focuses]
     per_model = -(-workers // len(models))
@@ -62,10 +62,12 @@ def check(program: Program, case: Case, invariant: str | None = None) -> None:
 
     __tracebackhide__ = True
     if invariant is not None:
-        if invariant not in RULES.keys() - program.settings.waived.keys():
+        own = [each for each in program.invariants if each.name == invariant]
+        if not own and invariant not in RULES.keys() - program.settings.waived.keys():
             raise CannotJudge(f"{invariant!r} is not an invariant that this program is held to")
         waived = {name: "it is not the one named" for name in RULES if name != invariant}
         program = program.with_settings(waived=waived)
+        program.invariants = tuple(own)
     if conviction := play(program, case)[1]:
         finding = conviction.finding
         raise Violation(

@@ -102,4 +102,5 @@ def terms_of(order: gateway.Order) -> mockex.Terms:
 
 
 def short(order_id: str) -> str:
-    return order_id if len(order_id) <= 8 else f"..{order_id[-4:]}"
+    number = order_id.partition("@")[0]  # where each symbol counts its own, the symbol follows
+    return number if len(number) <= 8 else f"..{number[-4:]}"

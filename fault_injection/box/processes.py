@@ -77,6 +77,14 @@ class Processes:
             self._reap()
         self._reap()
 
+    def ask_to_stop(self, family: int) -> None:
+        for pid in self._members(family):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+
+    def step_the_wall_clock(self, seconds: float) -> None:
+        """The real one cannot be moved."""
+
     def run(
         self, until: Callable[[], float], serve: Callable[[], bool], files: Sequence[Any]
     ) -> None:

@@ -110,6 +110,10 @@ class VirtualTime(Processes):
     def now(self) -> float:
         return self._now_ns / BILLION
 
+    def step_the_wall_clock(self, seconds: float) -> None:
+        self._wall_start_ns += round(seconds * BILLION)
+        self._set_clocks(self._now_ns)
+
     def _settle(self, serve: Callable[[], bool], files: Sequence[Any]) -> None:
         """Returns when every thread sleeps, and nothing is on its way to any."""
         tries, starved_at_ns = 0, self._cpu_at_the_jump_ns + _STARVED_NS

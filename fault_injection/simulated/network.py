@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
-
-from orderproof.fault_injection.simulated.clock import VirtualClock
 
 Reply = tuple[int, dict[str, str], bytes]
 Spoiler = Callable[[Reply], Reply]
@@ -41,8 +39,15 @@ def nest_too_deep(reply: Reply) -> Reply:
     return 200, reply[1], b'{"detail":' + b"[" * _DEPTH + b"]" * _DEPTH + b"}"
 
 
+class Timer(Protocol):
+    @property
+    def now(self) -> float: ...
+
+    def call_at(self, moment: float, callback: Callable[[], object]) -> None: ...
+
+
 class Network:
-    def __init__(self, clock: VirtualClock) -> None:
+    def __init__(self, clock: Timer) -> None:
         self._clock = clock
         self.outage_until = 0.0
 

@@ -70,6 +70,9 @@ class Dialect(ABC):
     order_rates: ClassVar[tuple[tuple[int, int], ...]] = ()
     # If its reads cover only today: how many seconds its day begins before midnight UTC.
     day_starts_seconds_early: ClassVar[int | None] = None
+    # The paths that give the latest price, as a pattern; and their fields that hold it.
+    tickers: ClassVar[tuple[str, tuple[str, ...]]] = "/price", ("price",)
+    changes_its_ticks: ClassVar[bool] = False  # and its lots, while they trade
     history_has_client_ids: ClassVar[bool] = True
     # What the venue's documents leave open. Each is off unless asked for, and the harness draws it.
     known_quirks: ClassVar[Mapping[str, str]] = {}
@@ -182,6 +185,8 @@ class Dialect(ABC):
     def change_instrument(self, symbol: str, **changes: object) -> None:
         """Give a symbol other rules from now on, on this exchange alone."""
         changed = replace(self.instruments[symbol], **changes)
+        if self.market and changed.tick and "tick" in changes:
+            self.exchange.feed(symbol).tape.set_tick(changed.tick)
         self.instruments = {**self.instruments, symbol: changed}
 
     def limit_orders(self, count: int, seconds: int) -> None:
@@ -216,6 +221,14 @@ class Dialect(ABC):
         if answer.wait_seconds:
             response[1].update(self.wait_headers("seconds", answer.wait_seconds))
         return response
+
+    def without_prices(self, request: Request, response: Response) -> Response | None:
+        """A ticker's reply as it reads during maintenance, with 0 for each price. None: no ticker."""
+        paths, fields = self.tickers
+        if not re.search(paths, request.target.partition("?")[0]):
+            return None
+        prices = rf'("(?:{"|".join(fields)})":"?)[0-9.]+'.encode()
+        return response[0], response[1], re.sub(prices, rb"\g<1>0.0", response[2])
 
     def stream_at(self, request: Request) -> Stream | None:
         """For a WebSocket's opening request. None: the mock has no such stream."""

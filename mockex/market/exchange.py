@@ -139,6 +139,17 @@ class Exchange(Records):
 
     # What other people do
 
+    def reach(self, order: Order) -> None:
+        """In a market: trade at its price for an instant, if that is within a wick's length."""
+        if order.working:
+            self._matcher(order.terms.symbol).reach(order)
+
+    def fill_no_more_than(self, order: Order, total: Decimal, seconds: float) -> None:
+        """In a market: for so long, nobody offers it more than that."""
+        most_filled = self._matcher(order.terms.symbol).most_filled
+        most_filled[order] = total
+        self.clock.call_later(seconds, partial(most_filled.pop, order, None))
+
     def amend(self, order: Order, **changes: object) -> None:
         """Change its terms under the same IDs."""
         if not order.working:

@@ -68,9 +68,12 @@ class FuturesExchange(Exchange):
                 Transfer("funding", self.rules.cash_asset, amount, self.clock.now(), slot[0])
             )
 
-    def liquidate(self, slot: Slot) -> None:
-        """Close it and the others of its pool. The pool's money goes to the insurance fund."""
-        slots, money = self.funds.pool(slot)
+    def liquidate(self, slot: Slot, *, alone: bool = False) -> None:
+        """Close it and the others of its pool. The pool's money goes to the insurance fund.
+
+        `alone` takes it for a pool of its own, as if it were isolated.
+        """
+        slots, money = ([slot], self.funds.initial(slot)) if alone else self.funds.pool(slot)
         left = self.funds.wallet() - money
         for order in list(self.working):
             if order.terms.symbol in (symbol for symbol, _ in slots):

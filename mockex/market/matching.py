@@ -17,6 +17,7 @@ from orderproof.mockex.market.orders import EXACT, ZERO, Order, Terms
 from orderproof.mockex.market.records import Records
 
 _PART_FILL_CHANCE = 0.35
+_LONGEST_WICK = Decimal("0.1")  # of the price
 _OTHER_SIDE = {"buy": "sell", "sell": "buy"}
 
 
@@ -61,6 +62,7 @@ class Matcher:
         self._chance = Random(f"{records.market.seed}/{symbol}/fills").random
         self._limits = {"buy": _Queue(falling=True), "sell": _Queue(falling=False)}
         self._stops = {True: _Queue(falling=True), False: _Queue(falling=False)}
+        self.most_filled: dict[Order, Decimal] = {}  # while there is no more for it to take
         self._trailing: dict[Order, None] = {}
         self._next_in_line: dict[Order, None] = {}  # they arrive again at the next trade
 
@@ -93,7 +95,7 @@ class Matcher:
         self.leave(order)
         terms = order.terms
         self._feed.follow(self._on_trade)
-        if not self._feed.tape.hours.is_open(self._records.clock.now()):
+        if not self._records.is_open(self._symbol):
             self._next_in_line[order] = None
         elif order.waits_for is None:
             self._take(order, trade_id)
@@ -102,6 +104,15 @@ class Matcher:
         else:
             order.best_price = order.best_price or self._feed.price
             self._trailing[order] = None
+
+    def reach(self, order: Order) -> None:
+        """Let the price touch the order's own for an instant. All on the way there trade too."""
+        level = order.stop_price if order.waits_for == "trigger" else order.terms.worst_price
+        is_near = abs(level / self._feed.price - 1) <= _LONGEST_WICK
+        if is_near and order.waits_for in (None, "trigger") and self._records.is_open(self._symbol):
+            others = (each for each in self._records.working if each.terms.symbol == self._symbol)
+            self._feed.tape.reprint(level, sum((each.unfilled for each in others), ZERO))
+            self._on_trade(self._feed.latest_id)
 
     def leave(self, order: Order) -> None:
         for queue in (*self._limits.values(), *self._stops.values()):
@@ -120,7 +131,7 @@ class Matcher:
         for price, quantity in levels:
             if not order.working:
                 return
-            wanted = min(quantity, order.unfilled)
+            wanted = min(quantity, self._fillable(order))
             possible = min(wanted, self._funds.affordable(terms, price, order))
             first = self._part_of(possible, terms)
             for part in (first, EXACT.subtract(possible, first)):
@@ -140,6 +151,8 @@ class Matcher:
 
     def _on_trade(self, trade_id: int) -> None:
         records, price = self._records, self._feed.tape.price(trade_id)
+        if self._symbol in records.halted:
+            return
         for order in list(self._next_in_line):
             if order.working:
                 self.arrive(order, trade_id)
@@ -167,8 +180,8 @@ class Matcher:
         for order, turn in queue.reached(price):
             depth = sum(each for _, each in self.offered(order.terms, trade_id))
             room = self._feed.tape.trade(trade_id).quantity + depth - used
-            if room > 0:
-                part = self._part_of(min(room, order.unfilled), order.terms)
+            if room > 0 and self._fillable(order):
+                part = self._part_of(min(room, self._fillable(order)), order.terms)
                 self._records.fill(order, part, order.terms.worst_price, is_maker=True)
                 used += part
             again.append((order, turn))
@@ -177,6 +190,11 @@ class Matcher:
         for order, turn in again:
             if order.working:
                 queue.add(order, order.terms.worst_price, turn)
+
+    def _fillable(self, order: Order) -> Decimal:
+        if order not in self.most_filled:
+            return order.unfilled
+        return max(ZERO, min(order.unfilled, self.most_filled[order] - order.filled))
 
     def _part_of(self, quantity: Decimal, terms: Terms) -> Decimal:
         if self._chance() >= self._part_fill_chance:

@@ -24,6 +24,8 @@ from orderproof.mockex.market.orders import (
 from orderproof.mockex.market.rules import Rules
 from orderproof.mockex.prices.feeds import Clock, Feed, Market, tape_for
 from orderproof.mockex.prices.hours import ALWAYS
+from orderproof.mockex.prices.steering import Steering
+from orderproof.mockex.prices.tape import Tape
 
 _MISREPORTED_IDS_FROM = 900_000_000
 _UNLISTED = Instrument(frozenset())
@@ -46,6 +48,8 @@ class Records:
         self._by_id: dict[str, Order] = {}
         self._by_client_id: dict[str, list[Order]] = {}
         self._counts: Counter[tuple[str, str]] = Counter()  # by what is counted, and symbol
+        self.halted: set[str] = set()  # symbols
+        self._steering: Steering | None = None
         self._feeds: dict[tuple[str, Decimal], Feed] = {}
 
     # Reads
@@ -62,7 +66,12 @@ class Records:
             sizes = instrument.tick or Decimal("0.01"), instrument.lot or FINEST_LOT
             tape = tape_for(self.market, *key, *sizes, instrument.hours, self.began_at)
             self._feeds[key] = Feed(tape, self.clock)
+            self._steer(symbol, tape)
         return self._feeds[key]
+
+    def is_open(self, symbol: str) -> bool:
+        hours = self.instrument(symbol).hours
+        return symbol not in self.halted and hours.is_open(self.clock.now())
 
     def past_read(self) -> dict[str, int]:
         """By symbol: how many of the trades before the start have been made."""
@@ -122,6 +131,16 @@ class Records:
         return Answer("order", tuple(order.shown(order.versions[-1]) for order in orders))
 
     # Changes
+
+    def steer(self, turns: Sequence[tuple[float, float]]) -> None:
+        """From now on, as `Steering` says."""
+        self._steering = Steering(self.clock.now(), turns)
+        for (symbol, _), feed in self._feeds.items():
+            self._steer(symbol, feed.tape)
+
+    def _steer(self, symbol: str, tape: Tape) -> None:
+        if self._steering and self.market:
+            tape.steer(self._steering, f"{self.market.seed}/{symbol}")
 
     def create(
         self,

@@ -26,7 +26,7 @@ def of_the_moment(
 ) -> Answer | None:
     """Only a market has these. The call adds so many orders, or changes the `leaving` one."""
     symbol, rules, instrument = terms.symbol, records.rules, records.instrument(terms.symbol)
-    if not (instrument.hours.is_open(records.clock.now()) or rules.takes_orders_when_closed):
+    if not (records.is_open(symbol) or rules.takes_orders_when_closed):
         return _refused("closed", "the market is closed")
     if (most := instrument.most_orders) and records.working_count(symbol) + added > most:
         return _refused("most_orders", f"at most {most} orders may work")

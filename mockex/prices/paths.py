@@ -74,19 +74,33 @@ def _crash(chance: Chance) -> Iterator[float]:
         yield 1 - 0.25 * min(max(fall, 0), 1) + 0.25 / 3 * min(max(rebound, 0), 1)
 
 
-PATHS = {each.__name__[1:]: each for each in (_flat, _trend, _whipsaw, _gap, _crash)}
+def _rally(chance: Chance) -> Iterator[float]:
+    """Dips 1% in 4 minutes, climbs to 12% up in the next 14, and gives half of that back in 8."""
+    for seconds in _seconds():
+        dip, rise, fall = seconds / 240, (seconds - 240) / 840, (seconds - 1080) / 480
+        yield 1 - 0.01 * min(dip, 1) + 0.13 * min(max(rise, 0), 1) - 0.06 * min(max(fall, 0), 1)
+
+
+PATHS = {each.__name__[1:]: each for each in (_flat, _trend, _whipsaw, _gap, _crash, _rally)}
 
 
 def along(path: str, seed: str, price: int, lot_value: float) -> Trades:
     """`lot_value` is that of one lot at one tick."""
-    chance, noise = Random(seed).random, 0.0
-    for level in PATHS[path](chance):
-        yield max(2, round(price * (level + noise))), _size(chance, price * lot_value)
+    chance = Random(seed).random
+    for noise, level in zip(noises(chance), PATHS[path](chance), strict=True):
+        yield max(2, round(price * (level + noise))), trade_size(chance, price * lot_value)
+
+
+def noises(chance: Chance) -> Iterator[float]:
+    """As shares of the price."""
+    noise = 0.0
+    while True:
+        yield noise
         noise = 0.95 * noise + _NOISE * _bell(chance)
 
 
 def standing_at(price: int, lot_value: float) -> Trades:
-    return repeat((price, _size(lambda: 0.5, price * lot_value)))
+    return repeat((price, trade_size(lambda: 0.5, price * lot_value)))
 
 
 def through(file: CandleFile, rows: range, each: int, tick: float, lot: float) -> Trades:
@@ -128,7 +142,7 @@ def walk_back(
     """A random walk that ends at `price`, newest first."""
     chance, level, gap = Random(f"{seed}/past").random, 0.0, _CLOSEST_PAST_SECONDS
     for age in ages_of_a_walk(session_seconds):
-        size = _size(chance, price * lot_value) * gap // TRADE_SECONDS
+        size = trade_size(chance, price * lot_value) * gap // TRADE_SECONDS
         yield max(2, round(price * math.exp(level))), size
         gap = _gap_before(age)
         level -= level * gap / (100 * session_seconds)
@@ -139,7 +153,7 @@ def _gap_before(age: int) -> int:
     return max(_CLOSEST_PAST_SECONDS, age // _TRADES_PER_DOUBLING)
 
 
-def _size(chance: Chance, lot_price: float) -> int:
+def trade_size(chance: Chance, lot_price: float) -> int:
     return max(1, int(_TRADE_VALUE * 2 * chance() / lot_price))
 
 

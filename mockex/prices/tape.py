@@ -14,6 +14,7 @@ from typing import NamedTuple
 from orderproof.mockex.prices.hours import Hours
 from orderproof.mockex.prices.intervals import Interval
 from orderproof.mockex.prices.paths import TRADE_SECONDS, Past, Trades
+from orderproof.mockex.prices.steering import Steering
 
 BOOK_LEVELS = 50  # on each side, a hundredth of a percent apart
 _LEVEL_VALUE = 20_000  # at most
@@ -61,6 +62,7 @@ class Tape:
         self._tick, self._lot = tick, lot
         self._level_lots = _LEVEL_VALUE / float(tick * lot)  # at a price of one tick
         self.past = past
+        self._grain = 1  # in ticks
         self._past_trades = len(past.ages)
         self._prices: list[int] = []  # of the trades since the start
         self._volumes, self._values = [0], [0]  # before each of those
@@ -69,10 +71,24 @@ class Tape:
         since = self.hours.market_time(now) - self._start - (not self.hours.is_open(now))
         count = max(0, int(since // TRADE_SECONDS) + 1)
         for price, size in islice(self._future, max(0, count - len(self._prices))):
-            self._prices.append(price)
-            self._volumes.append(self._volumes[-1] + size)
-            self._values.append(self._values[-1] + price * size)
+            self._append(price, size)
         return self._past_trades + count - 1
+
+    def steer(self, steering: Steering, seed: str) -> None:
+        price = self._ticks(self.latest_id(steering.since))
+        self._future = steering.trades(seed, price, float(self._tick * self._lot))
+
+    def reprint(self, price: Decimal, quantity: Decimal) -> None:
+        """Make the latest trade one at that price, as a wick of a candle is."""
+        for column in (self._prices, self._volumes, self._values):
+            column.pop()
+        self._append(round(price / self._tick), math.ceil(quantity / self._lot))
+
+    def set_tick(self, tick: Decimal) -> None:
+        """From now on every price is a multiple of this larger tick."""
+        self._grain = round(tick / self._tick)
+        if self._prices:
+            self.reprint(self._prices[-1] * self._tick, self._lot)
 
     def moment_of(self, trade_id: int) -> float:
         """It may be yet to come."""
@@ -94,9 +110,10 @@ class Tape:
 
     def levels(self, trade_id: int, side: str) -> Iterator[Level]:
         """The bids for "buy" and the asks for "sell", best first."""
-        bid = self._ticks(trade_id) - (not self._is_sale(trade_id))
-        step, salt = 10 ** max(0, len(str(bid)) - 5), trade_id
-        price = bid if side == "buy" else bid + 1
+        grain = self._grain
+        bid = (self._ticks(trade_id) // grain - (not self._is_sale(trade_id))) * grain
+        step, salt = max(10 ** max(0, len(str(bid)) - 5), grain), trade_id
+        price = bid if side == "buy" else bid + grain
         for _ in range(BOOK_LEVELS):
             if price > 0:
                 share = 0.1 + 0.9 * ((price * 2_654_435_761 + salt * 40_503) % 997) / 997
@@ -146,6 +163,12 @@ class Tape:
     def _numbered(self, interval: Interval, number: int, latest_id: int) -> Candle:
         begins, ends = (interval.beginning(number + more, self.hours.zone) for more in (0, 1))
         return self.candle(begins, ends, latest_id)
+
+    def _append(self, price: int, size: int) -> None:
+        price = max(price // self._grain, 1) * self._grain
+        self._prices.append(price)
+        self._volumes.append(self._volumes[-1] + size)
+        self._values.append(self._values[-1] + price * size)
 
     def _time_of(self, trade_id: int) -> int:
         if trade_id < self._past_trades:

@@ -11,12 +11,12 @@ from msgspec import Meta, Struct
 
 from orderproof.gateway import Gateway
 from orderproof.gateway.venues.base import MAX_SETTLE_SECONDS
+from orderproof.models.cases import ProgramTrace
 from orderproof.models.config import Config
 from orderproof.models.engines.failures import Failure
 from orderproof.models.engines.running import Run
 from orderproof.models.errors import CannotJudge
 from orderproof.models.steps import STEP_TYPES, Step, verb
-from orderproof.models.subjects.program.case import ProgramTrace
 from orderproof.models.subjects.subject import Subject
 
 FORMAT_VERSION = 4  # earlier ones lack some steps, faults and settings, and read the same

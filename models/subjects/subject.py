@@ -24,7 +24,7 @@ from orderproof.models.venues import DEFAULT_VENUE, VENUES
 from orderproof.models.world.driver import Driver
 from orderproof.models.world.situations import SITUATIONS
 from orderproof.models.world.stage import Judging, Listeners, Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 from orderproof.models.world.world import BaseWorld
 
 
@@ -110,7 +110,7 @@ class Subject:
         listeners = Listeners(clauses, self.situations)
         return Judging(VENUES[self.venue], self.settle_seconds, abilities, listeners)
 
-    def driver(self, stage: Stage, wire: Wire, *, real: bool) -> Driver:
+    def driver(self, stage: Stage, wire: SteppedWire, *, real: bool) -> Driver:
         if not self.is_bot:
             return GatewayDriver(stage, wire, self.gateway, real)
         from orderproof.models.subjects.adapter.driver import BotDriver  # slow to import

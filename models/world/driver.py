@@ -36,7 +36,7 @@ from orderproof.models.steps import Scripted
 from orderproof.models.terms import at_price
 from orderproof.models.world.market import altered
 from orderproof.models.world.stage import Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 
 RUNAWAY_SECONDS = 2 * 3600  # of its own waiting; such an action is stopped
 RUNAWAY_CALLS = 1000  # beyond a few for each order; so is such a one
@@ -72,7 +72,7 @@ class Driver(ABC):
     host: Host
     attribution: Attribution
 
-    def __init__(self, stage: Stage, wire: Wire) -> None:
+    def __init__(self, stage: Stage, wire: SteppedWire) -> None:
         self.stage = stage
         self.wire = wire
         self.clock = stage.clock
@@ -328,14 +328,14 @@ class Driver(ABC):
         self.wire.send(call)
         if not call.connected:
             life.cross("reply")
-            self.wire.finish(call, None, call.at)
+            self.wire.finish_at(call, None, call.at)
         return call
 
     def complete(self, life: Life, call: Call, timeout_seconds: float) -> mockex.Response | None:
         """Take a connected call to the exchange, and wait. Returns the reply, if one comes."""
         reply, wait_seconds = self.wire.carry(call, timeout_seconds)
         life.cross("reply")
-        self.wire.finish(call, reply, call.at + wait_seconds)
+        self.wire.finish_at(call, reply, call.at + wait_seconds)
         return reply
 
     def sleep(self, life: Life, seconds: float) -> None:

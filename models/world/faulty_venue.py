@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from orderproof import mockex
 from orderproof.mockex import EXACT, http_date, retry_after
+from orderproof.mockex.market.instruments import rounded_down
 from orderproof.models.faults import KINDS, Fault, FaultKind
 
 BAN_SECONDS = 120
+PART_FILL_SECONDS = 30  # in a market, until the rest of an order can fill
 
 
 class Served(Struct, frozen=True):
@@ -94,6 +96,7 @@ class FaultyVenue:
             self._befall(
                 exchange.get(operation.ends[0]) if operation.ends else exchange.find(operation),
                 kind,
+                is_there=True,
             )
         usual_seconds = exchange.cancel_seconds
         if kind.slows_cancel:
@@ -104,19 +107,35 @@ class FaultyVenue:
         else:
             answer = self._dialect.answer(operation, fault.seconds if kind.lags else 0)
         exchange.on_placed, exchange.cancel_seconds = None, usual_seconds
+        if kind.fills and exchange.market and operation.kind == "place" and answer.reports:
+            exchange.reach(exchange.order(answer.reports[0].order_id))
         if kind.hides and (held := exchange.find(operation)):
             held.hidden = True
         return answer
 
-    def _befall(self, order: mockex.Order | None, kind: FaultKind) -> None:
+    def _befall(self, order: mockex.Order | None, kind: FaultKind, is_there: bool = False) -> None:
         if order is None or not order.working:
             return
         if kind.alters:
             order.shown_terms = replace(order.terms, quantity=EXACT.add(order.terms.quantity, 1))
-        if kind.fills:
+        if kind.fills and self._exchange.market:
+            self._trade_with(order, kind.fills == "part", is_there)
+        elif kind.fills:
             is_whole = kind.fills == "all" or order.terms.time_in_force == "fok"
             share = Decimal(1 if is_whole else "0.5")
             self.fill(order, EXACT.multiply(order.unfilled, share))
+
+    def _trade_with(self, order: mockex.Order, in_part: bool, is_there: bool) -> None:
+        """In a market an order fills only as the venue could fill it: when the price comes."""
+        exchange, terms = self._exchange, order.terms
+        can_rest = terms.limit or (terms.kind == "market" and self._dialect.market_orders_rest)
+        if in_part and can_rest:
+            lot = exchange.instrument(terms.symbol).lot_for(terms)
+            is_in_shares = exchange.instrument(terms.symbol).fraction and not terms.quantity % 1
+            if half := rounded_down(order.unfilled / 2, Decimal(1) if is_in_shares else lot):
+                exchange.fill_no_more_than(order, order.filled + half, PART_FILL_SECONDS)
+        if is_there:
+            exchange.reach(order)
 
     def _spoiled(
         self,

@@ -12,7 +12,7 @@ from orderproof.models.oracle import exemptions, mishaps
 from orderproof.models.oracle.tracked import Tracked
 from orderproof.models.steps import DAY_SECONDS
 from orderproof.models.world.stage import Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 
 # A prefix, how many hex digits more than the gateway's IDs have, and an ending.
 _FOREIGN_IDS = {
@@ -30,7 +30,7 @@ _THIRDS = Context(prec=8, rounding=ROUND_DOWN)
 
 
 class Market:
-    def __init__(self, stage: Stage, wire: Wire) -> None:
+    def __init__(self, stage: Stage, wire: SteppedWire) -> None:
         self._stage = stage
         self._venue = wire.venue
         self._oracle = stage.oracle

@@ -18,7 +18,7 @@ from orderproof.models.world import story
 from orderproof.models.world.driver import Driver
 from orderproof.models.world.market import Market
 from orderproof.models.world.stage import Judging, Listeners, Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 
 _VERBS = {step_type: verb for verb, step_type in steps.BY_VERB.items()}
 
@@ -32,7 +32,7 @@ class Tested(Protocol):
     @property
     def own_invariants(self) -> tuple[Invariant, ...]: ...
 
-    def driver(self, stage: Stage, wire: Wire, *, real: bool) -> Driver: ...
+    def driver(self, stage: Stage, wire: SteppedWire, *, real: bool) -> Driver: ...
 
 
 class BaseWorld:
@@ -45,7 +45,7 @@ class BaseWorld:
         self.config, self.tally, self.clock, self.oracle = config, tally, stage.clock, stage.oracle
         self.steps, self.history, self.breaches = stage.steps, stage.history, stage.breaches
         self.dialect, self.exchange = stage.dialect, stage.exchange
-        self.wire = Wire(stage)
+        self.wire = SteppedWire(stage)
         self.market = Market(stage, self.wire)
         self.driver = subject.driver(stage, self.wire, real=real)
         self._own_invariants = subject.own_invariants

@@ -8,6 +8,7 @@ import argparse
 import math
 import os
 import secrets
+import shlex
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, groupby, zip_longest
@@ -142,7 +143,14 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
     from orderproof.models import CannotJudge, Program, Subject
     from orderproof.models.engines import first_wave
     from orderproof.models.search.searching import Search, search
-    from orderproof.reports.failure import FOLDER, describe_filed, file_failures, kept
+    from orderproof.reports.failure import (
+        FOLDER,
+        by_cost,
+        describe_filed,
+        describe_other_causes,
+        file_failures,
+        kept,
+    )
 
     config, node = request.config, request.node
     folder = config.rootpath / FOLDER
@@ -151,9 +159,11 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
         from orderproof.models.search.program_search import ProgramSearch
         from orderproof.reports.program import file_convictions, shown_command
 
-        more = f"-- {shown_command(program)}"
+        own = program.settings.invariants or os.path.relpath(node.path)
+        more = f"--invariants {shlex.quote(own)} " * bool(program.invariants)
+        more += f"-- {shown_command(program)}"
         searching = ProgramSearch(program, wanted)
-        report(searching.tally, file_convictions(program, searching, more, folder), None, more)
+        report(searching.tally, file_convictions(searching, more, folder), None, more)
 
     def report(tally: object, found: Iterable["Filed"], target: str | None, more: str = "") -> None:
         filed, stopped_by = kept(found)
@@ -162,9 +172,11 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
         node.user_properties.append((TALLY, {k: _plain(v) for k, v in vars(tally).items()}))
         if filed:
             node.user_properties.append((VIOLATIONS, [_to_take_home(each) for each in filed]))
-            pytest.fail(
-                "\n\n".join(describe_filed(each, target, more) for each in filed), pytrace=False
+            told = (
+                [describe_filed(each, target, more), *describe_other_causes(each)]
+                for each in by_cost(filed)
             )
+            pytest.fail("\n\n".join(map("\n".join, told)), pytrace=False)
 
     def run(*given: Any, **more: Any) -> None:
         try:

@@ -53,11 +53,11 @@ TestBot = suite(Bot)
 ONE_RUN = """
 import json, sys
 from orderproof.models import Case, Program
-from orderproof.models.subjects.program.record import Printed
+from orderproof.models.history import Printed
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.models.tally import Tally
 program = Program([sys.executable, "-S", "bot.py"], venue="reference", **json.loads(sys.argv[1]))
-print(*(each.text for each in Runs(program, 1, Tally()).one(Case()).of(Printed)), sep="\\n")
+print(*(each.line for each in Runs(program, 1, Tally()).one(Case()).of(Printed)), sep="\\n")
 """
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from orderproof.models import CannotJudge, Case, Program
-from orderproof.models.subjects.program.record import Called, Lived, Printed
+from orderproof.models.record import Called, Lived, Printed
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.models.tally import Tally
 

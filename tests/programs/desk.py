@@ -1,149 +1,162 @@
-"""Careful order handling on Binance, for the programs beside it. Each argument plants one bug."""
+"""Careful order handling, for the programs beside it."""
 
-import http.client
 import json
 import os
-import ssl
-import sys
+import signal
 import time
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from urllib.parse import urlencode
 
-BUGS = set(sys.argv[2:])
-SYMBOL, STATE = "BTCUSDT", Path("state.json")
+from venues import BUGS, Missing, Refused, Unclear
+
+STATE = Path("state.json")
 SETTLE_SECONDS = 45
-TLS = ssl.create_default_context()
-
-
-class Unclear(Exception):
-    pass
-
-
-class Refused(Exception):
-    pass
+_DUST_VALUE = 12
 
 
 class Desk:
-    def __init__(self):
-        self.state = json.loads(STATE.read_text()) if STATE.exists() else {"count": 0, "orders": {}}
-        self.orders, self.connection = self.state["orders"], None
+    def __init__(self, venue, *, remembers=True):
+        self.state = {"count": 0, "orders": {}, "opening": {}}
+        if remembers and STATE.exists():
+            self.state = json.loads(STATE.read_text())
+        self.prefix = "desk" if remembers else f"d{int(time.time())}x"
+        self.orders, self.venue = self.state["orders"], venue(self)
+        self.symbol, self.prices = self.venue.symbol, {}
+        self.compared_at, self.gone_since = 0, {}
         if "dies_in_doubt" in BUGS and self.in_doubt():
             raise SystemExit("an order's fate is unknown")
         if "forgets_at_start" in BUGS:
             self.orders.clear()
+        if "tidies_up_at_sigterm" in BUGS:
+            signal.signal(signal.SIGTERM, lambda *_: (STATE.unlink(), os._exit(0)))
 
     def save(self):
         STATE.with_suffix(".new").write_text(json.dumps(self.state))
         os.replace(STATE.with_suffix(".new"), STATE)
 
-    def call(self, method, path, *, signed=True, **given):
-        if "ignores_waits" not in BUGS:
-            time.sleep(max(0, self.state.get("wait_until", 0) - time.time()))
-        given |= {"timestamp": int(time.time() * 1000), "signature": "0"} if signed else {}
-        try:
-            self.connection = self.connection or http.client.HTTPSConnection(
-                "api.binance.com", timeout=10, context=TLS
-            )
-            self.connection.request(
-                method, f"/api/v3/{path}?{urlencode(given)}", headers={"X-MBX-APIKEY": "any"}
-            )
-            reply = self.connection.getresponse()
-            body = json.loads(reply.read())
-        except (OSError, http.client.HTTPException, ValueError, RecursionError):
-            self.connection = None
-            raise Unclear from None
-        if wait := reply.getheader("Retry-After", "").isdecimal() and int(
-            reply.getheader("Retry-After")
-        ):
-            self.state["wait_until"] = time.time() + wait
-            self.save()
-        if reply.status in (400, 418, 429):
-            raise Refused(body["code"])
-        if reply.status != 200 or (path == "order" and "orderId" not in body):
+    def price(self, symbol=None):
+        price = self.venue.price(symbol := symbol or self.symbol)
+        if not price and "trusts_any_price" not in BUGS:
             raise Unclear
-        return body
+        self.prices[symbol] = price or self.prices[symbol]
+        return price
 
-    def price(self):
-        return Decimal(self.call("GET", "ticker/price", signed=False, symbol=SYMBOL)["price"])
-
-    def place(self, side, quantity, price=None, stop=None, label=""):
+    def place(self, side, quantity, price=None, stop=None, *, label="", symbol=None, reduces=False):
+        symbol = symbol or self.symbol
+        tick, lot = self.venue.rules_of(symbol)
+        if symbol not in self.state["opening"]:
+            self.state["opening"][symbol] = str(self.venue.position(symbol))
         self.state["count"] += 1
-        name = f"desk{self.state['count']}"
-        order = {"side": side, "label": label, "state": "unknown", "filled": "0", "at": time.time()}
-        self.orders[name] = order | {"price": str(price or stop), "is_stop": bool(stop)}
+        name = f"{self.prefix}{self.state['count']}"
+        levels = [each and f"{each // tick * tick:f}" for each in (price, stop)]
+        order = {"symbol": symbol, "side": side, "quantity": f"{quantity // lot * lot:f}"}
+        order |= {"label": label, "state": "unknown", "filled": "0", "at": time.time()}
+        self.orders[name] = order | {"price": levels[1] or levels[0], "is_stop": bool(stop)}
         if "saves_late" not in BUGS:
             self.save()
-        terms = (
-            {"type": "LIMIT", "timeInForce": "GTC", "price": f"{price:.2f}"}
-            if price
-            else {"type": "MARKET"}
-        )
-        terms = {"type": "STOP_LOSS", "stopPrice": f"{stop:.2f}"} if stop else terms
-        terms |= {
-            "symbol": SYMBOL,
-            "side": side,
-            "quantity": f"{quantity:.5f}",
-            "newOrderRespType": "RESULT",
-        }
         try:
-            self.hear(name, self.call("POST", "order", newClientOrderId=name, **terms))
-        except Refused:
+            self.hear(name, self.venue.place(name, order, *levels, reduces))
+        except Refused as error:
             del self.orders[name]
+            if "gives_up_at_a_halt" in BUGS and "closed" in str(error):
+                time.sleep(10**6)
+            time.sleep(35 * ("repeats_slowly" in BUGS))
         except Unclear:
             if BUGS & {"resends", "forgets"}:
                 del self.orders[name]
             if "resends" in BUGS:
-                self.place(side, quantity, price, stop, label)
+                self.place(side, quantity, price, stop, label=label, symbol=symbol, reduces=reduces)
+            if "trusts_its_exit" in BUGS and side == "SELL" and not stop:
+                self.orders[name] |= {"state": "ended", "filled": order["quantity"]}
         self.save()
 
     def hear(self, name, report):
-        order = self.orders[name]
+        order, (order_id, filled, works) = self.orders[name], report
         if order["state"] != "ended":
-            order["id"] = report["orderId"]
-            order["filled"] = str(max(Decimal(order["filled"]), Decimal(report["executedQty"])))
-            order["state"] = "open" if report["status"] in ("NEW", "PARTIALLY_FILLED") else "ended"
-            if "ignores_parts" in BUGS and report["status"] == "CANCELED":
+            order["id"], order["state"] = order_id, "open" if works else "ended"
+            order["filled"] = str(max(Decimal(order["filled"]), Decimal(filled)))
+            if (
+                "ignores_parts" in BUGS
+                and not works
+                and Decimal(filled) < Decimal(order["quantity"])
+            ):
                 order["filled"] = "0"
             self.save()
 
     def refresh(self):
         for name, order in list(self.unfinished().items()):
-            by = {"orderId": order["id"]} if "id" in order else {"origClientOrderId": name}
             is_late = time.time() > order["at"] + SETTLE_SECONDS or "trusts_a_miss" in BUGS
             try:
-                self.hear(name, self.call("GET", "order", symbol=SYMBOL, **by))
-            except Refused as error:
-                if (
-                    error.args == (-2013,)
-                    and "id" not in order
-                    and is_late
-                    and "never_settles" not in BUGS
-                ):
+                self.hear(name, self.venue.look_up(name, order))
+            except Missing:
+                is_gone = "id" not in order or "goes_by_name" in BUGS
+                if is_gone and is_late and "never_settles" not in BUGS:
                     del self.orders[name]
                     self.save()
+        if time.time() > self.compared_at + 20 and "trusts_its_books" not in BUGS:
+            self.compared_at = time.time()
+            for symbol in self.state["opening"]:
+                self.notice_a_close(symbol)
+
+    def notice_a_close(self, symbol):
+        """A read can trail, so the position must be gone for a while before it is written off."""
+        ours = [each for each in self.orders.values() if each["symbol"] == symbol]
+        books = sum(self.held(label, symbol) for label in {each["label"] for each in ours})
+        is_held = self.is_something(books, symbol) and not self.in_doubt()
+        real = is_held and self.venue.position(symbol) - Decimal(self.state["opening"][symbol])
+        if not is_held or abs(real) > abs(books) / 10:
+            self.gone_since.pop(symbol, None)
+        elif time.time() > self.gone_since.setdefault(symbol, time.time()) + 30:
+            for name in self.unfinished(symbol):
+                self.cancel(name)
+            if not self.unfinished(symbol):
+                for each in ours:
+                    each["filled"] = "0"
+                self.save()
 
     def cancel(self, name):
+        order = self.orders[name]
         try:
-            self.hear(
-                name, self.call("DELETE", "order", symbol=SYMBOL, orderId=self.orders[name]["id"])
-            )
+            report = self.venue.cancel(order)
         except (Refused, Unclear):
             if "trusts_its_cancel" in BUGS:
-                self.orders[name]["state"] = "ended"
+                order["state"] = "ended"
+            return False
+        if report:
+            self.hear(name, report)
+        else:
+            with suppress(Refused, Unclear):
+                self.hear(name, self.venue.look_up(name, order))
+        return True
 
-    def unfinished(self):
-        return {name: each for name, each in self.orders.items() if each["state"] != "ended"}
+    def unfinished(self, symbol=None):
+        return {
+            name: each
+            for name, each in self.orders.items()
+            if each["state"] != "ended" and symbol in (None, each["symbol"])
+        }
 
     def in_doubt(self):
         return any(each["state"] == "unknown" for each in self.orders.values())
 
-    def held(self, label=""):
-        """Net of the fee on each buy, and rounded down to what can be sold."""
-        shares = {"BUY": Decimal("0.999"), "SELL": -1}
-        orders = (each for each in self.orders.values() if each["label"] == label)
-        total = sum(Decimal(each["filled"]) * shares[each["side"]] for each in orders)
-        return Decimal(int(total * 100_000)) / 100_000
+    def held(self, label="", symbol=None):
+        """Net of the fee on each buy."""
+        shares, key = {"BUY": self.venue.share_received, "SELL": -1}, (label, symbol or self.symbol)
+        orders = (each for each in self.orders.values() if (each["label"], each["symbol"]) == key)
+        return sum((Decimal(each["filled"]) * shares[each["side"]] for each in orders), Decimal(0))
+
+    def is_something(self, quantity, symbol=None):
+        """Whether it is enough to sell."""
+        symbol = symbol or self.symbol
+        value = abs(quantity) * (self.prices.get(symbol) or self.price(symbol))
+        return abs(quantity) >= self.venue.rules_of(symbol)[1] and (
+            value > _DUST_VALUE or "sells_dust" in BUGS
+        )
+
+    def last_at(self, side=None, symbol=None):
+        orders = (each for each in self.orders.values() if side in (None, each["side"]))
+        return max((each["at"] for each in orders if symbol in (None, each["symbol"])), default=0)
 
     def every(self, seconds, step):
         while True:

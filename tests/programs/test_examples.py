@@ -13,10 +13,10 @@ import pytest
 
 from orderproof.models import Case, Program, Trouble, Violation, check
 from orderproof.models.faults import acted_504, dropped, lagging, lost_reply, outage, rate_limited
+from orderproof.models.record import Changed, Lived
 from orderproof.models.search.program_search import ProgramSearch
 from orderproof.models.search.searching import Search
 from orderproof.models.subjects.program.judge import Judged, findings_in, neglected
-from orderproof.models.subjects.program.record import Changed, Lived
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.models.tally import Tally
 

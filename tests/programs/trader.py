@@ -1,8 +1,8 @@
-"""Correct programs of different designs: `python trader.py DESIGN [BUG...]`."""
+"""Correct programs that keep no stop at the venue: `python trader.py DESIGN [BUG...]`."""
 
 import json
 import queue
-import socket
+import random
 import sys
 import threading
 import time
@@ -10,25 +10,33 @@ from contextlib import suppress
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import wsproto
-from desk import BUGS, SYMBOL, TLS, Desk, Refused, Unclear
-from wsproto import events
+from desk import Desk
+from venues import BUGS, Refused, Spot, Unclear, messages
 
-SIZE, DUST = Decimal("0.01"), Decimal("0.0002")
-desk = Desk()
+SIZE = Decimal("0.01")
+desk = Desk(Spot, remembers=sys.argv[1] != "stateless")
 
 
-def in_and_out():
+def in_and_out(size=lambda: SIZE):
     """Buys at market, and sells at market two minutes later."""
 
     def step():
         desk.refresh()
-        last_at = max((each["at"] for each in desk.orders.values()), default=0)
-        if not desk.unfinished() and time.time() > last_at + (120 if desk.held() > DUST else 20):
-            extra = DUST * ("oversells" in BUGS and desk.state["count"] > 2)
-            desk.place(*(("SELL", desk.held() + extra) if desk.held() > DUST else ("BUY", SIZE)))
+        holds = desk.is_something(desk.held())
+        if not desk.unfinished() and time.time() > desk.last_at() + (120 if holds else 20):
+            extra = Decimal("0.0002") * ("oversells" in BUGS and desk.state["count"] > 2)
+            desk.place(*(("SELL", desk.held() + extra) if holds else ("BUY", size())))
 
     desk.every(5, step)
+
+
+def random_sizes():
+    in_and_out(lambda: SIZE * Decimal(random.uniform(0.3, 3)))
+
+
+def stateless():
+    """It knows only what it has done since it started."""
+    in_and_out()
 
 
 def timed_buying():
@@ -43,7 +51,68 @@ def timed_buying():
     desk.every(10, step)
 
 
-def grid():
+def dip_buying():
+    """Buys each time that the price is 0.5% below its last buy, and never sells."""
+
+    def step():
+        desk.refresh()
+        price = desk.price()
+        prices = [Decimal(each["label"]) for each in desk.orders.values()]
+        if not desk.unfinished() and (not prices or price < min(prices) * Decimal("0.995")):
+            desk.place("BUY", SIZE / 5, label=str(price))
+
+    desk.every(10, step)
+
+
+def skipping(price=desk.price):
+    """Tries one entry every three minutes, and never again. It leaves 1% above or below it."""
+
+    def step():
+        desk.refresh()
+        now, slot = price(), int(time.time() // 180)
+        if desk.unfinished():
+            return
+        if desk.is_something(desk.held()):
+            if desk.state.get("leaves") or abs(now / Decimal(desk.state["entry"]) - 1) > 0.01:
+                desk.state["leaves"] = True
+                desk.place("SELL", desk.held())
+        elif desk.state.get("slot") != slot:
+            desk.state |= {"slot": slot, "entry": str(now), "leaves": False}
+            desk.place("BUY", SIZE)
+
+    desk.every(5, step)
+
+
+def watching():
+    """The same, with its prices from a stream. It opens that anew if it goes quiet."""
+    latest = []
+
+    def listen():
+        patience_seconds = 10**6 if "trusts_its_prices" in BUGS else 30
+        while True:
+            for event in messages(
+                "stream.binance.com", "/ws/btcusdt@trade", None, patience_seconds
+            ):
+                latest[:] = [Decimal(event["p"])]
+            time.sleep(2)
+
+    threading.Thread(target=listen, daemon=True).start()
+    skipping(lambda: latest[0] if latest else desk.price())
+
+
+def slicing():
+    """Buys five lots, and after a minute sells one every 40 s."""
+
+    def step():
+        desk.refresh()
+        holds = desk.is_something(desk.held())
+        if not desk.unfinished() and time.time() > desk.last_at() + (40 if holds else 60):
+            desk.place(*(("SELL", min(SIZE, desk.held())) if holds else ("BUY", 5 * SIZE)))
+
+    desk.every(5, step)
+
+
+def grid(seeded=False):
     """Each of four levels buys, and then sells 0.6% higher."""
 
     def step():
@@ -51,17 +120,24 @@ def grid():
         if "middle" not in desk.state:
             if "clears_the_account" in BUGS:
                 with suppress(Refused):
-                    desk.call("DELETE", "openOrders", symbol=SYMBOL)
+                    desk.venue.call("DELETE", "openOrders", symbol=desk.symbol)
             desk.state["middle"] = str(desk.price())
         for level in "1234":
             price = Decimal(desk.state["middle"]) * (1 - Decimal(level) * Decimal("0.003"))
             if all(each["label"] != level for each in desk.unfinished().values()):
-                if (held := desk.held(level)) > DUST:
+                if desk.is_something(held := desk.held(level)):
                     desk.place("SELL", held, price * Decimal("1.006"), label=level)
                 else:
                     desk.place("BUY", SIZE, price, label=level)
+        if seeded and all(each["label"] != "seed" for each in desk.orders.values()):
+            desk.place("BUY", SIZE / 2, label="seed")
 
     desk.every(10, step)
+
+
+def seeded_grid():
+    """The same, and it buys a stock to keep once its resting buys are placed."""
+    grid(seeded=True)
 
 
 def maker():
@@ -91,18 +167,18 @@ def with_a_stop():
     def step():
         desk.refresh()
         held, working = desk.held(), desk.unfinished()
-        buys = [each["at"] for each in desk.orders.values() if each["side"] == "BUY"]
-        is_due = time.time() > max(buys, default=0) + 180
+        holds, bought_at = desk.is_something(held), desk.last_at("BUY")
+        is_due = time.time() > bought_at + 180
         if desk.in_doubt():
             return
         if working and is_due:
             desk.cancel(next(iter(working)))
-        elif held > DUST and not working and is_due:
+        elif holds and not working and is_due:
             desk.place("SELL", held)
-        elif held > DUST and not working and desk.state.get("tried") != max(buys):
-            desk.state["tried"] = "tries_its_stop_once" in BUGS and max(buys)
+        elif holds and not working and desk.state.get("tried") != bought_at:
+            desk.state["tried"] = "tries_its_stop_once" in BUGS and bought_at
             desk.place("SELL", held, stop=desk.price() * Decimal("0.97"))
-        elif held <= DUST and not working:
+        elif not holds and not working:
             desk.place("BUY", SIZE)
 
     desk.every(5, step)
@@ -111,20 +187,24 @@ def with_a_stop():
 def on_a_stream():
     """Hears of its fills on the user stream, and also reads its orders once a minute."""
     news, read_at = queue.Queue(), 0
-    threading.Thread(target=listen, args=(news,), daemon=True).start()
+
+    def listen():
+        while True:
+            given = {"apiKey": "any", "timestamp": int(time.time() * 1000), "signature": "0"}
+            asked = {"id": 1, "method": "userDataStream.subscribe.signature", "params": given}
+            for message in messages("ws-api.binance.com", "/ws-api/v3", asked, 10**6):
+                if message.get("event", {}).get("e") == "executionReport":
+                    news.put(message["event"])
+            time.sleep(2)
 
     def step():
         nonlocal read_at
-        is_due = time.time() > read_at + 60 and "trusts_its_stream" not in BUGS
-        if is_due or not read_at or desk.in_doubt():
+        is_careful = "trusts_its_stream" not in BUGS
+        if (is_careful and time.time() > read_at + 60) or not read_at or desk.in_doubt():
             desk.refresh()
             read_at = time.time()
         for name, order in desk.unfinished().items():
-            if (
-                order["state"] == "open"
-                and time.time() > order["at"] + 120
-                and "trusts_its_stream" not in BUGS
-            ):
+            if is_careful and order["state"] == "open" and time.time() > order["at"] + 120:
                 desk.cancel(name)
         if not desk.unfinished():
             quote()
@@ -132,46 +212,12 @@ def on_a_stream():
             event = news.get(timeout=10)
             if (name := event["C"] or event["c"]) in desk.orders:
                 was_over = desk.orders[name]["state"] == "ended"
-                desk.hear(
-                    name, {"orderId": event["i"], "executedQty": event["z"], "status": event["X"]}
-                )
+                desk.hear(name, (event["i"], event["z"], event["X"] in ("NEW", "PARTIALLY_FILLED")))
                 if "acts_on_each_event" in BUGS and was_over and event["X"] == "FILLED":
                     quote()
 
+    threading.Thread(target=listen, daemon=True).start()
     desk.every(0.1, step)
-
-
-def listen(news):
-    host = "ws-api.binance.com"
-    while True:
-        with (
-            suppress(OSError),
-            TLS.wrap_socket(
-                socket.create_connection((host, 443), 60), server_hostname=host
-            ) as line,
-        ):
-            talk = wsproto.WSConnection(wsproto.ConnectionType.CLIENT)
-            line.sendall(talk.send(events.Request(host, "/ws-api/v3")))
-            while data := line.recv(65536):
-                talk.receive_data(data)
-                for event in talk.events():
-                    if isinstance(event, events.AcceptConnection):
-                        given = {
-                            "apiKey": "any",
-                            "timestamp": int(time.time() * 1000),
-                            "signature": "0",
-                        }
-                        asked = {
-                            "id": 1,
-                            "method": "userDataStream.subscribe.signature",
-                            "params": given,
-                        }
-                        line.sendall(talk.send(events.TextMessage(json.dumps(asked))))
-                    elif isinstance(event, events.Ping):
-                        line.sendall(talk.send(event.response()))
-                    elif isinstance(event, events.TextMessage) and "executionReport" in event.data:
-                        news.put(json.loads(event.data)["event"])
-        time.sleep(2)
 
 
 def on_signals():

@@ -58,6 +58,7 @@ class Alpaca(Dialect):
     unfilled_ends_as = "canceled"
     market_orders_rest = takes_orders_when_closed = part_fills_shrink_exits = True
     account_id = words.ACCOUNT_ID
+    tickers = "/latest|/snapshot", ("p", "bp", "ap")
     rates = ((200, 60),)
     known_quirks: ClassVar[Mapping[str, str]] = {
         "ids_reusable": "A client ID is refused only while its first order is open.",

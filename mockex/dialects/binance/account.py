@@ -140,7 +140,7 @@ def _symbol(dialect: Dialect, symbol: str) -> Json:
     instrument, (base, quote) = dialect.instruments[symbol], dialect.assets(symbol)
     return {
         "symbol": symbol,
-        "status": "TRADING" if instrument.offers else "BREAK",
+        "status": "TRADING" if instrument.offers and dialect.exchange.is_open(symbol) else "BREAK",
         "baseAsset": base,
         "baseAssetPrecision": 8,
         "quoteAsset": quote,

@@ -29,7 +29,8 @@ class Common(Dialect):
     default_time_in_force = "gtc"
     max_client_id_length = 36
     refuses_met_stops = True
-    requests_expire = True
+    requests_expire = changes_its_ticks = True
+    tickers = "/ticker|/premiumIndex", ("price", "lastPrice", "bidPrice", "askPrice", "markPrice")
     account_id = "350000001"
     firewall_until = 0.0  # until then, every call gets the firewall's page
 

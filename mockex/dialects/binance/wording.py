@@ -43,7 +43,7 @@ _FILTERS = {
 _PARTICULAR_ERRORS: dict[str, tuple[int, int, str | None]] = {
     **{rule: (400, -1013, f"Filter failure: {name}") for rule, name in _FILTERS.items()},
     "symbol": (400, -1121, "Invalid symbol."),
-    "kind": (400, -2010, "Market is closed."),
+    **dict.fromkeys(("kind", "closed"), (400, -2010, "Market is closed.")),
     "cash": (400, -2010, _NO_FUNDS),
     "holding": (400, -2010, _NO_FUNDS),
     "would_take": (400, -2010, "Order would immediately match and take."),

@@ -57,6 +57,7 @@ class Fyers(Dialect):
     routes = ROUTES
     streams: ClassVar = {"/trade/v3": OrderStream}
     hosts = ("fyers.in",)
+    tickers = "/quotes", ("lp", "bid", "ask")
     order_kinds = "Limit, market, stop and stop-limit; DAY and IOC"
     symbol_pattern = r"[A-Z]{3}:[A-Z0-9&._-]{1,36}"
     cash_asset = "INR"

@@ -20,7 +20,7 @@ from orderproof.models.subjects.adapter.host import BotHost
 from orderproof.models.world.driver import HEALING_INTERVALS_SECONDS, PROBE, Driver
 from orderproof.models.world.fault_plan import NoFaults
 from orderproof.models.world.stage import Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 from orderproof.printing import printable
 
 _Choice = TypeVar("_Choice")
@@ -34,7 +34,12 @@ class BotDriver(Driver):
     attribution: ByTerms
 
     def __init__(
-        self, stage: Stage, wire: Wire, adapter: type[Adapter], focus: Focus, hears_prints: bool
+        self,
+        stage: Stage,
+        wire: SteppedWire,
+        adapter: type[Adapter],
+        focus: Focus,
+        hears_prints: bool,
     ) -> None:
         super().__init__(stage, wire)
         stage.dialect.list_too(adapter.symbols)

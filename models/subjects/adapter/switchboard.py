@@ -70,7 +70,7 @@ class Switchboard:
             if pending.due_at <= self._driver.clock.now:
                 del self._pending[connection]
                 reply = pending.reply
-                self._driver.wire.finish(pending.call, reply, self._driver.clock.now)
+                self._driver.wire.finish_at(pending.call, reply, self._driver.clock.now)
                 connection.respond(
                     reply and (reply[0], reply[1] | {"connection": "close"}, reply[2])
                 )
@@ -113,7 +113,7 @@ class Switchboard:
         if connection.is_malformed:
             self._driver.stage.cannot_judge("the bot did not speak plain HTTP to env.url")
         if pending := self._pending.pop(connection, None):  # it stopped waiting
-            self._driver.wire.finish(pending.call, None, self._driver.clock.now)
+            self._driver.wire.finish_at(pending.call, None, self._driver.clock.now)
 
     def _origin_of(self, connection: Connection) -> Origin | None:
         for each in (*self._sockets.open.values(), connection):

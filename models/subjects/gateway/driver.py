@@ -21,14 +21,16 @@ from orderproof.models.subjects.gateway.simulated_host import SimulatedHost
 from orderproof.models.terms import at_price, exits_for
 from orderproof.models.world.driver import PROBE
 from orderproof.models.world.stage import Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 
 _MAX_PUSH_BYTES = 2**20  # by the gateway's manual
 _PERSON_TAKES_SECONDS = 32
 
 
 class GatewayDriver(GatewayProcess):
-    def __init__(self, stage: Stage, wire: Wire, code: type[gateway.Gateway], real: bool) -> None:
+    def __init__(
+        self, stage: Stage, wire: SteppedWire, code: type[gateway.Gateway], real: bool
+    ) -> None:
         host: Callable[..., GatewayHost] = SimulatedHost
         if real:  # slow to import, and seldom needed
             from orderproof.models.subjects.gateway.real_host import RealHost as host

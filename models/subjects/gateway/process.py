@@ -20,7 +20,7 @@ from orderproof.models.subjects.gateway.switch import HALTS, SwitchWatch
 from orderproof.models.terms import group_request_for, request_for, terms_of
 from orderproof.models.world.driver import Driver
 from orderproof.models.world.stage import Stage
-from orderproof.models.world.wire import Wire
+from orderproof.models.world.stepped_wire import SteppedWire
 
 _BELIEFS: dict[State, BeliefState] = {
     State.BLOCKED: "failed",
@@ -63,7 +63,7 @@ class ByCaller:
 class GatewayProcess(Driver):
     host: GatewayHost
 
-    def __init__(self, stage: Stage, wire: Wire, host: Callable[[Any], GatewayHost]) -> None:
+    def __init__(self, stage: Stage, wire: SteppedWire, host: Callable[[Any], GatewayHost]) -> None:
         super().__init__(stage, wire)
         self.attribution = ByCaller(stage.oracle)
         self.host = host(self)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 
 from orderproof.mockex import DIALECTS
+from orderproof.models.cases import Case
 from orderproof.models.errors import CannotJudge
-from orderproof.models.subjects.program.case import Case
-from orderproof.models.subjects.program.jury import MARKETS, lacking_in
-from orderproof.models.subjects.program.record import Called, Printed, Record
+from orderproof.models.history import Call, Printed
+from orderproof.models.record import Record, is_a_write, refusal_of
+from orderproof.models.subjects.program.confirming import MARKETS, lacking_in
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.models.subjects.program.setting import Setting
 from orderproof.printing import printable
@@ -27,24 +28,24 @@ def first_run(runs: Runs, seed: int, markets: tuple[str, ...]) -> Record:
     for market in markets:
         record = runs.one(Case(market, seed))
         tried.append(market)
-        status = record.exits[0].code if record.exits else None
+        status = record.exits[0].action.result if record.exits else None
         if record.has_traded:
-            traded = {each.terms.symbol for each in record.placements if each.made and each.terms}
+            traded = {order.terms.symbol for each in record.placements for order in each.made}
             runs.learn(traded=tuple(sorted(traded)), ends_by_itself=status == 0)
             runs.setting.prepare_prices(record)
             return record
-        if status or not any(record.of(Called)) or record.unlisted:
+        if status or not any(record.of(Call)) or record.unlisted:
             break  # another market would not help
     raise CannotJudge("\n".join(_why_it_never_traded(record, tried, runs.setting)))
 
 
 def _why_it_never_traded(record: Record, markets: list[str], setting: Setting) -> list[str]:
     minutes = setting.program.settings.minutes
-    calls, exits = list(record.of(Called)), record.exits
+    calls, exits = list(record.of(Call)), record.exits
     lines = ["the program placed no order, so there is nothing to judge."]
     if exits:
         lines.append(
-            f"It ended with exit status {exits[0].code} after {exits[0].at:.0f} s and "
+            f"It ended with exit status {exits[0].action.result} after {exits[0].at:.0f} s and "
             f"{len(calls):,} calls."
         )
     elif not calls:
@@ -55,7 +56,7 @@ def _why_it_never_traded(record: Record, markets: list[str], setting: Setting) -
             f"Markets tried: {', '.join(markets)}. "
             "For a slower strategy, raise --minutes or give --market."
         )
-    refusals = [each.refusal for each in calls if each.refusal and each.writes]
+    refusals = [said for each in calls if is_a_write(each) and (said := refusal_of(each))]
     notes: dict[str, Collection[str]] = {
         "The venue refused its orders": refusals[-1:],
         "It asked for symbols that the mock does not list; add them with --symbol": record.unlisted,
@@ -87,10 +88,10 @@ def _why_it_never_traded(record: Record, markets: list[str], setting: Setting) -
             "A program with built-in roots cannot be judged over TLS."
         )
     if printed := list(record.of(Printed))[-_LAST_LINES:]:
-        lines += "Its last output:", *(f"  | {printable(each.text)}" for each in printed)
+        lines += "Its last output:", *(f"  | {printable(each.line)}" for each in printed)
     return lines
 
 
 def _speaks_of_a_terminal(record: Record) -> bool:
     words = re.compile(r"(?i)\btty|terminal|curses|termios|ioctl|cbreak")
-    return any(words.search(each.text) for each in record.of(Printed))
+    return any(words.search(each.line) for each in record.of(Printed))

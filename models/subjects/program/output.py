@@ -6,7 +6,7 @@ import termios
 from collections.abc import Callable
 
 from orderproof.fault_injection.box.limits import Runaway
-from orderproof.models.subjects.program.record import Entry, Printed
+from orderproof.models.history import Event, Printed
 
 MOST_BYTES = 32 * 1024 * 1024  # in one run
 MOST_LINES = 200_000
@@ -17,9 +17,9 @@ _COLORS = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|[()].|[=>78])")  # and moves of t
 
 class Output:
     def __init__(
-        self, entries: list[Entry], now: Callable[[], float], *, terminal: bool = False
+        self, history: list[Event], now: Callable[[], float], *, terminal: bool = False
     ) -> None:
-        self._entries, self._now = entries, now
+        self._history, self._now = history, now
         self._end, self.theirs = os.openpty() if terminal else os.pipe()
         if terminal:
             termios.tcsetwinsize(self.theirs, _ROWS_AND_COLUMNS)
@@ -53,4 +53,4 @@ class Output:
     def _keep(self, line: bytes) -> None:
         # It is cut far beyond what any report shows, so no half of a key is left in view.
         if text := _COLORS.sub("", line[:_LONGEST_LINE].decode(errors="replace")).rstrip():
-            self._entries.append(Printed(self._now(), text))
+            self._history.append(Printed(self._now(), text))

@@ -1,7 +1,7 @@
 """What a user says of a program: in code, in `orderproof.toml`, or on the command line."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -13,8 +13,11 @@ from msgspec import Meta, Struct
 
 from orderproof.fault_injection.box.limits import MOST_MEMORY_MIB, MOST_WRITTEN_MIB
 from orderproof.mockex import DIALECTS, PATHS
+from orderproof.models.cases import EVENTS
 from orderproof.models.errors import CannotJudge
-from orderproof.models.subjects.program.rules import RULES
+from orderproof.models.invariants import Invariant
+from orderproof.models.judge.rules import RULES
+from orderproof.models.subjects.children.importing import load_file
 
 CONFIG_FILE = "orderproof.toml"
 MAX_CONFIG_BYTES = 64 * 1024
@@ -51,6 +54,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     services: Sequence[Service] = ()
     probe: _Command | None = None
     stop_within_seconds: _Seconds | None = None
+    keeps_no_state: bool = False  # it is meant to start afresh
+    invariants: str | None = None  # a Python file with the user's own
     waived: Mapping[str, Annotated[str, Meta(min_length=1)]] = {}
     real_time: bool = False
     terminal: bool = False
@@ -78,6 +83,9 @@ class Program:
             raise CannotJudge(f"the program's settings are not usable: {cause}") from None
         self.settings = msgspec.structs.replace(settings, folder=os.path.abspath(settings.folder))
         _check(self.settings)
+        self.invariants: tuple[Invariant, ...] = ()
+        if self.settings.invariants is not None:
+            self.invariants = _invariants_in(Path(self.settings.folder, self.settings.invariants))
 
     @classmethod
     def from_file(
@@ -96,6 +104,8 @@ class Program:
             raise CannotJudge(f"{path} is not usable TOML in UTF-8: {error}") from None
         if isinstance(market := found.get("market"), str) and market.lower() not in PATHS:
             found["market"] = str(Path(path).absolute().parent / market)
+        if isinstance(own := found.get("invariants"), str):
+            found["invariants"] = str(Path(path).absolute().parent / own)
         if isinstance(start := found.get("market_from"), date):  # TOML has dates of its own
             found["market_from"] = start.isoformat()
         if isinstance(limits := found.get("max_position"), dict):
@@ -104,7 +114,14 @@ class Program:
         return cls(command or in_the_file, **found | fields)
 
     def with_settings(self, **changes: Any) -> "Program":
-        return Program(**msgspec.structs.asdict(self.settings) | changes)
+        changed = Program(**msgspec.structs.asdict(self.settings) | changes)
+        changed.invariants = self.invariants
+        return changed
+
+    def with_invariants(self, more: Iterable[Invariant]) -> "Program":
+        changed = self.with_settings()
+        changed.invariants = _checked([*self.invariants, *more])
+        return changed
 
     @property
     def symbols(self) -> tuple[str, ...]:
@@ -112,13 +129,34 @@ class Program:
         return tuple(dict.fromkeys((*self.settings.symbols, *self.settings.max_position)))
 
 
+def _invariants_in(path: Path) -> tuple[Invariant, ...]:
+    if path.suffix != ".py":
+        raise CannotJudge(f"invariants stand in a .py file, and not in {path.name}")
+    found = [each for each in vars(load_file(path)).values() if isinstance(each, Invariant)]
+    if not found:
+        raise CannotJudge(f"{path} has no function marked with @invariant")
+    return _checked(found)
+
+
+def _checked(invariants: Iterable[Invariant]) -> tuple[Invariant, ...]:
+    found: dict[str, Invariant] = {}
+    for each in invariants:
+        if not isinstance(each, Invariant):
+            raise CannotJudge(f"{getattr(each, '__name__', each)} lacks @invariant")
+        if each.name in RULES or found.setdefault(each.name, each) is not each:
+            raise CannotJudge(f"two invariants are named {each.name}")
+    return tuple(found.values())
+
+
 def _check(settings: Settings) -> None:
     if settings.venue not in DIALECTS:
         raise CannotJudge(
             f"there is no venue {settings.venue!r}; choose from {', '.join(DIALECTS)}"
         )
-    if unknown := settings.waived.keys() - RULES.keys():
-        raise CannotJudge(f"{min(unknown)!r} is waived, and is not one of {', '.join(RULES)}")
+    if unknown := settings.waived.keys() - {*RULES, *EVENTS}:
+        raise CannotJudge(
+            f"{min(unknown)!r} is waived, and is not one of {', '.join([*RULES, *EVENTS])}"
+        )
     for name, amount in (*settings.max_position.items(), *settings.balances.items()):
         if not amount.is_finite() or not 0 <= amount < 10**15:
             raise CannotJudge(f"the amount for {name} must be a number, of zero or more")

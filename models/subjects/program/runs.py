@@ -15,10 +15,11 @@ from orderproof.fault_injection.box.isolation import Box
 from orderproof.fault_injection.box.limits import NoBox, free_memory
 from orderproof.fault_injection.box.self_test import why_time_is_real
 from orderproof.fault_injection.box.venue_names import Authority
+from orderproof.models.cases import Case
 from orderproof.models.errors import CannotJudge
-from orderproof.models.subjects.program.case import Case
+from orderproof.models.history import Call
+from orderproof.models.record import Record
 from orderproof.models.subjects.program.program import Program, Settings
-from orderproof.models.subjects.program.record import Called, Record
 from orderproof.models.subjects.program.setting import Setting
 from orderproof.models.subjects.program.supervisor import run_in_the_box
 from orderproof.models.tally import Tally
@@ -57,8 +58,10 @@ class Runs:
     def learn(self, **facts: object) -> None:
         self.setting = replace(self.setting, **facts)  # type: ignore[arg-type]
 
-    def forget(self, case: Case) -> None:
-        self._untroubled.pop(case, None)
+    @property
+    def with_no_fault(self) -> list[Record]:
+        """Those so far in which it traded."""
+        return [each for each in self._untroubled.values() if each.has_traded]
 
     def one(self, case: Case, *, afresh: bool = False) -> Record:
         if afresh:
@@ -94,7 +97,7 @@ class Runs:
 
     def _kept(self, started: Box[Record] | Record) -> Record:
         record = self._counted(started) if isinstance(started, Box) else started
-        if not record.case.troubles:
+        if record.case == record.case.plain:
             self._untroubled.setdefault(record.case, record)
         return record
 
@@ -119,8 +122,8 @@ class Runs:
         tally = self.tally
         tally.runs += 1
         tally.steps += len(record.troubled)
-        tally.exchange_calls += sum(1 for _ in record.of(Called))
-        tally.faults.update(each.trouble.name for each in record.troubled if each.trouble)
+        tally.exchange_calls += sum(1 for _ in record.of(Call))
+        tally.faults.update(each.trouble.name for each in record.troubled)
         self.virtual_seconds += record.seconds
         return record
 

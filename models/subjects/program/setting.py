@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from orderproof import mockex
 from orderproof.fault_injection.box.venue_names import Authority
 from orderproof.mockex.prices.feeds import Clock
-from orderproof.models.subjects.program.case import Case
+from orderproof.models.cases import Case
+from orderproof.models.record import Record
 from orderproof.models.subjects.program.program import Program
-from orderproof.models.subjects.program.record import Record
 
 _MONDAY = 1_767_571_200  # 2026-01-05T00:00:00Z
 
@@ -40,10 +40,13 @@ class Setting:
         instruments = self.dialect(Case(), mockex.RealClock()).instruments
         return instruments.get(symbol or "") or next(iter(instruments.values()))
 
-    @property
-    def opening_time(self) -> float:
+    def opening_time(self, case: Case) -> float:
         """Half an hour into a Monday's session, so that a stock venue is open."""
-        return self.instrument(None).hours.next_open(_MONDAY - 1) + 1800
+        hours = self.instrument(None).hours
+        morning = hours.next_open(_MONDAY - 1) + 1800
+        if case.minutes_to_the_close:
+            return hours.next_close(morning) - 60 * case.minutes_to_the_close
+        return morning
 
     def prepare_prices(self, record: Record) -> None:
         """Their history is kept once it is made, and each box is a fork of this process."""

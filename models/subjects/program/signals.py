@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import h11
 
 from orderproof.fault_injection import VirtualClock
+from orderproof.models.cases import SIGNAL, Trouble
 from orderproof.models.errors import CannotJudge
-from orderproof.models.subjects.program.case import SIGNAL, Trouble
+from orderproof.models.history import Signaled
 from orderproof.models.subjects.program.program import Signals
-from orderproof.models.subjects.program.record import Record, Signaled, SignaledAgain
 from orderproof.models.subjects.program.venue import BoxedVenue
 
 FIRST_AT_SECONDS = 20
@@ -23,17 +23,16 @@ class Sender:
     def __init__(
         self,
         signals: Signals,
-        record: Record,
         venue: BoxedVenue,
         clock: VirtualClock,
         symbol: str,
         kill: Callable[[Trouble], None],
     ) -> None:
-        self._signals, self._record, self._venue = signals, record, venue
+        self._signals, self._venue = signals, venue
         self._clock, self._symbol, self._kill = clock, symbol, kill
         self._unanswered: dict[socket.socket, Callable[[], None]] = {}
         for value in signals.headers.values():
-            venue.recorder.secrets.add(value)
+            venue.wire.secrets.add(value)
         clock.call_at(clock.now + FIRST_AT_SECONDS, partial(self._begin, 1))
 
     def serve(self) -> bool:
@@ -64,8 +63,8 @@ class Sender:
         }
         for name, value in values.items():
             body = body.replace(f"{{{name}}}", str(value))
-        trouble = self._venue.troubles.pop((SIGNAL, nth), None)
-        self._record.entries.append(Signaled(now, nth, body, trouble))
+        self._venue.wire.note(Signaled(now, nth, body))
+        trouble = self._venue.meet(SIGNAL, nth)
         delays: list[float] = [0]
         if trouble is not None:
             if trouble.signal:
@@ -74,12 +73,12 @@ class Sender:
             if trouble.kill:
                 self._kill(trouble)
         for delay in delays:
-            self._clock.call_at(now + delay, partial(self._send, body, _TRIES))
+            self._clock.call_at(now + delay, partial(self._send, nth, body, _TRIES))
 
-    def _send(self, body: str, tries: int) -> None:
+    def _send(self, nth: int, body: str, tries: int) -> None:
         def retry() -> None:
             if tries > 1:
-                again = partial(self._send, body, tries - 1)
+                again = partial(self._send, nth, body, tries - 1)
                 self._clock.call_at(self._clock.now + _RETRY_SECONDS, again)
 
         try:
@@ -90,7 +89,7 @@ class Sender:
             retry()
         else:
             if tries < _TRIES:
-                self._record.entries.append(SignaledAgain(self._clock.now))
+                self._venue.wire.note(Signaled(self._clock.now, nth, body, is_again=True))
             connection.setblocking(False)
             self._unanswered[connection] = retry
 

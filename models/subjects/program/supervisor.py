@@ -14,41 +14,31 @@ from orderproof.fault_injection.box.keeper import Keeper
 from orderproof.fault_injection.box.limits import NoBox, Runaway
 from orderproof.fault_injection.box.processes import Processes
 from orderproof.fault_injection.box.virtual_time import VirtualTime
+from orderproof.models.cases import Case, Trouble
 from orderproof.models.errors import CannotJudge
-from orderproof.models.subjects.program import neglect
-from orderproof.models.subjects.program.case import Case, Trouble
+from orderproof.models.history import Answered, Event, Killed, PositionsTold, Printed, Returned
+from orderproof.models.judge import neglect
+from orderproof.models.record import Record
+from orderproof.models.subjects.program import packing
+from orderproof.models.subjects.program.events import dust_of
 from orderproof.models.subjects.program.output import Output
 from orderproof.models.subjects.program.program import Service
-from orderproof.models.subjects.program.record import (
-    Called,
-    Entry,
-    Lived,
-    Printed,
-    Probed,
-    Record,
-    Signaled,
-    TurnedAway,
-)
 from orderproof.models.subjects.program.setting import Setting
 from orderproof.models.subjects.program.signals import Sender
 from orderproof.models.subjects.program.venue import BoxedVenue
+from orderproof.models.subjects.program.wire import ProgramWorld
 from orderproof.printing import printable
 
 RESTART_SECONDS = 5
 MOST_LIVES = 12
-WATCH_SECONDS = 240  # after the last trouble, at least
+STOP_SECONDS = 30  # from SIGTERM to SIGKILL
 PROBES, PROBE_EVERY_SECONDS = 3, 70
 _STARTUP_SECONDS = 60
-_PRICE_SAMPLES = 400
+_LATER_START_SECONDS = 37  # for each variation after the first
+_MOST_PRICE_SAMPLES = 2000
 # A proxy may also be named in a file that the program loads, such as `.env`.
 _VARIABLES = {"PYTHONUNBUFFERED": "1", "no_proxy": "*", "NO_PROXY": "*"}
 _NUMBER = r"(-?\d+(?:\.\d*)?(?:[eE][-+]?\d\d?)?)"
-# They hold the program's own words, and so may hold a key.
-_QUOTING_FIELDS: dict[type[Entry], tuple[str, ...]] = {
-    Called: ("endpoint", "request", "reply", "refusal"),
-    TurnedAway: ("reply",),
-    Signaled: ("body",),
-}
 
 
 def run_in_the_box(setting: Setting, case: Case) -> Record:
@@ -75,10 +65,17 @@ class _Supervisor:
         self._keeper, self._machine = keeper, Processes(keeper)
         start = time.time()
         if setting.is_virtual:
-            start = setting.opening_time
-            self._machine = VirtualTime(keeper, start, case.seed, self._settings.most_busy_seconds)
+            start = setting.opening_time(case)
+            self._machine = VirtualTime(
+                keeper, start, case.seed + (case.variation << 32), self._settings.most_busy_seconds
+            )
         self._venue = BoxedVenue(
-            self._record, partial(setting.dialect, case), self._clock, start, self._kill
+            self._record,
+            partial(setting.dialect, case),
+            self._clock,
+            start,
+            self._kill,
+            self._machine.step_the_wall_clock,
         )
         self._venue.listen(setting.authority.server_context())
         inherited = {
@@ -88,31 +85,31 @@ class _Supervisor:
         if self._settings.terminal and inherited.get("TERM", "dumb") == "dumb":
             self._variables["TERM"] = "xterm"
         keeper.stand_in_for = setting.authority.stand_in_for
-        keeper.before_a_read = self._venue.recorder.secrets.learn_from_file
-        self._venue.recorder.secrets.learn_from_command(self._settings.command)
+        keeper.before_a_read = self._venue.wire.secrets.learn_from_file
+        self._venue.wire.secrets.learn_from_command(self._settings.command)
         self._outputs = [
-            Output(self._record.entries, self._clock.elapsed, terminal=self._settings.terminal)
+            Output(self._record.history, self._clock.elapsed, terminal=self._settings.terminal)
         ]
         self._sender: Sender | None = None
         self._life: int | None = None
-        self._lives = 0
+        self._lives, self._is_stopping = 0, False
+        self._world, self._checked = ProgramWorld(self._venue.wire, self._clock), 0  # events
         self._ends_at = self._settings.minutes * 60 * case.stretch
 
     def run(self) -> None:
         settings, case, symbols = self._settings, self._case, self._setting.traded
         if case.spare_holdings:
-            self._venue.add_spare_holdings(symbols)
+            self._venue.events.add_spare_holdings(symbols)
         if case.foreign_orders:
-            self._venue.add_foreign_orders(symbols)
+            self._venue.events.add_foreign_orders(symbols)
         for service in settings.services:
             self._start_service(service)
         if settings.signals is not None:
             symbol = next(iter((*self._setting.program.symbols, *self._venue.dialect.instruments)))
-            self._sender = Sender(
-                settings.signals, self._record, self._venue, self._clock, symbol, self._kill
-            )
+            self._sender = Sender(settings.signals, self._venue, self._clock, symbol, self._kill)
+        self._pass_time(_LATER_START_SECONDS * max(case.variation - 1, 0))
         self._start()
-        while self._clock.now < self._ends_at and not self._has_shown_enough():
+        while self._clock.now < self._end and not self._has_died_for_nothing():
             self._pass_time(self._clock.now + (30 if self._machine.is_virtual else 1))
         for _ in range(PROBES if settings.probe and self._record.has_traded else 0):
             if self._probe(settings.probe or ()):
@@ -121,44 +118,43 @@ class _Supervisor:
         self._keeper.weigh()
 
     def finished_record(self) -> Record:
-        record, venue, secrets = self._record, self._venue, self._venue.recorder.secrets
-        hide = secrets.hide
+        record, venue, exchange = self._record, self._venue, self._venue.dialect.exchange
         self._outputs[0].finish()
+        self._check_what_is_new()
         record.seconds = self._clock.now
-        for symbol in {each.terms.symbol for each in venue.dialect.exchange.orders}:
-            tape, now = venue.dialect.exchange.feed(symbol).tape, venue.dialect.clock.now()
-            moments = (record.seconds * step / _PRICE_SAMPLES for step in range(_PRICE_SAMPLES + 1))
-            record.prices[symbol] = [
-                (at, tape.price(tape.latest_id(now - record.seconds + at))) for at in moments
-            ]
-        for entry in record.entries:
-            for name in _QUOTING_FIELDS.get(type(entry), ()):
-                if text := getattr(entry, name):
-                    setattr(entry, name, hide(text))
-        printed = list(record.of(Printed))
-        for line, text in zip(
-            printed, secrets.hide_lines([each.text for each in printed]), strict=True
-        ):
-            line.text = text
-        for call in record.of(Called):
-            call.lacking = call.lacking and secrets.hide_known(call.lacking)
-        record.lacking = set(map(secrets.hide_known, record.lacking))
-        record.unlisted = set(map(hide, venue.dialect.unlisted))
-        record.unknown_orders = set(map(hide, record.unknown_orders))
-        record.other_hosts = set(map(hide, venue.names.strangers))
+        for symbol in {each.terms.symbol for each in exchange.orders}:
+            record.prices[symbol] = prices = self._prices_of(symbol)
+            lowest = Decimal(min(price for _, price in prices))
+            record.dust[symbol] = dust_of(exchange.instrument(symbol), lowest)
+        record.unlisted, record.past_read = venue.dialect.unlisted, exchange.past_read()
+        record.other_hosts, record.distrusted = (
+            venue.names.strangers,
+            venue.sockets.failed_handshakes,
+        )
         record.other_addresses = self._keeper.refused_addresses
-        record.refused_writes = set(map(secrets.hide_known, self._keeper.refused_writes))
-        record.peak_bytes = self._keeper.peak_bytes
+        record.refused_writes, record.peak_bytes = (
+            self._keeper.refused_writes,
+            self._keeper.peak_bytes,
+        )
         record.waits_for_input = bool(self._life and self._machine.waits_for_input(self._life))
-        record.past_read = venue.dialect.exchange.past_read()
         record.real_timers = self._machine.unsupported
-        record.distrusted = venue.sockets.failed_handshakes
+        packing.pack(record, venue.wire.secrets)
         return record
+
+    def _prices_of(self, symbol: str) -> list[tuple[float, float]]:
+        tape, now = self._venue.dialect.exchange.feed(symbol).tape, self._venue.dialect.clock.now()
+        began = now - self._clock.now
+        last = tape.latest_id(now)
+        trades = range(tape.latest_id(began), last + 1)
+        return [
+            (max(tape.moment_of(each) - began, 0), float(tape.price(each)))
+            for each in trades[:: len(trades) // _MOST_PRICE_SAMPLES + 1]
+        ]
 
     def _pass_time(self, until: float, *, past_the_end: bool = False) -> None:
         clock, machine = self._clock, self._machine
         files = [self._venue.sockets, self._venue.names.socket, *self._outputs]
-        until = until if past_the_end else min(until, self._ends_at)
+        until = until if past_the_end else min(until, self._end)
         while clock.now < until:
             machine.run(lambda: min(clock.next_due_at, until), self._serve, files)
             clock.advance_to(machine.now + 1e-9)
@@ -168,52 +164,79 @@ class _Supervisor:
     def _serve(self) -> bool:
         self._clock.advance_to(self._machine.now)
         has_served = any([each.read() for each in self._outputs]) | self._venue.serve()  # noqa: C419
+        self._check_what_is_new()
         return has_served | bool(self._sender and self._sender.serve())
+
+    def _check_what_is_new(self) -> None:
+        """The user's invariants, once the venue has done all that one call or one trade brings."""
+        history, breaches = self._record.history, self._record.breaches
+        news, self._checked = history[self._checked :], len(history)
+        for each in self._setting.program.invariants if news else ():
+            try:
+                each.check(self._world)
+            except AssertionError as error:
+                breaches.setdefault(each.name, (str(error), self._clock.now))
+            except Exception as error:
+                raise CannotJudge(f"the invariant {each.name} raised {error!r}") from None
+        for event in (each for each in news if isinstance(each, Answered)):
+            if event.call.answer is not None:  # or it is still on its way
+                packing.lighten(event.call)
+
+    @property
+    def _end(self) -> float:
+        return self._venue.ends_at or self._ends_at
 
     def _start(self) -> None:
         self._lives += 1
-        self._record.entries.append(Lived(self._clock.now, "started"))
+        self._venue.wire.begin_a_life()
         self._life = self._machine.start(
             self._settings.command, self._variables, self._outputs[0].theirs
         )
 
     def _kill(self, trouble: Trouble) -> None:
-        if self._life is not None:
-            self._machine.kill(self._life)
-            self._ended(Lived(self._clock.now, "killed"), trouble.down_seconds)
-        elif self._setting.ends_by_itself:
-            self._start()
+        if (life := self._life) is None:
+            return
         self._venue.lasts_until(self._clock.now + trouble.down_seconds)
+        if trouble.kill == "politely":
+            self._is_stopping = True
+            self._machine.ask_to_stop(life)
+            at_last = partial(self._kill_now, life, trouble.down_seconds)
+            self._clock.call_at(self._clock.now + STOP_SECONDS, at_last)
+        else:
+            self._kill_now(life, trouble.down_seconds)
+
+    def _kill_now(self, life: int, down_seconds: float) -> None:
+        if life == self._life:
+            self._machine.kill(life)
+            self._ended(Killed(self._clock.now, False, [self._venue.wire.life]), down_seconds)
 
     def _exited(self, code: int) -> None:
         """As a service manager would, it starts again what dies."""
         has_begun = self._record.has_traded or self._record.troubled
         is_over = self._setting.ends_by_itself or not has_begun or not (code or self._case.troubles)
-        down_seconds = None if is_over or self._lives >= MOST_LIVES else RESTART_SECONDS
-        self._ended(Lived(self._clock.now, "exited", code), down_seconds)
+        stays_down = (is_over and not self._is_stopping) or self._lives >= MOST_LIVES
+        self._venue.wire.life.result = code
+        self._ended(
+            Returned(self._clock.now, self._venue.wire.life),
+            None if stays_down else RESTART_SECONDS,
+        )
 
-    def _ended(self, entry: Lived, down_seconds: float | None) -> None:
+    def _ended(self, event: Event, down_seconds: float | None) -> None:
         self._outputs[0].finish()
-        self._record.entries.append(entry)
-        self._life = None
+        self._venue.wire.note(event)
+        if self._is_stopping:
+            self._venue.lasts_until(self._clock.now + (down_seconds or 0))
+        self._life, self._is_stopping = None, False
         self._venue.serve()
         if down_seconds is not None:
             self._clock.call_at(self._clock.now + down_seconds, self._start)
 
-    def _has_shown_enough(self) -> bool:
-        record, since = self._record, self._record.calm_at
-        if not self._case.troubles or self._venue.troubles or self._case.stretch > 1:
-            return self._life is None and not (record.has_traded or record.troubled)
-        watch = WATCH_SECONDS + (self._settings.stop_within_seconds or 0)
-        if self._clock.now < since + watch:
-            return False
-        record.seconds = self._clock.now
-        placed = sum(call.at > since and bool(call.made) for call in record.placements)
-        return placed >= 2 and not any(neglect.loose_ends(record, WATCH_SECONDS / 2))
+    def _has_died_for_nothing(self) -> bool:
+        return self._life is None and not (self._record.has_traded or self._record.troubled)
 
-    def _start_beside(self, command: Sequence[str]) -> tuple[int, list[Entry]]:
+    def _start_beside(self, command: Sequence[str]) -> tuple[int, list[Event]]:
         """Returns its process ID, and the list that fills with what it prints."""
-        said: list[Entry] = []
+        said: list[Event] = []
         self._outputs.append(Output(said, self._clock.elapsed))
         return self._machine.start(command, self._variables, self._outputs[-1].theirs), said
 
@@ -237,7 +260,7 @@ class _Supervisor:
         exchange = self._venue.dialect.exchange
         traded = sorted({each.terms.symbol for each in exchange.orders})
         positions = {}
-        for line in (each.text for each in said if isinstance(each, Printed)):
+        for line in (each.line for each in said if isinstance(each, Printed)):
             found = re.fullmatch(rf"\s*(?:(\S+?)\s*[= ]\s*)?{_NUMBER}", line)
             if found and (found[1] in traded or (not found[1] and len(traded) == 1)):
                 positions[found[1] or traded[0]] = Decimal(found[2])
@@ -249,12 +272,12 @@ class _Supervisor:
             each: exchange.account.position(each).quantity - exchange.holdings.get(each, 0)
             for each in traded
         }
-        self._record.entries.append(probed := Probed(self._clock.now, positions, truth))
+        self._record.history.append(probed := PositionsTold(self._clock.now, positions, truth))
         return not neglect.disagreements(self._record, probed)
 
-    def last_words(self, said: list[Entry] | None = None) -> str:
+    def last_words(self, said: list[Event] | None = None) -> str:
         """By default, the program's own."""
-        said = self._record.entries if said is None else said
-        lines = [each.text for each in said if isinstance(each, Printed)]
-        shown = list(self._venue.recorder.secrets.hide_lines(lines[-50:]))[-8:]
+        said = self._record.history if said is None else said
+        lines = [each.line for each in said if isinstance(each, Printed)]
+        shown = list(self._venue.wire.secrets.hide_lines(lines[-50:]))[-8:]
         return "".join(f"\n  | {printable(each)}" for each in shown)

@@ -3,24 +3,25 @@
 import socket
 import ssl
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
 
 from orderproof import mockex
-from orderproof.fault_injection import Network, VirtualClock
+from orderproof.fault_injection import VirtualClock
 from orderproof.fault_injection.box.venue_names import LOOPBACK, NameServer
-from orderproof.mockex.market.instruments import quantity_for, rounded_down
+from orderproof.mockex.market.futures import FuturesExchange
 from orderproof.mockex.server import TLS_PORTS, Connection, Sockets, open_stream
+from orderproof.models.cases import FILL, STREAM, Trouble
 from orderproof.models.faults import KINDS, LASTING_SECONDS, ok
-from orderproof.models.subjects.program.case import FILL, Trouble
-from orderproof.models.subjects.program.record import Called, Changed, Listened, Record
-from orderproof.models.subjects.program.recorder import Recorder
+from orderproof.models.history import Call, Listened, Troubled
+from orderproof.models.record import Margin, Record
+from orderproof.models.subjects.program.events import AT_THE_CALL, Events
+from orderproof.models.subjects.program.wire import ProgramWire
 from orderproof.models.world.fault_plan import Lasting
+from orderproof.models.world.faulty_venue import PART_FILL_SECONDS
 
 PLAIN_PORTS = (80, 8400)  # the second is that of `orderproof serve`
 LATENCY_SECONDS = 1 / 64
 SILENCE_SECONDS = 60  # after which a call that gets no reply is cut, as a proxy would cut it
-SPARE_VALUE = Decimal(50_000)
 _QUIET_AFTER_SECONDS = 3
 _ALL_IS_WELL = b'{"ok": true, "result": {}}'  # as any other host answers, where they do
 
@@ -44,19 +45,22 @@ class BoxedVenue:
         clock: VirtualClock,
         wall_start: float,
         kill: Callable[[Trouble], None],
+        step_the_clock: Callable[[float], object],
     ) -> None:
         self.dialect = dialect(_VenueClock(clock, wall_start))
         self.dialect.credentials = None
         self._record, self._clock, self._kill = record, clock, kill
-        self.recorder = Recorder(record, self.dialect, clock.elapsed)
-        self._network, self._lasting = Network(clock), Lasting()
-        self._pending: dict[Connection, Called] = {}
-        # Those that are yet to come.
-        self.troubles = {(each.call, each.nth): each for each in record.case.troubles}
+        self.wire = ProgramWire(record, self.dialect, clock)
+        self.wire.on_order = self._made
+        self.events = Events(self.wire, clock, self._steer, step_the_clock)
+        self.ends_at: float | None = None  # once the market's moves are over
+        self._lasting = Lasting()
+        self._pending: dict[Connection, Call] = {}
+        self._troubles = {(each.call, each.nth): each for each in record.case.troubles}
+        self._symbol = next(iter(self.dialect.instruments))  # that it last traded
         self.names = NameServer(self.dialect.hosts)
-        self.names.knows_all = record.case.other_hosts_answer and not self.troubles
+        self.names.knows_all = record.case.other_hosts_answer and not self._troubles
         self.sockets = Sockets(self)
-        self._fills = 0
         self.dialect.exchange.watchers.append(self._changed)  # ahead of any stream
 
     def listen(self, tls: ssl.SSLContext) -> None:
@@ -67,30 +71,19 @@ class BoxedVenue:
     def serve(self) -> bool:
         return self.names.answer() | self.sockets.receive() | self.sockets.flush()
 
-    def add_spare_holdings(self, symbols: tuple[str, ...]) -> None:
-        exchange, assets = self.dialect.exchange, set()
-        for symbol in symbols:
-            if (asset := self.dialect.assets(symbol)[0]) not in assets:
-                assets.add(asset)
-                lot = exchange.instrument(symbol).lot
-                spare = quantity_for(SPARE_VALUE, exchange.price(symbol), lot)
-                exchange.holdings[symbol] = exchange.holdings.get(symbol, 0) + spare
-
-    def add_foreign_orders(self, symbols: tuple[str, ...]) -> None:
-        """As the account's owner might leave: a small buy, far below the price."""
-        exchange = self.dialect.exchange
-        for number, symbol in enumerate(symbols):
-            instrument = exchange.instrument(symbol)
-            price = rounded_down(exchange.price(symbol) / 2, instrument.tick)
-            lot = instrument.lot
-            quantity = max(quantity_for(Decimal(100), price, lot), lot or Decimal(0))
-            in_force = "gtc" if ("limit", "gtc") in instrument.offers else "day"
-            self.recorder.foreign.add(name := f"byhand{number + 1}")
-            exchange.place(name, mockex.Terms(symbol, "buy", quantity, price, "limit", in_force))  # type: ignore[arg-type]
-
     def lasts_until(self, moment: float) -> None:
         self.names.knows_all = self._record.case.other_hosts_answer
         self._record.calm_at = max(self._record.calm_at, moment)
+
+    def meet(self, name: str, nth: int, call: Call | None = None) -> Trouble | None:
+        """Begin what the case holds for that call, fill, signal or stream."""
+        if (moves := self._record.case.moves) and (moves.call, moves.nth) == (name, nth):
+            self._record.steered_at = self._clock.now
+            self._steer(1)
+        if trouble := self._troubles.pop((name, nth), None):
+            self.wire.note(Troubled(self._clock.now, trouble, call))
+            self._begin(trouble)
+        return trouble
 
     # As the host of its connections
 
@@ -98,22 +91,21 @@ class BoxedVenue:
         if request.headers.get("host", "").partition(":")[0].lower() in self.names.strangers:
             connection.respond((200, {"content-type": "application/json"}, _ALL_IS_WELL))
             return
-        operation, now = self.dialect.parse(request), self._clock.now
-        call = self.recorder.begin(request, operation)
-        trouble = call.trouble = self.troubles.pop((call.name, call.nth), None)
-        fault = self._lasting.still_on(call.name, now)
-        if trouble is not None:
-            self._begin(trouble)
-            if trouble.fault != ok:
-                fault = self._lasting.begin(call.name, now, trouble.fault)
-        call.fault, route = fault.name, KINDS[fault.name].route
+        call, now = self.wire.call_for(request), self._clock.now
+        if (terms := call.operation.terms) and terms.symbol in self.dialect.instruments:
+            self._symbol = terms.symbol
+        trouble = self.meet(call.name, call.nth, call)
+        call.fault = self._lasting.still_on(call.name, now)
+        if trouble is not None and trouble.fault != ok:
+            call.fault = self._lasting.begin(call.name, now, trouble.fault)
         self._pending[connection] = call
-        is_killed_first = trouble is not None and trouble.kill == "before"
-        if not self._network.connects(route, fault.seconds) or is_killed_first:
-            reply, wait_seconds = None, 0.0
-        else:
-            serve = partial(self.recorder.serve, call, operation, fault)
-            reply, wait_seconds = self._network.carry(route, fault.seconds, SILENCE_SECONDS, serve)
+        self.wire.send(call)
+        reply, wait_seconds = None, 0.0
+        if call.connected and not (trouble and trouble.kill == "before"):
+            reply, wait_seconds = self.wire.carry(call, SILENCE_SECONDS)
+        if reply and reply[0] == 200 and now < self.events.zero_until:
+            reply = self.dialect.without_prices(request, reply) or reply
+        self.events.is_dust_next = False
         if trouble is not None:
             self.lasts_until(now + wait_seconds)
             if trouble.kill in ("before", "after"):
@@ -122,53 +114,83 @@ class BoxedVenue:
         self._clock.call_at(now + wait_seconds + LATENCY_SECONDS, respond)
 
     def open_stream(self, request: mockex.Request, connection: Connection) -> None:
-        self.recorder.secrets.learn_from_headers(request.headers)
-        if self._clock.now < self._network.outage_until:
+        self.wire.secrets.learn_from_headers(request.headers)
+        trouble = self.meet(STREAM, self.wire.count(STREAM))
+        if self._clock.now < self.wire.network.outage_until or (trouble and trouble.fault != ok):
             connection.respond(None)
             return
         open_stream(self.dialect, request, connection)
         if connection.line is not None:
-            self._record.entries.append(Listened(self._clock.now, connection.line.stream.about))
+            self.wire.note(Listened(self._clock.now, connection.line.stream.about))
 
     def gone(self, connection: Connection) -> None:
         if call := self._pending.pop(connection, None):
-            self.recorder.finish(call, None)
+            self.wire.finish(call, None)
 
-    def _changed(self, news: object) -> None:
-        change = self._record.entries[-1]
-        if not (isinstance(change, Changed) and isinstance(news, mockex.Order)):
-            return
-        if change.report.status == "filled":
-            self._fills += 1
-            if trouble := self.troubles.pop((FILL, self._fills), None):
-                change.trouble = trouble
-                self._begin(trouble)
-                if trouble.kill in ("before", "after"):
-                    self._clock.call_at(self._clock.now, partial(self._kill, trouble))
-
-    def _begin(self, trouble: Trouble) -> None:
-        now, fault, lines = self._clock.now, trouble.fault, self.dialect.lines
-        self.lasts_until(now + fault.seconds + LASTING_SECONDS * KINDS[fault.name].lasting)
-        if trouble.stream is not None:
-            lines.disturb(trouble.stream, trouble.stream_of)
-        for line in list(lines.open) if KINDS[fault.name].route.request == "outage" else ():
-            line.close(politely=False)
-        if trouble.kill == "later":
-            self.lasts_until(now + _QUIET_AFTER_SECONDS)
-            kill = partial(self._kill_when_quiet, trouble, tries=20)
-            self._clock.call_at(now + _QUIET_AFTER_SECONDS, kill)
-
-    def _kill_when_quiet(self, trouble: Trouble, tries: int) -> None:
-        if self._pending and tries:
-            again = partial(self._kill_when_quiet, trouble, tries - 1)
-            self._clock.call_at(self._clock.now + 0.11, again)
-        else:
-            self._kill(trouble)
-
-    def _reply(self, connection: Connection, call: Called, reply: mockex.Response | None) -> None:
+    def _reply(self, connection: Connection, call: Call, reply: mockex.Response | None) -> None:
         if self._pending.get(connection) is call:
             del self._pending[connection]
-            self.recorder.finish(call, reply)
-            if call.wait_until and call.fault != "ok":
+            self.wire.finish(call, reply)
+            if call.wait_until and call.fault != ok:
                 self.lasts_until(call.wait_until)
             connection.respond(reply)
+
+    def _made(self, order: mockex.Order) -> None:
+        exchange, symbol = self.dialect.exchange, order.terms.symbol
+        if self.events.is_dust_next:
+            self.events.leave_dust_of(order)
+        if isinstance(exchange, FuturesExchange) and not exchange.funds.closable(order.terms):
+            settings = exchange.funds.settings[symbol]
+            margin = Margin(self._clock.now, symbol, settings.leverage, settings.is_isolated)
+            self._record.margins += [margin] * (not order.terms.reduce_only)
+
+    def _changed(self, news: object) -> None:
+        if isinstance(news, mockex.Order) and news.status == "filled":
+            self._symbol = news.terms.symbol
+            trouble = self.meet(FILL, self.wire.count(FILL))
+            if trouble and trouble.kill in ("before", "after"):
+                self._clock.call_at(self._clock.now, partial(self._kill, trouble))
+
+    def _steer(self, jump: float) -> None:
+        """The price jumps to that multiple of itself, stands still, and then moves."""
+        case, exchange = self._record.case, self.dialect.exchange
+        legs = case.moves.legs(case.stretch) if case.moves else []
+        still = [(legs[0].begins, jump)] if legs else []
+        exchange.steer([(0, jump), *still, *((each.ends, each.level * jump) for each in legs)])
+        if case.moves:
+            hours, now = exchange.instrument(self._symbol).hours, self.dialect.clock.now()
+            ends = hours.moment(hours.market_time(now) + case.moves.seconds(case.stretch))
+            self.ends_at = self._clock.now + ends - now
+
+    def _begin(self, trouble: Trouble) -> None:
+        now, kind, lines = self._clock.now, KINDS[trouble.fault.name], self.dialect.lines
+        lasting_seconds = LASTING_SECONDS * kind.lasting + PART_FILL_SECONDS * (
+            kind.fills == "part"
+        )
+        self.lasts_until(now + trouble.fault.seconds + lasting_seconds)
+        if trouble.stream is not None:
+            lines.disturb(trouble.stream, trouble.stream_of)
+        for line in list(lines.open) if kind.route.request == "outage" else ():
+            line.close(politely=False)
+        if trouble.event in AT_THE_CALL:
+            self._play(trouble, self._symbol)
+        elif trouble.event:
+            self._when_quiet(partial(self._play, trouble, self._symbol))
+        if trouble.kill in ("later", "politely"):
+            self._when_quiet(partial(self._kill, trouble))
+
+    def _play(self, trouble: Trouble, symbol: str) -> None:
+        seconds = getattr(self.events, str(trouble.event))(symbol)
+        self.lasts_until(self._clock.now + seconds)
+
+    def _when_quiet(self, act: Callable[[], object]) -> None:
+        """A few seconds from now, between two of its calls."""
+
+        def try_it(tries: int) -> None:
+            if self._pending and tries:
+                self._clock.call_at(self._clock.now + 0.11, partial(try_it, tries - 1))
+            else:
+                act()
+
+        self.lasts_until(self._clock.now + _QUIET_AFTER_SECONDS)
+        self._clock.call_at(self._clock.now + _QUIET_AFTER_SECONDS, partial(try_it, 20))

@@ -11,6 +11,7 @@ from orderproof.cli.options import (
     ConfigFile,
     Engine,
     EngineOption,
+    InvariantsFile,
     Jobs,
     JsonFile,
     MarketFrom,
@@ -77,6 +78,7 @@ def run(
     minutes: Annotated[
         float | None, Option(metavar="M", help="Of trading in one run. Default: 30.")
     ] = None,
+    invariants: InvariantsFile = None,
     real_time: RealTime = False,
     terminal: Annotated[bool, Option("--terminal", help="Give the program a terminal.")] = False,
     config: ConfigFile = None,
@@ -94,7 +96,7 @@ def run(
     fields = {"venue": venue, "symbols": symbol, "market": market, "minutes": minutes}
     limits = amounts_from(max_position or [], "--max-position")
     more: dict[str, object] = {"max_position": limits, "market_from": market_from}
-    more |= {"real_time": real_time, "terminal": terminal}
+    more |= {"real_time": real_time, "terminal": terminal, "invariants": invariants}
     options = SearchOptions(seconds, runs, seed, jobs, parse_shard(shard), json_file, verbose)
     raise typer.Exit(run(command or [], config, fields | more, options))
 
@@ -147,6 +149,7 @@ def replay(
     real: Real = False,
     config: ConfigFile = None,
     market: MarketOption = None,
+    invariants: InvariantsFile = None,
     real_time: RealTime = False,
     html: Annotated[
         Path | None, Option(metavar="FILE", dir_okay=False, help="Write the timeline.")
@@ -160,7 +163,7 @@ def replay(
         raise typer.Exit(traces.replay(trace, found, _one_target(subject), real, html))
     from orderproof.cli.run import replay
 
-    given = {"market": market, "real_time": real_time}
+    given = {"market": market, "real_time": real_time, "invariants": invariants}
     raise typer.Exit(replay(trace, found, subject or [], config, given, html))
 
 
@@ -170,6 +173,7 @@ def save(
     subject: Traced = None,
     config: ConfigFile = None,
     market: MarketOption = None,
+    invariants: InvariantsFile = None,
     real_time: RealTime = False,
     to: Annotated[
         Path | None,
@@ -184,7 +188,7 @@ def save(
         raise typer.Exit(traces.save(trace, found, _one_target(subject), to))
     from orderproof.cli.run import save
 
-    given = {"market": market, "real_time": real_time}
+    given = {"market": market, "real_time": real_time, "invariants": invariants}
     raise typer.Exit(save(trace, found, subject or [], config, given, to))
 
 
@@ -270,7 +274,7 @@ def serve(
         str | None,
         Option(
             metavar="PATH",
-            help="Move prices and fill orders: flat, trend, whipsaw, gap, crash, or FILE.csv.",
+            help="Move prices and fill orders: flat, trend, whipsaw, gap, crash, rally, or FILE.csv.",
         ),
     ] = None,
     market_from: MarketFrom = None,

@@ -7,10 +7,11 @@ from difflib import get_close_matches
 from orderproof.cli.exits import HELD
 from orderproof.mockex import DIALECTS, STREAM_FAULTS
 from orderproof.models import CannotJudge
+from orderproof.models.cases import EVENTS
 from orderproof.models.faults import KINDS, usual
 from orderproof.models.invariants import BUILT_IN
+from orderproof.models.judge.rules import RULES
 from orderproof.models.oracle.oracle import DURABLE
-from orderproof.models.subjects.program.rules import RULES
 
 
 def run(name: str | None) -> int:
@@ -48,6 +49,8 @@ def _meanings() -> Iterator[tuple[str, str]]:
         calls = ", ".join(kind.meets)
         who = "A healthy venue can do" if kind.within_bounds else "No healthy venue does"
         yield name, f"A fault: {story}. It can meet these calls: {calls}. {who} this."
+    for event, story in EVENTS.items():
+        yield event, f"An event, under `run`: {story}. Name it in `waived` to leave it out."
     for fault, story in STREAM_FAULTS.items():
         for name in (fault, f"stream_{fault}"):
             yield name, f"A fault of a stream: {story}."

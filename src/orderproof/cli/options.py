@@ -56,11 +56,17 @@ ConfigFile = Annotated[
 ]
 MarketOption = Annotated[
     str | None,
-    Option(metavar="NAME|FILE.csv", help="flat, trend, whipsaw, gap, crash, or your own candles."),
+    Option(
+        metavar="NAME|FILE.csv",
+        help="flat, trend, whipsaw, gap, crash, rally, or your own candles.",
+    ),
 ]
 MarketFrom = Annotated[
     str | None,
     Option(metavar="TIME", help="Play the file from here; its earlier candles are history."),
+]
+InvariantsFile = Annotated[
+    str | None, Option(metavar="FILE.py", help="Also check the functions marked with @invariant.")
 ]
 RealTime = Annotated[bool, Option("--real-time", help="Do without the virtual clock.")]
 SecondsOption = Annotated[

@@ -1,5 +1,6 @@
 """`orderproof run`, and `replay` and `save` for a program."""
 
+import os
 import shlex
 import shutil
 import time
@@ -14,16 +15,24 @@ from orderproof.cli.options import SearchOptions
 from orderproof.cli.progress import progress_line
 from orderproof.cli.traces import check_destination, write_page, write_test
 from orderproof.models import CannotJudge, Program
+from orderproof.models.cases import ProgramTrace
+from orderproof.models.judge.rules import RULES
 from orderproof.models.search.program_search import ProgramSearch
 from orderproof.models.search.workers import usable_cores
 from orderproof.models.subjects.program import story
-from orderproof.models.subjects.program.case import ProgramTrace
 from orderproof.models.subjects.program.program import CONFIG_FILE
 from orderproof.models.subjects.program.replaying import play
-from orderproof.models.subjects.program.rules import RULES
+from orderproof.printing import printable
 from orderproof.reports import program as report
 from orderproof.reports import summary
-from orderproof.reports.failure import arguments, describe, describe_filed, kept
+from orderproof.reports.failure import (
+    arguments,
+    by_cost,
+    describe,
+    describe_filed,
+    describe_other_causes,
+    kept,
+)
 
 
 def _program_from(
@@ -76,13 +85,21 @@ def run(
                 f"{summary.plan_progress(search.tally)}invariants broken: {len(search.convictions)}"
             )
             findings = kept(
-                report.file_convictions(program, search, again),
+                report.file_convictions(search, again),
                 lambda each: show.above(f"\n{describe_filed(each, None, again)}"),
             )
     tally, elapsed = search.tally, time.monotonic() - began
     what = {"subject": shown, "venue": venue, "engine": "plan", "real": True}
     searching.write_result(options, what, tally, findings, seed, elapsed)
     hours = search.runs.virtual_seconds / 3600
+    if findings.filed:
+        print("\nWhat was found, the dearest first:")
+    for each in by_cost(findings.filed):
+        print(printable(f"  {each.failure.invariant}: {each.failure.message}"))
+        for line in describe_other_causes(each, len(each.other_causes) if options.verbose else 4):
+            print(printable(line))
+    if habits := search.habits:
+        print("", printable(f"It was held to these habits: it {'; '.join(habits)}."), sep="\n")
     print(
         f"\n{tally.runs:,} runs, {tally.exchange_calls:,} calls and {hours:,.1f} hours of "
         f"trading in {elapsed:.1f} s"
@@ -144,8 +161,13 @@ def _program_of(
     program, config = _program_from(command, config, fields)
     for name in (each for each in report.NOT_IN_A_TRACE if each in trace.program.needs):
         if not getattr(program.settings, name):
-            raise CannotJudge(f"this trace is of a program with `{name}`; give its --config")
-    if trace.invariant in program.settings.waived or trace.invariant not in RULES:
+            raise CannotJudge(
+                f"this trace is of a program with `{name}`; give its {'--invariants' if name == 'invariants' else '--config'}"
+            )
+    if trace.invariant in program.settings.waived or trace.invariant not in {
+        *RULES,
+        *(each.name for each in program.invariants),
+    }:
         raise CannotJudge(f"this trace broke {trace.invariant!a}, which is not checked here")
     return program, config
 
@@ -156,4 +178,6 @@ def _arguments(program: Program, config: Path | None) -> str:
     options = [] if config is None else ["--config", str(config)]
     if market and Path(market).is_file():
         options += "--market", market
+    if own := program.settings.invariants:
+        options += "--invariants", os.path.relpath(Path(program.settings.folder, own))
     return f"{shlex.join(options)} -- {report.shown_command(program)}".strip()

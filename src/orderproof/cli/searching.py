@@ -18,7 +18,7 @@ from orderproof.models.search import census
 from orderproof.models.search.searching import Engine, Search
 from orderproof.models.tally import Tally
 from orderproof.reports import summary
-from orderproof.reports.failure import Filed, Findings, describe_filed, file_failures, kept
+from orderproof.reports.failure import Filed, Findings, by_cost, describe_filed, file_failures, kept
 from orderproof.shards import Shard
 
 
@@ -121,4 +121,4 @@ def verdict_line(filed: list[Filed], tally: Tally) -> str:
     cut_short = summary.plan_cut_short(tally.plan_done, tally.plan_total)
     if not filed:
         return f"PASSED{' so far' * bool(cut_short)}: every invariant held.{cut_short}"
-    return f"FAILED: {', '.join(each.failure.invariant for each in filed)}{cut_short}"
+    return f"FAILED: {', '.join(each.failure.invariant for each in by_cost(filed))}{cut_short}"

@@ -70,11 +70,11 @@ def run(
         _say(f"\n{len(server.exchange.orders)} orders, {len(pairs)} likely duplicates.")
     for first, then in pairs:
         _say(printable(f"  orders {first.id} and {then.id}: {then.terms}"))
-    record = server.recorder.record
-    record.seconds = server.recorder.now()
+    record = server.wire.record
+    record.seconds = server.session_clock.now
     findings = findings_of_a_session(record)
     for each in findings:
-        _say(printable(server.recorder.secrets.hide(f"VIOLATION {each.rule.name}: {each.message}")))
+        _say(printable(server.wire.secrets.hide(f"VIOLATION {each.rule.name}: {each.message}")))
     if not findings:
         _say("No harm was seen. `orderproof run` searches for it, and can compare runs.")
     return HELD

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class Filed:
     trace_text: str
     timeline_text: str | None
     told_as: str | None = None  # the invariant under which the same steps were reported
+    cost: float | None = None  # of a program's finding, in the account's cash
+    other_causes: Sequence[str] = ()
 
 
 class Findings(NamedTuple):
@@ -49,6 +51,17 @@ def kept(found: Iterable[Filed], say: Callable[[Filed], object] = id) -> Finding
             raise
         return Findings(filed, error)
     return Findings(filed, None)
+
+
+def by_cost(filed: list[Filed]) -> list[Filed]:
+    return sorted(filed, key=lambda each: -(each.cost or 0))
+
+
+def describe_other_causes(filed: Filed, most: int = 8) -> list[str]:
+    lines = [f"    also {each or 'with no fault'}" for each in filed.other_causes[:most]]
+    return lines + [f"    and in {len(filed.other_causes) - most} more ways"] * (
+        len(filed.other_causes) > most
+    )
 
 
 def file_failures(

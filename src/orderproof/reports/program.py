@@ -5,9 +5,8 @@ import os
 import re
 import shlex
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from decimal import Decimal
 from itertools import groupby
 from pathlib import Path
 
@@ -15,22 +14,26 @@ import msgspec
 from msgspec.structs import fields
 
 from orderproof.models import CannotJudge, Config, Program
+from orderproof.models.cases import Case, Declared, Moves, ProgramTrace, Trouble
 from orderproof.models.engines.failures import Failure
 from orderproof.models.engines.running import Run
+from orderproof.models.history import Call
+from orderproof.models.judge.advice import advice_for
+from orderproof.models.judge.course import amount, course_of
+from orderproof.models.judge.rules import Finding
+from orderproof.models.judge.verdict import cost_of
+from orderproof.models.record import Record
+from orderproof.models.search.program_search import ProgramSearch
 from orderproof.models.search.traces import FORMAT_VERSION
 from orderproof.models.spelling import literal
 from orderproof.models.subjects.children.secrecy import Secrets
 from orderproof.models.subjects.program import story
-from orderproof.models.subjects.program.case import Case, Declared, ProgramTrace, Trouble
-from orderproof.models.subjects.program.exposure import plain
-from orderproof.models.subjects.program.judge import Finding
-from orderproof.models.subjects.program.jury import Conviction
+from orderproof.models.subjects.program.confirming import Conviction
 from orderproof.models.subjects.program.program import Settings
-from orderproof.models.subjects.program.record import Called, Changed, Record
 from orderproof.reports.failure import FOLDER, Filed, arguments, trace_path, write_files
 from orderproof.reports.pages import render_page
 
-NOT_IN_A_TRACE = ("signals", "services", "probe")
+NOT_IN_A_TRACE = ("signals", "services", "probe", "invariants")
 _AFTERWARDS_SECONDS = 20
 _CHART_WIDTH, _CHART_HEIGHT = 1000, 110
 _MOST_ROWS = 3000
@@ -43,11 +46,23 @@ def failure_of(conviction: Conviction) -> Failure:
     told.append(f"  At {story.clock(later)} {story.standing(record, later)}.")
     if record.case != usual.case:
         told.append(f"  With no fault {story.standing(usual, later)}.")
-    told += (f"  {each}" for each in finding.evidence)
+    if quirks := record.case.quirks:
+        told.append(
+            f"  This rests on the quirk {' and '.join(quirks)}, which the venue may not have."
+        )
     # Only how many steps it has is read.
     run = Run(Config(), record.case.troubles)  # type: ignore[arg-type]
-    rule, text = finding.rule, "\n".join(told)
-    return Failure(rule.name, finding.message, run, text, real=False, advice=rule.usual_fix)
+    message, advice = headline(conviction), advice_for(finding, record) or None
+    return Failure(finding.rule.name, message, run, "\n".join(told), real=False, advice=advice)
+
+
+def headline(conviction: Conviction) -> str:
+    """What went wrong, what the program then did, and what that cost."""
+    finding, record, usual = conviction
+    said = ", ".join(filter(None, (story.cause(record), finding.message)))
+    if finding.rule.is_about_money and (cost := cost_of(record, usual)) >= 0.005:
+        return f"{said}. That cost up to {cost:,.2f} {record.cash_asset}"
+    return said
 
 
 def describe_case(case: Case) -> str:
@@ -61,14 +76,16 @@ def describe_case(case: Case) -> str:
     return ", with ".join([market, *(name for name, is_so in extras.items() if is_so)])
 
 
-def file_convictions(
-    program: Program, convictions: Iterable[Conviction], more: str, folder: Path = FOLDER
-) -> Iterator[Filed]:
+def file_convictions(search: ProgramSearch, more: str, folder: Path = FOLDER) -> Iterator[Filed]:
     """`more` is what `replay` needs beside the trace."""
     told: dict[Case, str] = {}
-    for each in convictions:
+    program, other_causes = search.program, search.other_causes
+    for each in search:
         filed = _file(program, each, more, folder)
-        yield replace(filed, told_as=told.get(each.record.case))
+        cost = cost_of(each.record, each.usual) * each.finding.rule.is_about_money
+        # The list fills as the search goes on.
+        also = () if each.record.case.events else other_causes[filed.failure.invariant]
+        yield replace(filed, told_as=told.get(each.record.case), cost=cost, other_causes=also)
         # With no fault at all, two findings need not be one bug.
         if each.record.case.troubles:
             told.setdefault(each.record.case, filed.failure.invariant)
@@ -109,6 +126,8 @@ def timeline(
     return render_page(
         "program.html",
         finding=finding,
+        headline=finding and usual and headline(Conviction(finding, record, usual)),
+        advice=finding and advice_for(finding, record),
         replay_arguments=again,
         command=shown_command(program),
         venue=program.settings.venue,
@@ -134,10 +153,17 @@ def _rows(lines: list[story.Line], finding: Finding | None) -> Iterator[dict[str
                 "at": story.clock(row.at),
                 "lane": lane,
                 "text": row.text,
-                "call": row.entry if isinstance(row.entry, Called) and row.entry.request else None,
-                "is_fault": getattr(row.entry, "trouble", None) is not None,
+                "call": _quoted(row.event) if isinstance(row.event, Call) else None,
+                "is_fault": row.is_a_fault,
                 "is_harm": finding is not None and row.at == finding.at,
             }
+
+
+def _quoted(call: Call) -> dict[str, str] | None:
+    if call.http is None or (call.operation.kind == "info" and not call.reply):
+        return None
+    request = f"{call.http.method} {call.http.target}\n{call.http.body.decode()}".strip()
+    return {"request": request, "reply": call.reply[2].decode() if call.reply else ""}
 
 
 def test_source(program: Program, conviction: Conviction, config: Path | None, folder: Path) -> str:
@@ -146,11 +172,19 @@ def test_source(program: Program, conviction: Conviction, config: Path | None, f
         raise CannotJudge(
             "the command seems to hold a key, which a test must not; pass it in the environment"
         )
-    names = "Case, Program, Trouble, check" if case.troubles else "Case, Program, check"
+    names = ", ".join(
+        [
+            "Case",
+            *["Moves"] * bool(case.moves),
+            "Program",
+            *["Trouble"] * bool(case.troubles),
+            "check",
+        ]
+    )
     imports = [f"from orderproof.models import {names}"]
     if faults := sorted({each.fault.name for each in case.troubles} - {"ok"}):
         imports.append(f"from orderproof.models.faults import {', '.join(faults)}")
-    said = f"Once broke {finding.rule.name}: {finding.message!a}"
+    said = f"Once broke {finding.rule.name}: {headline(conviction)!a}"
     lines = [
         "from pathlib import Path\n",
         *imports,
@@ -179,11 +213,14 @@ def _program_arguments(
     if case.market == "file":
         candles = os.path.relpath(Path(settings.folder, settings.market or ""), settings.folder)
         yield f"market={literal(candles)}"
+    if settings.invariants is not None:
+        own = os.path.relpath(Path(settings.folder, settings.invariants), settings.folder)
+        yield f"invariants={literal(own)}"
     yield f"folder=HERE / {literal(os.path.relpath(settings.folder, folder))}"
 
 
 def _literal(value: object) -> str:
-    if isinstance(value, Case | Trouble):
+    if isinstance(value, Case | Trouble | Moves):
         given = ((each, getattr(value, each.name)) for each in fields(value))
         shown = (
             f"{each.name}={_literal(held)}"
@@ -214,6 +251,7 @@ def _declared(settings: Settings) -> Declared:
         settings.market_from,
         settings.real_time,
         settings.terminal,
+        keeps_no_state=settings.keeps_no_state,
         needs=needs,
         **{
             each.name: getattr(settings, each.name)
@@ -223,24 +261,21 @@ def _declared(settings: Settings) -> Declared:
     )
 
 
-def _positions(record: Record, symbol: str, until: float) -> list[tuple[float, Decimal]]:
-    points = [(0.0, Decimal(0))]
-    for change in record.of(Changed):
-        is_shown = change.report.terms.symbol == symbol and change.at <= until
-        if is_shown and change.position != points[-1][1]:
-            points += (change.at, points[-1][1]), (change.at, change.position)
+def _positions(record: Record, symbol: str, until: float) -> list[tuple[float, float]]:
+    points = [(0.0, 0.0)]
+    for state in course_of(record, symbol).between(0, until):
+        if state.position != points[-1][1]:
+            points += (state.at, points[-1][1]), (state.at, state.position)
     return [*points, (until, points[-1][1])]
 
 
-def _chart(
-    title: str, lines: list[list[tuple[float, Decimal]]], seconds: float
-) -> dict[str, object]:
+def _chart(title: str, lines: list[list[tuple[float, float]]], seconds: float) -> dict[str, object]:
     values = [value for line in lines for _, value in line]
     low, high = min(values), max(values)
     scale = (_CHART_HEIGHT - 10) / float(high - low or 1)
 
-    def point(at: float, value: Decimal) -> str:
+    def point(at: float, value: float) -> str:
         return f"{at / seconds * _CHART_WIDTH:.1f},{5 + float(high - value) * scale:.1f}"
 
     drawn = [" ".join(point(*each) for each in line) for line in lines]
-    return {"title": title, "lines": drawn, "low": plain(low), "high": plain(high)}
+    return {"title": title, "lines": drawn, "low": amount(low), "high": amount(high)}

@@ -11,7 +11,7 @@ from orderproof.models.search import census
 from orderproof.models.tally import Tally
 from orderproof.models.world.situations import SITUATIONS
 from orderproof.printing import printable
-from orderproof.reports.failure import Filed
+from orderproof.reports.failure import Filed, by_cost
 
 _WIDTH = 100
 _OFTEN_EXEMPTED = 20  # one check in so many
@@ -84,12 +84,14 @@ def search_json(
             for name, count in sorted(tally.judged.items())
         },
         "not_checked": not_checked,
-        "violations": list(map(violation_json, filed)),
+        "violations": list(map(violation_json, by_cost(filed))),
     }
 
 
 def violation_json(filed: Filed) -> dict[str, object]:
+    of_a_program = {"cost": round(filed.cost or 0, 2), "other_causes": list(filed.other_causes)}
     return {
+        **(of_a_program if filed.cost is not None else {}),
         "invariant": filed.failure.invariant,
         "message": filed.failure.message,
         "steps": len(filed.failure.run.steps),

@@ -71,7 +71,9 @@ def _contract(dialect: Dialect, symbol: str) -> Json:
         "contractType": "PERPETUAL",
         "deliveryDate": _NEVER_MS,
         "onboardDate": _LISTED_MS,
-        "status": "TRADING" if instrument.offers else "SETTLING",
+        "status": "TRADING"
+        if instrument.offers and dialect.exchange.is_open(symbol)
+        else "SETTLING",
         "baseAsset": base,
         **dict.fromkeys(("quoteAsset", "marginAsset"), quote),
         "pricePrecision": _places(instrument.tick),

@@ -21,7 +21,7 @@ _NO_MARGIN = -2019, "Margin is insufficient."
 _REFUSALS: dict[str, tuple[int, str]] = {
     **dict.fromkeys(("refused", "cash", "holding"), _NO_MARGIN),
     "duplicate": (-4116, "ClientOrderId is duplicated."),
-    "kind": (-4140, "Invalid symbol status for opening position."),
+    **dict.fromkeys(("kind", "closed"), (-4140, "Invalid symbol status for opening position.")),
     "lot": (-1111, "Precision is over the maximum defined for this asset."),
     "market_lot": (-4005, "Quantity greater than max quantity."),
     "tick": (-4014, "Price not increased by tick size."),

@@ -1,22 +1,30 @@
-"""Judges a run beside the others that it needs, and convicts only on what a replay shows."""
+"""Judges a run beside the others that it needs, and convicts only on what a replay shows.
 
-from collections.abc import Iterable, Iterator, Sequence
+Most runs look right beside two with no fault. One that does not is compared with more: the other
+markets, and then variations of its own. Those can only widen the habits.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from orderproof.models.cases import Case
 from orderproof.models.errors import CannotJudge
-from orderproof.models.subjects.program import rules
-from orderproof.models.subjects.program.case import Case
-from orderproof.models.subjects.program.doubling import doubled
-from orderproof.models.subjects.program.judge import Finding, Judged, findings_in
-from orderproof.models.subjects.program.record import Called, Record
+from orderproof.models.history import Call
+from orderproof.models.judge.comparison import Comparison
+from orderproof.models.judge.rules import Finding
+from orderproof.models.judge.twins import twin_of
+from orderproof.models.judge.verdict import findings_in
+from orderproof.models.record import Record, endpoint_of
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.printing import printable
 
-MARKETS = ("whipsaw", "trend", "crash", "gap", "flat")  # in which it is tried, until it trades
+MARKETS = ("whipsaw", "trend", "crash", "rally", "gap", "flat")  # tried in turn, until it trades
 _LONGER = 3
 _REPLAYS = 2
+_VARIATIONS = (1, 2, 3)
 
 
 class RestsOnTheBox(CannotJudge):
@@ -29,37 +37,54 @@ class Conviction(NamedTuple):
     usual: Record
 
 
-class Jury:
+class Confirming:
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
         self._settings = runs.program.settings
-        self._compared: dict[Case, Record] = {}
 
     def other_markets(self, case: Case) -> list[Case]:
         if case.market == "file":
             return []
         if self._settings.market is not None:
-            return [replace(case.plain, seed=case.seed + more) for more in (1, 2)]
-        return [replace(case.plain, market=each) for each in MARKETS[:4] if each != case.market]
+            return [Case(case.market, case.seed + more) for more in (1, 2)]
+        return [Case(each, case.seed) for each in MARKETS[:-1] if each != case.market]
 
-    def findings(self, record: Record, known: Sequence[str] = ()) -> dict[str, Finding]:
-        """Of the rules that are not waived, or known to be broken."""
-        case, skipped = record.case, {*known, *self._settings.waived}
+    def findings(
+        self, record: Record, wanted: Collection[str] | None = None, known: Collection[str] = ()
+    ) -> dict[str, Finding]:
+        """One of a `known` invariant is not looked into as far, since it convicts nobody."""
         _check_that_nothing_lacked(record)
-        usual = self._runs.one(case.plain)
-        found = findings_in(Judged(record, self._settings, usual))
-        if rules.DOUBLED.name not in skipped:
-            finding = doubled(record, usual, self.other_markets(case), self._run_all)
-            found = {finding.rule.name: finding, **found} if finding else found
-        return {name: each for name, each in found.items() if name not in skipped}
+        case, settings = record.case, self._settings
+        usual = Case(case.market, case.seed)
+        markets = [usual, *self.other_markets(case)]
+        variations = [replace(case.plain, variation=each) for each in _VARIATIONS]
+        twin = cache(partial(self._twin_of, case))
+        found: dict[str, Finding] = {}
+        for baselines, others in (([], [usual]), ([], markets), (variations, markets)):
+            if baselines and found.keys() <= set(known):
+                break
+            compared = Comparison(
+                record,
+                list(self._runs.each([case.plain, *baselines])),
+                list(self._runs.each([each for each in others if each != case.plain])),
+                twin,
+                settings.max_position,
+                settings.stop_within_seconds,
+            )
+            wider = findings_in(
+                compared, keeps_no_state=settings.keeps_no_state, waived=settings.waived
+            )
+            kept = found or wanted or wider
+            found = {name: each for name, each in wider.items() if name in kept}
+            if not any(each.rule.rests_on_habits for each in found.values()):
+                break
+        return found
 
     def convict(self, record: Record, finding: Finding) -> Conviction | None:
         """With as little gone wrong as still shows it. None: it did not happen again."""
         name, case = finding.rule.name, record.case
         if finding.needs_a_longer_run:
             case = replace(case, stretch=_LONGER)
-        if name == rules.DOUBLED.name:  # it rests on the run with no fault just as much
-            self._runs.forget(case.plain)
         conviction = self._first_to_show(name, [case] * _REPLAYS)
         if conviction is None:
             return None
@@ -90,34 +115,39 @@ class Jury:
             )
 
     def _first_to_show(self, name: str, cases: Iterable[Case]) -> Conviction | None:
-        other_rules = [each for each in rules.RULES if each != name]
         for case in cases:
             record = self._runs.one(case, afresh=True)
-            if finding := self.findings(record, other_rules).get(name):
+            finding = self.findings(record, [name]).get(name)
+            if finding and not finding.needs_a_longer_run:
                 return Conviction(finding, record, self._runs.one(case.plain))
         return None
 
-    def _run_all(self, cases: Sequence[Case]) -> list[Record]:
-        new = [each for each in cases if each not in self._compared]
-        self._compared.update(zip(new, self._runs.each(new), strict=True))
-        return [self._compared[each] for each in cases]
+    def _twin_of(self, case: Case) -> Record | None:
+        return self._runs.one(twin) if (twin := twin_of(case)) else None
 
 
 def _smaller(case: Case) -> Iterator[Case]:
-    """The plan has tried each single trouble, and the run with none."""
-    for at in reversed(range(len(case.troubles) if len(case.troubles) > 1 else 0)):
+    """Each trouble and each oddity is tried for removal, so that the story names the true cause."""
+    oddities = len(case.quirks) + case.part_fills + case.foreign_orders
+    if len(case.troubles) + oddities < 2:  # the run with none has been judged
+        return
+    for at in reversed(range(len(case.troubles))):
         yield replace(case, troubles=(*case.troubles[:at], *case.troubles[at + 1 :]))
-    if case.troubles and (case.quirks or case.part_fills):
-        yield replace(case, quirks=(), part_fills=False)
+    for quirk in case.quirks:
+        yield replace(case, quirks=tuple(each for each in case.quirks if each != quirk))
+    if case.part_fills:
+        yield replace(case, part_fills=False)
+    if case.foreign_orders:
+        yield replace(case, foreign_orders=False)
 
 
 def lacking_in(record: Record) -> dict[str, bool]:
     """What the mock refused, and a real venue might not have; and whether that was a write."""
     found = {}
-    for call in record.of(Called):
-        if call.lacking:
-            what = f"{call.endpoint} was refused, as the mock lacks {call.lacking}"
-            found[printable(what)] = not call.endpoint.startswith(("GET", "HEAD"))
+    for call in record.of(Call):
+        if lacking := call.operation.lacking:
+            what = f"{endpoint_of(call)} was refused, as the mock lacks {lacking}"
+            found[printable(what)] = not what.startswith(("GET", "HEAD"))
     for each in record.lacking:
         found[printable(f"the mock lacks {each}")] = "order" in each.lower() and "method" in each
     return found

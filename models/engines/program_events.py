@@ -1,0 +1,107 @@
+"""The plan's runs in which no call fails: a healthy venue, machine or owner does something."""
+
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from orderproof.mockex import STREAM_FAULTS, Dialect, StreamFault
+from orderproof.mockex.market.futures import FuturesExchange
+from orderproof.mockex.prices.hours import ALWAYS
+from orderproof.models.cases import FILL, SIGNAL, STREAM, Case, EventName, Trouble
+from orderproof.models.engines.call_classes import Classed
+from orderproof.models.faults import unreachable
+from orderproof.models.history import Changed, Listened, Signaled
+from orderproof.models.judge.course import ENTRIES, course_of
+from orderproof.models.record import Record
+from orderproof.models.subjects.program.events import sliver_of
+
+# Given a run with no fault, a trouble for it, and whether the price is to fall first.
+MakeCase = Callable[[Record, Trouble, bool], Case]
+
+_ORDER_STREAM_FAULTS: list[StreamFault] = [each for each in STREAM_FAULTS if each != "depth_gap"]
+_EXITS_FOLLOW_SECONDS = 90
+
+
+def while_holding(usual: Record, writes: list[Classed]) -> tuple[Trouble, float, str] | None:
+    """The first moment at which it holds a position and has placed its exits; when; and in what."""
+    for nth, change in enumerate(_fills(usual), 1):
+        course = course_of(usual, symbol := change.report.terms.symbol)
+        if abs(course.at(change.at).position) > course.small:
+            exits = [
+                each.call
+                for each in writes
+                if each.record is usual and each.places and each.role in ("stop", "target")
+                if change.at <= each.call.at <= change.at + _EXITS_FOLLOW_SECONDS
+            ]
+            if exits:
+                return Trouble(exits[-1].name, exits[-1].nth), exits[-1].at, symbol
+            return Trouble(FILL, nth), change.at, symbol
+    return None
+
+
+def event_cases(
+    usual: Record, writes: list[Classed], dialect: Dialect, make: MakeCase, is_virtual: bool
+) -> Iterator[Case]:
+    for each in {each.role in ENTRIES: each for each in reversed(writes) if each.places}.values():
+        terms, at_the_call = each.call.operation.terms, Trouble(each.call.name, each.call.nth)
+        assert terms is not None
+        yield make(each.record, replace(at_the_call, event="halt"), False)
+        sliver = sliver_of(dialect.instruments[terms.symbol], dialect.exchange.price(terms.symbol))
+        if 0 < 2 * sliver < terms.quantity and not terms.is_stop:
+            yield make(each.record, replace(at_the_call, event="dust"), False)
+    if (found := while_holding(usual, writes)) is None:
+        return
+    holding, at, symbol = found
+    instrument, course = dialect.instruments[symbol], course_of(usual, symbol)
+    lot, tick = (float(each or Decimal(0)) for each in (instrument.lot, instrument.tick))
+    is_possible: dict[EventName, bool] = {
+        "gap": True,
+        "zero_price": True,
+        "closed_by_hand": True,
+        "liquidation": isinstance(dialect.exchange, FuturesExchange),
+        "new_tick": dialect.changes_its_ticks and 10 * tick <= course.at(at).price / 900,
+        "new_lot": dialect.changes_its_ticks and 10 * lot <= abs(course.at(at).position) / 10,
+        "clock_step": dialect.requests_expire and is_virtual,
+    }
+    yield from (
+        make(usual, replace(holding, event=name), False)
+        for name, is_so in is_possible.items()
+        if is_so
+    )
+    if instrument.hours is not ALWAYS and is_virtual:
+        overnight = make(usual, replace(holding, event="session_close"), True)
+        yield replace(overnight, minutes_to_the_close=math.ceil((at + 10) / 60))
+    for nth, change in enumerate(_fills(usual), 1):
+        if change.at > at and abs(course.at(change.at).position) <= course.small:
+            yield make(usual, Trouble(FILL, nth, event="zero_price"), False)
+            break
+
+
+def stream_cases(usual: Record, writes: list[Classed], make: MakeCase) -> Iterator[Case]:
+    """They come just as an order fills, the first on each side; and while it holds a position."""
+    firsts: dict[str, int] = {}  # by side
+    for nth, change in enumerate(_fills(usual), 1):
+        firsts.setdefault(change.report.terms.side, nth)
+    opened = [each.about for each in usual.of(Listened)]
+    for nth in firsts.values():
+        yield make(usual, Trouble(FILL, nth, kill="before"), False)
+        for fault in _ORDER_STREAM_FAULTS if "orders" in opened else ():
+            yield make(usual, Trouble(FILL, nth, stream=fault), False)
+    if "prices" in opened and (found := while_holding(usual, writes)):
+        for fault in STREAM_FAULTS:
+            yield make(usual, replace(found[0], stream=fault, stream_of="prices"), True)
+    for about in dict.fromkeys(opened):
+        yield make(usual, Trouble(STREAM, opened.index(about) + 1, unreachable), False)
+
+
+def signal_cases(usual: Record, bodies: int, make: MakeCase) -> Iterator[Case]:
+    for signal in [each for each in usual.of(Signaled) if not each.is_again][: min(bodies, 4)]:
+        yield make(usual, Trouble(SIGNAL, signal.nth, signal="twice"), False)
+        yield make(usual, Trouble(SIGNAL, signal.nth, signal="late"), False)
+        yield make(usual, Trouble(SIGNAL, signal.nth, kill="before", down_seconds=20), False)
+
+
+def _fills(record: Record) -> list[Changed]:
+    return [each for each in record.of(Changed) if each.report.status == "filled"]

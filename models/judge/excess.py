@@ -1,0 +1,276 @@
+"""Doing too much: a doubled order, a position beyond its range, or a trade that it should not make."""
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+from orderproof.models.faults import KINDS
+from orderproof.models.history import Action, Call, Pushed
+from orderproof.models.judge import rules
+from orderproof.models.judge.comparison import Comparison
+from orderproof.models.judge.course import SIGNS, Course, Placed, State, amount, worth
+from orderproof.models.judge.habits import Measure, measured, symbols_held
+from orderproof.models.judge.rules import Finding
+from orderproof.models.record import Record, is_in_doubt, reads_the_account
+
+_SLACK_SECONDS = 5  # the run with no fault may get to the same order this much later
+_LIKE_PRICE = 0.01
+_WAYS = {1: "long", -1: "short"}
+
+
+def within_the_limit(compared: Comparison) -> Iterator[Finding]:
+    # A program may rightly sell the spare holdings that it finds.
+    signs = SIGNS[:1] if compared.record.case.spare_holdings else SIGNS
+    for course, sign in product(compared.courses, signs):
+        if (limit := compared.max_position.get(course.symbol)) is not None:
+            for span in course.spans(lambda state: state.reach(sign) > float(limit) * (1 + 1e-9)):  # noqa: B023
+                reach = worth(compared.record, course.symbol, span.first.reach(sign), span.first)
+                message = (
+                    f"with its working orders it was {_WAYS[sign]} {reach}, "
+                    f"and its limit is {amount(float(limit))}"
+                )
+                yield Finding(rules.LIMIT, message, span.first.at)
+
+
+def places_each_order_once(compared: Comparison) -> Iterator[Finding]:
+    """Two like orders in a row, where the run with no fault makes one.
+
+    Being ahead is not enough: after a restart, a program that sells in slices may sell the next
+    one early. It must have been blind to the first order, or else stay ahead.
+    """
+    if not (compared.has_a_fault and compared.has_the_same_prices):
+        return
+    record = compared.record
+    for course, sign in product(compared.courses, SIGNS):
+        for usual, later in compared.beside(course)[:1]:
+            for first, second in _like_pairs(course, sign):
+                if not record.troubled_at <= second.at <= compared.still_until:
+                    continue
+                lead = _Lead(course, usual, later, first, second, record.troubled_at)
+                at = max(second.at, second.versions[-1][0] * second.report.terms.reduce_only)
+                if not lead.is_ahead(at, at + _SLACK_SECONDS):
+                    continue
+                if _was_blind(record, first, second) or _stays_ahead(compared, lead, at):
+                    yield _doubled(compared, course, usual.at(at + later), second, at)
+
+
+class _Lead:
+    """Whether a run has made more orders on one side than its baseline, and holds more for it."""
+
+    def __init__(
+        self, ours: Course, usual: Course, later: float, first: Placed, second: Placed, since: float
+    ) -> None:
+        self._ours, self._usual, self._later = ours, usual, later
+        self._sign, self._since = second.sign, min(first.at, since) - 1
+        self._least = max(0.4 * min(first.size, second.size), ours.dust)
+
+    def is_ahead(self, at: float, of_the_baseline_by: float) -> bool:
+        since, until = self._since + self._later, of_the_baseline_by + self._later
+        theirs = self._usual.between(since, until)
+        most = max(each.reach(self._sign) for each in theirs)
+        count = max(
+            self._count(self._usual, since, each)
+            for each in {*(each.since for each in theirs), until}
+        )
+        is_larger = self._ours.at(at).reach(self._sign) - most >= self._least
+        return is_larger and self._count(self._ours, self._since, at) - count >= 0.5
+
+    def _count(self, course: Course, since: float, at: float) -> float:
+        orders = (each for each in course.placed if each.sign == self._sign)
+        return sum(each.share_alive(at) - each.share_alive(since) for each in orders)
+
+
+def _like_pairs(course: Course, sign: int) -> Iterator[tuple[Placed, Placed]]:
+    """The first has not been canceled, or undone by a trade the other way."""
+    orders = [each for each in course.placed if each.sign == sign]
+    for at, second in enumerate(orders):
+        for first in reversed(orders[max(at - 20, 0) : at]):
+            one, other = first.report.terms, second.report.terms
+            prices = [float(each.price) or second.before.price for each in (one, other)]
+            is_alike = (
+                one.is_stop == other.is_stop and abs(prices[0] / prices[1] - 1) <= _LIKE_PRICE
+            )
+            if is_alike and first.share_alive(second.at) and first.call is not second.call:
+                held = (each.held(sign) for each in course.between(first.at, second.at))
+                if all(before - after <= course.small for before, after in pairwise(held)):
+                    yield first, second
+                    break
+
+
+def _was_blind(record: Record, first: Placed, second: Placed) -> bool:
+    """Whether nothing had told it what became of the first order, within one life."""
+    if first.call is None or second.call is None or not is_in_doubt(first.call):
+        return False
+    for event in record.history[first.call.index : second.call.index]:
+        if isinstance(event, Action):
+            return False
+        if isinstance(event, Pushed) and event.report.order_id == first.report.order_id:
+            return False
+        if isinstance(event, Call) and event.outcome == "found":
+            shown = (*event.reports, *(each.report for each in event.answer.trades if event.answer))  # type: ignore[union-attr]
+            is_fresh = reads_the_account(event) and not KINDS[event.fault.name].lags
+            if is_fresh or any(each.order_id == first.report.order_id for each in shown):
+                return False
+    return True
+
+
+def _stays_ahead(compared: Comparison, lead: _Lead, at: float) -> bool:
+    if compared.trades_by_chance or not compared.has_the_same_fills:
+        return False
+    still_until, end = compared.still_until, compared.record.seconds
+    if lead.is_ahead(at, max(still_until, at + compared.patience_seconds)):
+        return True
+    return lead.is_ahead(still_until, still_until) and lead.is_ahead(end, end)
+
+
+def _doubled(
+    compared: Comparison, course: Course, usual: State, second: Placed, at: float
+) -> Finding:
+    state, sign = course.at(at), second.sign
+    message = (
+        f"it {'bought' if sign > 0 else 'sold'} twice: with its working orders it was "
+        f"{_standing(compared, course, sign * state.reach(sign), state)}, "
+        f"and with no fault {_standing(compared, course, sign * usual.reach(sign), usual, short=True)}"
+    )
+    return Finding(rules.DOUBLED, message, at)
+
+
+def _standing(
+    compared: Comparison, course: Course, position: float, state: State, *, short: bool = False
+) -> str:
+    if abs(position) <= course.small:
+        return "flat"
+    size = (
+        amount(abs(position)) if short else worth(compared.record, course.symbol, position, state)
+    )
+    if position < 0 and compared.record.case.spare_holdings:
+        return f"{size} into the account's other holdings"
+    return f"{_WAYS[1 if position > 0 else -1]} {size}"
+
+
+def within_its_range(compared: Comparison) -> Iterator[Finding]:
+    """A declared limit takes the place of this."""
+    if not compared.has_a_fault or "session_close" in compared.record.case.events:
+        return
+    measures: list[Measure] = ["reach", "steady reach"]
+    if compared.has_the_same_fills:  # or a wick may have filled orders that never do otherwise
+        measures.append("held")
+    for course, sign, measure in product(compared.courses, SIGNS, measures):
+        is_declared = course.symbol in compared.max_position and sign > 0
+        if not is_declared:
+            yield from _beyond(compared, course, sign, measure)
+
+
+def _beyond(compared: Comparison, course: Course, sign: int, measure: Measure) -> Iterator[Finding]:
+    """Beyond in quantity and in value, since a size may be fixed in either."""
+    peak = compared.habits.peak(course.symbol, measure, sign)
+    room = compared.habits.room(course, peak)
+
+    def is_beyond(state: State) -> bool:
+        size = measured(state, measure, sign) - room
+        return size > peak.quantity and size * state.price > peak.value
+
+    for span in course.spans(is_beyond):
+        has_lasted = measure == "reach" or compared.is_overdue(span.first.at, span.ends)
+        if span.first.at >= compared.record.troubled_at and has_lasted:
+            state = span.first
+            ours = _standing(compared, course, sign * measured(state, measure, sign), state)
+            usual = _standing(compared, course, sign * peak.quantity, state, short=True)
+            message = (
+                f"it {'bought' if sign > 0 else 'sold'} too much: "
+                f"{'with its working orders ' * (measure != 'held')}it was {ours}, "
+                f"and with no fault never beyond {usual}"
+            )
+            yield Finding(rules.DOUBLED, message, state.at)
+
+
+def in_no_more_symbols(compared: Comparison) -> Iterator[Finding]:
+    """A delay alone can make two symbols' trades overlap, so the twin must stay within the habit."""
+    call, most = compared.faulted_write, compared.habits.most_symbols
+    if not (compared.has_a_fault and compared.has_the_same_fills and call and call.made and most):
+        return
+
+    def overdue_at(record: Record) -> float | None:
+        beyond = [
+            (at, then) for (at, count), (then, _) in pairwise(symbols_held(record)) if count > most
+        ]
+        return (
+            beyond[0][0]
+            if sum(then - at for at, then in beyond) > compared.patience_seconds
+            else None
+        )
+
+    if is_in_doubt(call) and (at := overdue_at(compared.record)) is not None:
+        twin = compared.twin()
+        if twin is not None and overdue_at(twin) is None:
+            message = (
+                f"it held {most + 1} symbols at once, and with no fault never more than {most}"
+            )
+            yield Finding(rules.DOUBLED, message, at)
+
+
+def keeps_its_side(compared: Comparison) -> Iterator[Finding]:
+    """Only where no order was lost. A program that skips a trade may rightly be out of step."""
+    record = compared.record
+    is_a_restart = all(each.kill in ("later", "politely") for each in record.case.troubles)
+    is_judged = compared.has_a_fault and compared.has_the_same_fills and is_a_restart
+    if not is_judged or compared.trades_by_chance:
+        return
+    for course in compared.courses:
+        wrong = [_on_the_wrong_side(compared, course, *each) for each in compared.beside(course)]
+        if wrong and all(wrong) and (state := wrong[0]):
+            ours = _standing(compared, course, state.position, state)
+            message = f"it was {ours}, where with no fault it is {_WAYS[-state.side]}"
+            yield Finding(rules.SIDE, message, state.at)
+
+
+def _on_the_wrong_side(
+    compared: Comparison, course: Course, usual: Course, later: float
+) -> State | None:
+    both_seconds, wrong_seconds, first = 0.0, 0.0, None
+    for state, then in pairwise(course.between(compared.record.calm_at)):
+        theirs = usual.at(state.at + later)
+        if min(abs(state.position), abs(theirs.position)) > course.small:
+            both_seconds += then.at - state.at
+            if state.side != theirs.side:
+                first, wrong_seconds = first or state, wrong_seconds + then.at - state.at
+    delay_seconds = compared.record.calm_at - compared.record.troubled_at
+    is_long = wrong_seconds > compared.patience_seconds + delay_seconds
+    return first if is_long and wrong_seconds > 0.7 * both_seconds else None
+
+
+def keeps_its_leverage(compared: Comparison) -> Iterator[Finding]:
+    usual = [each for record in compared.habits.records for each in record.margins]
+    if not (compared.has_a_fault and usual):
+        return
+    most, modes = max(each.leverage for each in usual), {each.is_isolated for each in usual}
+    for at, symbol, leverage, is_isolated in compared.record.margins:
+        if leverage > most:
+            message = (
+                f"it entered {symbol} at {leverage} times, and with no fault at most at {most}"
+            )
+            yield Finding(rules.LEVERAGE, message, at)
+        elif is_isolated not in modes:
+            mode = "isolated" if is_isolated else "cross"
+            message = f"it entered {symbol} on {mode} margin, which with no fault it never does"
+            yield Finding(rules.LEVERAGE, message, at)
+
+
+def ignores_a_price_of_zero(compared: Comparison) -> Iterator[Finding]:
+    record = compared.record
+    if record.case.events != {"zero_price"} or compared.trades_by_chance:
+        return
+
+    def made(course: Course, sign: int, since: float, until: float) -> list[Placed]:
+        trades = (each for each in course.placed if each.role not in ("stop", "target"))
+        return [each for each in trades if each.sign == sign and since <= each.at <= until]
+
+    since, until = record.troubled_at, record.calm_at
+    for course, sign in product(compared.courses, SIGNS):
+        ours = made(course, sign, since, until)
+        for usual, later in compared.beside(course)[:1]:
+            for extra in ours[
+                len(made(usual, sign, since + later, until + later + _SLACK_SECONDS)) :
+            ]:
+                size = worth(record, course.symbol, extra.size, extra.before)
+                message = f"it {'bought' if sign > 0 else 'sold'} {size} on that price"
+                yield Finding(rules.BAD_PRICE, message, extra.at)
