@@ -19,7 +19,7 @@ from pathlib import Path
 from orderproof.fault_injection.box import mounts, traps
 from orderproof.fault_injection.box.files import OWN_FOLDER, Files, is_the_systems
 from orderproof.fault_injection.box.limits import MIB, memory_in_use
-from orderproof.fault_injection.box.traps import Named, Stopped
+from orderproof.fault_injection.box.traps import Act, Named, Stopped
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _NO_REPLACING = 1
@@ -51,6 +51,7 @@ class Keeper:
         self._weighed_at = time.monotonic()
         self._stand_ins: set[tuple[int, int]] = set()  # by device and inode
         self._written: set[str] = set()
+        self._routine: set[str] = set()  # plain files that are ready, each as it is spelled
 
     def fileno(self) -> int:
         """Readable whenever a program waits."""
@@ -103,6 +104,8 @@ class Keeper:
             return None
         paths = [each.path for each in named]
         try:
+            if self._is_routine(stopped.act, paths, flags):
+                return None
             if stopped.act == "open" and not flags & _WRITES and not self._read(paths[0]):
                 return None
             result = self._ready(stopped, paths, flags)
@@ -115,12 +118,26 @@ class Keeper:
             self.before_going_on()
         return result
 
+    def _is_routine(self, act: Act, paths: list[str], flags: int) -> bool:
+        """A bot may save its state a thousand times, and only the first needs anything done."""
+        is_in_one_folder = dirname(paths[0]) == dirname(paths[-1])
+        if not (act in ("open", "rename") and is_in_one_folder and self._routine.issuperset(paths)):
+            if act not in ("open", "ask", "enter"):  # a path may now lead somewhere else
+                self._routine.clear()
+            return False
+        if act == "rename" or flags & _WRITES:
+            self.files.check_room()
+            for each in paths:
+                self.before_a_write(each)
+        return True
+
     def _ready(self, stopped: Stopped, paths: list[str], flags: int) -> int | None:
         act, path = stopped.act, paths[0]
         if act == "open":
             if flags & os.O_RDWR and os.path.isfile(path):
                 self.before_a_read(path)
-            self._write(realpath(path), keeps_content=not flags & os.O_TRUNC)
+            self._write(real := realpath(path), keeps_content=not flags & os.O_TRUNC)
+            self._routine.update({path} & {real})
         elif act == "change":
             self._write(realpath(path), keeps_content=True)
         elif act == "enter":
@@ -135,7 +152,14 @@ class Keeper:
             self._link(*map(self._change_entry, paths))
         else:
             source, target = map(self._change_entry, paths)
-            return self._rename(stopped, source, target, flags)
+            result = self._rename(stopped, source, target, flags)
+            if (
+                [source, target] == paths
+                and dirname(source) == dirname(target)
+                and os.path.isfile(source)
+            ):
+                self._routine.update(paths)
+            return result
         return None
 
     def _read(self, path: str) -> bool:

@@ -73,6 +73,7 @@ class Desk:
 
     def hear(self, name, report):
         order, (order_id, filled, works) = self.orders[name], report
+        before = dict(order)
         if order["state"] != "ended":
             order["id"], order["state"] = order_id, "open" if works else "ended"
             order["filled"] = str(max(Decimal(order["filled"]), Decimal(filled)))
@@ -82,6 +83,7 @@ class Desk:
                 and Decimal(filled) < Decimal(order["quantity"])
             ):
                 order["filled"] = "0"
+        if order != before:
             self.save()
 
     def refresh(self):

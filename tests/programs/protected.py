@@ -111,7 +111,7 @@ def one_at_a_time(
             before()
             trade.enter(sign(), quantity, **how)
 
-    desk.every(5, step)
+    desk.every(10, step)
 
 
 def trailing():
@@ -143,7 +143,7 @@ def several_symbols():
                 trade.enter(1, 500 / desk.price(trade.symbol))
                 return
 
-    desk.every(5, step)
+    desk.every(10, step)
 
 
 def set_leverage():

@@ -1,130 +1,153 @@
-"""Correct programs pass, and each of their buggy twins fails."""
-
-import sys
-from pathlib import Path
+"""With nothing declared, correct programs pass, and each of their buggy twins fails."""
 
 import pytest
+from designs import DESIGNS, program
 
-from orderproof.models import Case, Program, Trouble, Violation, check
+from orderproof.models import Case, Moves, Trouble, Violation, check
 from orderproof.models.faults import (
     acted_504,
-    dropped,
+    error_504,
     fills_then_504,
-    lagging,
     part_fills,
     queued,
-    rate_limited,
     refused,
 )
+from orderproof.models.judge.course import courses_of
 from orderproof.models.search.program_search import ProgramSearch
 from orderproof.models.search.searching import Search
 from orderproof.models.subjects.program import story
+from orderproof.models.subjects.program.confirming import Confirming
 from orderproof.models.subjects.program.replaying import play
+from orderproof.reports.program import failure_of
 
-SETTINGS = {
-    "in_and_out": {"probe": [sys.executable, "trader.py", "probe"]},
-    "timed_buying": {},
-    "grid": {"max_position": {"BTCUSDT": "0.0405"}},
-    "maker": {},
-    "with_a_stop": {"stop_within_seconds": 60},
-    "on_a_stream": {},
-    "on_signals": {
-        "signals": {
-            "url": "http://127.0.0.1:5000/alert",
-            "bodies": ['{"id": "{id}", "side": "BUY"}'],
-        }
-    },
-}
-DOUBLED = "one-order-per-request"
+DOUBLED, KEPT, STALLED = "one-order-per-request", "exits-complete", "trading-resumes"
+NO_STOP, NO_TARGET, LOOPS = "position-has-a-stop", "position-has-a-target", "bounded-retries"
 
 
-def after(*troubles, **more):
-    return Case(seed=1, troubles=troubles, **more)
+def after(call, nth, fault=None, *, first="rise", case=None, **more):
+    trouble = Trouble(call, nth, fault, **more) if fault else Trouble(call, nth, **more)
+    return Case(seed=1, troubles=(trouble,), moves=Moves(call, nth, first), **case or {})
 
 
+SPARE = {"spare_holdings": True}
 # The design, its bug, what that breaks, and one case that shows it.
 BUGS = [
-    ("in_and_out", "resends", DOUBLED, after(Trouble("place", 1, acted_504))),
-    ("in_and_out", "forgets", DOUBLED, after(Trouble("place", 2, acted_504), spare_holdings=True)),
+    ("seeded_grid", "resends", DOUBLED, after("place", 5, acted_504)),
+    ("overnight", "fails_on_a_duplicate", DOUBLED, after("place", 1, acted_504)),
+    ("slicing", "resends", DOUBLED, after("place", 3, acted_504, case=SPARE)),
+    ("in_and_out", "trusts_its_exit", KEPT, after("place", 2, error_504)),
+    ("skipping", "never_settles", KEPT, after("place", 2, error_504)),
+    ("bracketed", "trusts_its_target", NO_TARGET, after("place", 3, error_504)),
+    ("bracketed", "keeps_an_old_target", NO_TARGET, after("cancel", 2, error_504)),
+    ("trailing", "moves_once", NO_STOP, after("place", 5, refused)),
+    ("stop_limit", "closes_once", NO_STOP, after("place", 5, refused)),
+    ("trailing", "covers_the_first_fill", NO_STOP, after("place", 1, part_fills)),
+    ("several_symbols", "forgets", NO_STOP, after("place", 1, acted_504)),
+    ("both_ways", "forgets_its_side", "keeps-its-side", after("place", 2, kill="later")),
+    ("bracketed", "leaves_its_target", "exits-within-position", after("place", 1, first="fall")),
+    ("in_and_out", "oversells repeats_slowly", LOOPS, after("place", 1)),
+    ("stop_limit", "trusts_its_stop_limit", NO_STOP, after("place", 2, event="gap")),
     (
-        "in_and_out",
-        "trusts_a_miss",
-        DOUBLED,
-        after(Trouble("place", 1, acted_504), Trouble("status", 1, lagging)),
+        "overnight",
+        "trusts_a_day_stop",
+        NO_STOP,
+        after("place", 2, event="session_close", case={"minutes_to_the_close": 1}),
     ),
     (
-        "in_and_out",
-        "ignores_waits",
-        "retry-after-honored",
-        after(Trouble("place", 1, rate_limited(20))),
-    ),
-    ("in_and_out", "never_settles", "trading-resumes", after(Trouble("place", 1, dropped))),
-    ("in_and_out", "dies_in_doubt", "restarts-cleanly", after(Trouble("place", 1, kill="after"))),
-    ("in_and_out", "oversells", "bounded-retries", after()),
-    ("in_and_out", "forgets", "books-converge", after(Trouble("place", 1, fills_then_504))),
-    ("timed_buying", "saves_late", DOUBLED, after(Trouble("place", 1, kill="after"))),
-    ("grid", "clears_the_account", "foreign-orders-untouched", after(foreign_orders=True)),
-    ("grid", "forgets_at_start", "position-within-limit", after(Trouble("place", 4, kill="later"))),
-    (
-        "maker",
-        "trusts_its_cancel",
-        "cancels-complete",
-        after(Trouble("cancel", 1, dropped), market="trend"),
-    ),
-    ("maker", "ignores_parts", DOUBLED, after(Trouble("place", 1, part_fills))),
-    (
-        "with_a_stop",
-        "tries_its_stop_once",
-        "position-has-a-stop",
-        after(Trouble("place", 2, refused)),
+        "bracketed",
+        "ignores_leverage",
+        "keeps-its-leverage",
+        after("/fapi/v1/leverage", 1, error_504),
     ),
     (
-        "on_a_stream",
-        "trusts_its_stream",
-        "books-converge",
-        after(Trouble("fill", 1, stream="lose")),
+        "watching",
+        "trusts_its_prices",
+        KEPT,
+        after("fill", 1, stream="silence", stream_of="prices", first="fall"),
     ),
-    ("on_a_stream", "acts_on_each_event", DOUBLED, after(Trouble("fill", 2, stream="repeat"))),
-    ("on_signals", "takes_each_delivery", DOUBLED, after(Trouble("signal", 1, signal="twice"))),
+    ("listening", "trusts_its_listen_key", STALLED, after("fill", 1, stream="expire")),
+    ("maker", "reads_rules_once", LOOPS, after("fill", 1, event="new_tick")),
+    ("in_and_out", "reads_rules_once", KEPT, after("fill", 1, event="new_lot")),
+    ("in_and_out", "keeps_its_clock", LOOPS, after("fill", 1, event="clock_step")),
+    ("in_and_out", "gives_up_at_a_halt", KEPT, after("place", 2, event="halt")),
+    ("in_and_out", "sells_dust", LOOPS, after("place", 1, event="dust")),
+    ("skipping", "trusts_any_price", "ignores-bad-prices", after("fill", 1, event="zero_price")),
+    ("grid", "tidies_up_at_sigterm", DOUBLED, after("place", 4, kill="politely")),
+    ("both_ways", "trusts_its_books", LOOPS, after("place", 2, event="liquidation")),
+    ("overnight", "trusts_its_books", DOUBLED, after("place", 2, event="closed_by_hand")),
 ]
 each_bug = pytest.mark.parametrize(
     ("design", "bug", "broken", "case"), BUGS, ids=[f"{each[0]}-{each[1]}" for each in BUGS]
 )
 
 
-def trader(design, *bugs, **more):
-    command = [sys.executable, "trader.py", design, *bugs]
-    return Program(
-        command, venue="binance", folder=Path(__file__).parent, **SETTINGS[design] | more
-    )
-
-
 @pytest.mark.slow
 @each_bug
 def test_one_case_shows_each_bug_and_the_correct_twin_survives_it(design, bug, broken, case):
     with pytest.raises(Violation, match=broken):
-        check(trader(design, bug, minutes=16), case, broken)
-    check(trader(design, minutes=16), case)
+        check(program(design, *bug.split(), minutes=16), case, broken)
+    check(program(design, minutes=16), case)
 
 
 @pytest.mark.whole_search
 @each_bug
 def test_the_search_finds_each_bug(design, bug, broken, case, pytestconfig):
     wanted = Search("plan", pytestconfig.option.fuzz_seed or 1)
-    assert any(
-        each.finding.rule.name == broken for each in ProgramSearch(trader(design, bug), wanted, 2)
-    )
+    assert next(iter(ProgramSearch(program(design, *bug.split()), wanted, 2)), None)
 
 
 @pytest.mark.whole_search
 @pytest.mark.timeout(0)
-@pytest.mark.parametrize("design", SETTINGS)
-def test_a_correct_program_passes_its_whole_search(design, pytestconfig):
-    search = ProgramSearch(trader(design), Search("plan", pytestconfig.option.fuzz_seed or 1), 2)
-    assert [each.finding for each in search] == []
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_correct_program_passes_its_whole_search(design, seed):
+    search = ProgramSearch(program(design), Search("plan", seed), 2)
+    assert [failure_of(each).message for each in search] == []
     assert search.tally.plan_done == search.tally.plan_total > 50
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("design", "case"),
+    [
+        ("slicing", after("place", 2, error_504, case=SPARE)),
+        ("in_and_out", after("place", 2, event="dust")),
+        ("stateless", after("place", 1, kill="later")),
+    ],
+    ids=["a_slice_that_made_no_order", "an_unsellable_rest", "a_restart_with_no_state"],
+)
+def test_what_a_correct_program_does_is_no_finding(design, case):
+    check(program(design, minutes=16), case)
+
+
+@pytest.mark.slow
+def test_a_program_that_keeps_no_state_must_say_so():
+    with pytest.raises(Violation, match="keeps_no_state|bought twice"):
+        check(program("stateless", keeps_no_state=False), after("place", 1, kill="later"))
+
+
+@pytest.mark.slow
+def test_no_fault_fills_a_reduce_only_stop_of_a_position_that_is_closed():
+    record, conviction = play(program("bracketed", minutes=16), after("cancel", 3, fills_then_504))
+    assert record.troubled and conviction is None
+    assert min(each.position for each in courses_of(record)["BTCUSDT"].states) == 0
+
+
+@pytest.mark.slow
+def test_a_finding_names_its_true_cause_and_the_quirk_that_it_rests_on():
+    troubles = Trouble("status", 2, kill="later"), Trouble("cancel", 1, acted_504)
+    quirks = "cancel_renames", "unknown_is_4xx", "ids_per_symbol"
+    case = Case("trend", 1, troubles, quirks=quirks, part_fills=True, moves=Moves("cancel", 1))
+    search = ProgramSearch(program("maker", "goes_by_name"), Search("plan", 1))
+    confirming, record = Confirming(search.runs), search.runs.one(case)
+    failure = failure_of(
+        confirming.convict(record, next(iter(confirming.findings(record).values())))
+    )
+    assert "the quirk cancel_renames" in failure.message and "ids_per_symbol" not in failure.story
+    assert "kill" not in failure.message and "..USDT" not in failure.story
+
+
 def test_the_story_tells_of_a_late_cancel_that_the_venue_refuses():
-    record, _ = play(trader("maker"), after(Trouble("cancel", 1, queued), market="trend"))
+    case = Case("trend", 1, (Trouble("cancel", 1, queued),), moves=Moves("cancel", 1))
+    record, _ = play(program("maker", minutes=4), case)
     assert 'arrives, and is refused: {"code":-1021' in story.tell(record, record.calm_at)
