@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orderproof.gateway.values.states import ENDED, TRANSITIONS, WORKING, State
 from orderproof.mockex import DIALECTS, PATHS, STREAM_FAULTS
+from orderproof.models.cases import EVENTS
 from orderproof.models.invariants import BUILT_IN, BuiltIn
 from orderproof.models.judge.rules import RULES
 from orderproof.models.oracle.exemptions import CAUSES, MODEL
@@ -105,7 +106,12 @@ def rules() -> list[str]:
     return ["| Invariant | Holds when |", "|---|---|", *rows]
 
 
-_DRAWINGS = (states, invariants, rules, exemptions, paths, stream_faults, quirks, endpoints)
+def events() -> list[str]:
+    rows = (f"| `{name}` | {story[0].upper()}{story[1:]} |" for name, story in EVENTS.items())
+    return ["| Event | What happens |", "|---|---|", *rows]
+
+
+_DRAWINGS = (states, invariants, rules, events, exemptions, paths, stream_faults, quirks, endpoints)
 
 
 def redrawn(page: str) -> str:

@@ -102,14 +102,16 @@ class Comparison:
 
 
 def _orders_of(record: Record) -> list[tuple[float, int, float]]:
-    courses = courses_of(record).values()
-    return sorted((order.at, order.sign, order.size) for each in courses for order in each.placed)
+    courses = (course for _, course in sorted(courses_of(record).items()))
+    return [(order.at, order.sign, order.size) for each in courses for order in each.placed]
 
 
 def _are_alike(
     one: list[tuple[float, int, float]], other: list[tuple[float, int, float]], *, in_size: bool
 ) -> bool:
     return len(one) == len(other) and all(
-        abs(at - then) < _SAME_MOMENT_SECONDS and (not in_size or abs(size / other_size - 1) < 0.05)
-        for (at, _, size), (then, _, other_size) in zip(one, other, strict=True)
+        abs(at - then) < _SAME_MOMENT_SECONDS
+        and side == other_side
+        and (not in_size or abs(size / other_size - 1) < 0.05)
+        for (at, side, size), (then, other_side, other_size) in zip(one, other, strict=True)
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from orderproof.models.history import Action, Call, Changed, Killed, Returned
 from orderproof.models.judge import rules
-from orderproof.models.judge.comparison import Comparison
+from orderproof.models.judge.comparison import PATIENCE_SECONDS, Comparison
 from orderproof.models.judge.course import Course, Placed, course_of, courses_of
 from orderproof.models.judge.rules import Finding
 from orderproof.models.record import Record, endpoint_of, is_a_write, refusal_of
@@ -158,7 +158,7 @@ def _entries_missed(compared: Comparison, course: Course, since: float) -> list[
     holds = abs(course.states[-1].position) > course.small
     since, until = (
         since + compared.patience_seconds,
-        compared.record.seconds - compared.patience_seconds,
+        compared.record.seconds - PATIENCE_SECONDS * compared.pace,
     )
 
     def counts(order: Placed, later: float) -> bool:

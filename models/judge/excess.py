@@ -151,16 +151,20 @@ def within_its_range(compared: Comparison) -> Iterator[Finding]:
     """A declared limit takes the place of this."""
     if not compared.has_a_fault or "session_close" in compared.record.case.events:
         return
-    measures: list[Measure] = ["reach", "steady reach"]
-    if compared.has_the_same_fills:  # or a wick may have filled orders that never do otherwise
-        measures.append("held")
-    for course, sign, measure in product(compared.courses, SIGNS, measures):
-        is_declared = course.symbol in compared.max_position and sign > 0
-        if not is_declared:
-            yield from _beyond(compared, course, sign, measure)
+    # Each measure, and whether it convicts at once. Otherwise it must outlast our patience.
+    measures: dict[Measure, bool] = {"reach": True, "steady reach": False}
+    if compared.record.case.events & {"liquidation", "closed_by_hand"}:
+        measures = {"held": True, "steady reach": False}  # it needs time to notice
+    elif compared.has_the_same_fills:  # or a wick may have filled orders that never do otherwise
+        measures["held"] = False
+    for course, sign, (measure, is_at_once) in product(compared.courses, SIGNS, measures.items()):
+        if not (course.symbol in compared.max_position and sign > 0):
+            yield from _beyond(compared, course, sign, measure, is_at_once)
 
 
-def _beyond(compared: Comparison, course: Course, sign: int, measure: Measure) -> Iterator[Finding]:
+def _beyond(
+    compared: Comparison, course: Course, sign: int, measure: Measure, is_at_once: bool
+) -> Iterator[Finding]:
     """Beyond in quantity and in value, since a size may be fixed in either."""
     peak = compared.habits.peak(course.symbol, measure, sign)
     room = compared.habits.room(course, peak)
@@ -170,7 +174,7 @@ def _beyond(compared: Comparison, course: Course, sign: int, measure: Measure) -
         return size > peak.quantity and size * state.price > peak.value
 
     for span in course.spans(is_beyond):
-        has_lasted = measure == "reach" or compared.is_overdue(span.first.at, span.ends)
+        has_lasted = is_at_once or compared.is_overdue(span.first.at, span.ends)
         if span.first.at >= compared.record.troubled_at and has_lasted:
             state = span.first
             ours = _standing(compared, course, sign * measured(state, measure, sign), state)
@@ -213,29 +217,25 @@ def keeps_its_side(compared: Comparison) -> Iterator[Finding]:
     record = compared.record
     is_a_restart = all(each.kill in ("later", "politely") for each in record.case.troubles)
     is_judged = compared.has_a_fault and compared.has_the_same_fills and is_a_restart
-    if not is_judged or compared.trades_by_chance:
+    if not (is_judged and record.troubled) or compared.trades_by_chance:
         return
     for course in compared.courses:
-        wrong = [_on_the_wrong_side(compared, course, *each) for each in compared.beside(course)]
-        if wrong and all(wrong) and (state := wrong[0]):
-            ours = _standing(compared, course, state.position, state)
-            message = f"it was {ours}, where with no fault it is {_WAYS[-state.side]}"
-            yield Finding(rules.SIDE, message, state.at)
+        first = next((each for each in course.entries if each.at > record.troubled_at + 1), None)
+        beside = compared.beside(course)
+        if first and beside and all(_is_the_wrong_way(compared, first, *each) for each in beside):
+            size = worth(record, course.symbol, first.size, first.before)
+            message = f"it went {_WAYS[first.sign]} {size}, where with no fault it is {_WAYS[-first.sign]}"
+            yield Finding(rules.SIDE, message, first.at)
 
 
-def _on_the_wrong_side(
-    compared: Comparison, course: Course, usual: Course, later: float
-) -> State | None:
-    both_seconds, wrong_seconds, first = 0.0, 0.0, None
-    for state, then in pairwise(course.between(compared.record.calm_at)):
-        theirs = usual.at(state.at + later)
-        if min(abs(state.position), abs(theirs.position)) > course.small:
-            both_seconds += then.at - state.at
-            if state.side != theirs.side:
-                first, wrong_seconds = first or state, wrong_seconds + then.at - state.at
-    delay_seconds = compared.record.calm_at - compared.record.troubled_at
-    is_long = wrong_seconds > compared.patience_seconds + delay_seconds
-    return first if is_long and wrong_seconds > 0.7 * both_seconds else None
+def _is_the_wrong_way(compared: Comparison, entry: Placed, usual: Course, later: float) -> bool:
+    """Against what one baseline enters at about that time, or else holds all through it."""
+    at, near_seconds = entry.at + later, compared.patience_seconds / 2
+    if near := [each for each in usual.entries if abs(each.at - at) < near_seconds]:
+        return all(each.sign != entry.sign for each in near)
+    states = usual.between(at, at + compared.patience_seconds)
+    is_brief = compared.record.calm_at - compared.record.troubled_at < near_seconds
+    return is_brief and all(each.held(-entry.sign) > usual.small for each in states)
 
 
 def keeps_its_leverage(compared: Comparison) -> Iterator[Finding]:

@@ -40,7 +40,7 @@ BUGS = [
     ("bracketed", "trusts_its_target", NO_TARGET, after("place", 3, error_504)),
     ("bracketed", "keeps_an_old_target", NO_TARGET, after("cancel", 2, error_504)),
     ("trailing", "moves_once", NO_STOP, after("place", 5, refused)),
-    ("stop_limit", "closes_once", NO_STOP, after("place", 5, refused)),
+    ("stop_limit", "closes_once", NO_STOP, after("place", 3, refused)),
     ("trailing", "covers_the_first_fill", NO_STOP, after("place", 1, part_fills)),
     ("several_symbols", "forgets", NO_STOP, after("place", 1, acted_504)),
     ("both_ways", "forgets_its_side", "keeps-its-side", after("place", 2, kill="later")),
@@ -135,9 +135,13 @@ def test_no_fault_fills_a_reduce_only_stop_of_a_position_that_is_closed():
 
 @pytest.mark.slow
 def test_a_finding_names_its_true_cause_and_the_quirk_that_it_rests_on():
-    troubles = Trouble("status", 2, kill="later"), Trouble("cancel", 1, acted_504)
+    troubles = (
+        Trouble("place", 1, part_fills),
+        Trouble("status", 2, kill="later"),
+        Trouble("cancel", 1, acted_504),
+    )
     quirks = "cancel_renames", "unknown_is_4xx", "ids_per_symbol"
-    case = Case("trend", 1, troubles, quirks=quirks, part_fills=True, moves=Moves("cancel", 1))
+    case = Case("trend", 1, troubles, quirks=quirks, moves=Moves("place", 1))
     search = ProgramSearch(program("maker", "goes_by_name"), Search("plan", 1))
     confirming, record = Confirming(search.runs), search.runs.one(case)
     failure = failure_of(

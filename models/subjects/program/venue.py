@@ -168,8 +168,10 @@ class BoxedVenue:
             kind.fills == "part"
         )
         self.lasts_until(now + trouble.fault.seconds + lasting_seconds)
-        if trouble.stream is not None:
-            lines.disturb(trouble.stream, trouble.stream_of)
+        if trouble.stream and trouble.stream_of == "orders":
+            lines.disturb(trouble.stream, "orders")
+        elif trouble.stream:  # by then its stream is open, even at its very start
+            self._when_quiet(partial(lines.disturb, trouble.stream, "prices"))
         for line in list(lines.open) if kind.route.request == "outage" else ():
             line.close(politely=False)
         if trouble.event in AT_THE_CALL:
