@@ -223,7 +223,7 @@ class Dialect(ABC):
         return response
 
     def without_prices(self, request: Request, response: Response) -> Response | None:
-        """A ticker's reply as it reads during maintenance, with 0 for each price. None: no ticker."""
+        """A ticker's reply during maintenance, with 0 for each price. None if it is no ticker."""
         paths, fields = self.tickers
         if not re.search(paths, request.target.partition("?")[0]):
             return None

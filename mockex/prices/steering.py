@@ -1,4 +1,4 @@
-"""Takes over every symbol's price from one moment on, so that a test can ask for a rise or a fall."""
+"""Takes over every price from one moment on, so that a test can ask for a rise or a fall."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -7,11 +7,18 @@ from orderproof.models.judge.rules import Finding
 from orderproof.models.record import Record, is_in_doubt
 
 _BY_EVENT = {
-    "gap": "A stop-limit that the price jumps does not fill. Close at market once the price is past it.",
-    "session_close": "A day order ends with the session. Send stops as good till canceled, or place them again.",
+    "gap": (
+        "A stop-limit that the price jumps does not fill. "
+        "Close at market once the price is past it."
+    ),
+    "session_close": (
+        "A day order ends with the session. Send stops as good till canceled, or place them again."
+    ),
     "new_tick": "After a refusal for a price, read the symbol's rules again.",
     "new_lot": "After a refusal for a quantity, read the symbol's rules again.",
-    "clock_step": "After a refusal for a timestamp, read the venue's time and correct by the difference.",
+    "clock_step": (
+        "After a refusal for a timestamp, read the venue's time and correct by the difference."
+    ),
     "halt": "A refusal during a halt is not for good. Keep what you meant to do, and try again.",
     "dust": "Take a rest that is too small to sell for flat.",
     "liquidation": "Read the position at each poll. If it is gone, cancel its exits and forget it.",
@@ -41,8 +48,8 @@ def _for_an_order_too_many(record: Record, until: float) -> str | None:
         return "An event can come twice, or late. Take totals from it, and never add events up."
     if any(each.call == "cancel" for each in troubles):
         return (
-            "A cancel that failed may have left the order open, or the order may have filled first. "
-            "Read it, and place the rest only once it has ended."
+            "A cancel that failed may have left the order open, or the order may have filled "
+            "first. Read it, and place the rest only once it has ended."
         )
     if any(each.kill for each in troubles):
         return (
@@ -58,8 +65,8 @@ def _for_an_order_in_doubt(record: Record, doubted: Call, then: list[Call], unti
     client_id = doubted.operation.client_id
     if client_id is None:
         return (
-            "Give each order a client order ID, and store it before sending. After a timeout, a 5xx "
-            f"or a restart the order may exist: look it up by that ID. {_SETTLE}"
+            "Give each order a client order ID, and store it before sending. After a timeout, a "
+            f"5xx or a restart the order may exist: look it up by that ID. {_SETTLE}"
         )
     again = [
         each
@@ -68,13 +75,13 @@ def _for_an_order_in_doubt(record: Record, doubted: Call, then: list[Call], unti
     ]
     if any(each.outcome == "duplicate" for each in again):
         return (
-            "Its client sent the order again, and was told that the ID is taken. That means that the "
-            "first one was placed, so look it up by that ID. It is no failure."
+            "Its client sent the order again, and was told that the ID is taken. That means that "
+            "the first one was placed, so look it up by that ID. It is no failure."
         )
     if any(each.made for each in again):
         return (
-            "It sent the order again under the same ID. This venue takes an ID again once its order "
-            f"has ended, so look the order up first. {_SETTLE}"
+            "It sent the order again under the same ID. This venue takes an ID again once its "
+            f"order has ended, so look the order up first. {_SETTLE}"
         )
     if any(each.outcome == "missing" for each in then):
         return f"It looked the order up too soon, and believed the miss. {_SETTLE}"
@@ -82,4 +89,7 @@ def _for_an_order_in_doubt(record: Record, doubted: Call, then: list[Call], unti
         return (
             f"Store the client ID before sending, and look that order up at each start. {_SETTLE}"
         )
-    return f"It sends a client ID, and must use it: after an unclear answer, look the order up by that ID. {_SETTLE}"
+    return (
+        "It sends a client ID, and must use it: after an unclear answer, "
+        f"look the order up by that ID. {_SETTLE}"
+    )

@@ -62,7 +62,7 @@ class Comparison:
         return PATIENCE_SECONDS * self.pace + fallback * is_deaf
 
     def is_overdue(self, begins: float, ends: float, seconds: float = 0) -> float | None:
-        """When something that lasted so long had outlasted the faults, our patience and `seconds`."""
+        """When it had outlasted the faults, our patience and `seconds`, if it did."""
         due_at = max(begins, self.record.calm_at) + self.patience_seconds + seconds
         return due_at if ends > due_at else None
 

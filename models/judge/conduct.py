@@ -141,8 +141,8 @@ def trades_on(compared: Comparison) -> Iterator[Finding]:
             enough = _OR_BY_CHANCE if compared.trades_by_chance else _ENTRIES_THAT_SHOW_A_STALL
             where = f" in {symbols[0]}" * (symbols != every)
             message = (
-                f"it placed nothing{where} in the last {(record.seconds - since) / 60:.0f} minutes, "
-                f"where with no fault it enters {count} more times"
+                f"it placed nothing{where} in the last {(record.seconds - since) / 60:.0f} "
+                f"minutes, where with no fault it enters {count} more times"
             )
             at = since + compared.patience_seconds
             yield Finding(rules.RESUMES, message, at, needs_a_longer_run=count < enough)

@@ -1,6 +1,6 @@
-"""Doing too much: a doubled order, a position beyond its range, or a trade that it should not make."""
+"""Doing too much: a doubled order, a position beyond its range, or a wrong trade."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise, product
 
 from orderproof.models.faults import KINDS
@@ -13,6 +13,7 @@ from orderproof.models.judge.rules import Finding
 from orderproof.models.record import Record, is_in_doubt, reads_the_account
 
 _SLACK_SECONDS = 5  # the run with no fault may get to the same order this much later
+_AT_ONCE_SECONDS = 15  # too soon to be an order that its own dice chose
 _LIKE_PRICE = 0.01
 _WAYS = {1: "long", -1: "short"}
 
@@ -49,34 +50,46 @@ def places_each_order_once(compared: Comparison) -> Iterator[Finding]:
                 at = max(second.at, second.versions[-1][0] * second.report.terms.reduce_only)
                 if not lead.is_ahead(at, at + _SLACK_SECONDS):
                     continue
-                if _was_blind(record, first, second) or _stays_ahead(compared, lead, at):
-                    yield _doubled(compared, course, usual.at(at + later), second, at)
+                is_blind = _was_blind(record, first, second)
+                if is_blind or _stays_ahead(compared, lead, at):
+                    finding = _doubled(compared, course, usual.at(at + later), second, at)
+                    is_at_once = first.call and second.at < first.call.ended_at + _AT_ONCE_SECONDS
+                    yield finding._replace(is_direct=bool(is_blind and is_at_once))
 
 
 class _Lead:
-    """Whether a run has made more orders on one side than its baseline, and holds more for it."""
+    """Whether a run has made more such orders than its baseline, and holds more for it."""
 
     def __init__(
         self, ours: Course, usual: Course, later: float, first: Placed, second: Placed, since: float
     ) -> None:
         self._ours, self._usual, self._later = ours, usual, later
-        self._sign, self._since = second.sign, min(first.at, since) - 1
+        self._second, self._since = second, min(first.at, since) - 1
         self._least = max(0.4 * min(first.size, second.size), ours.dust)
 
     def is_ahead(self, at: float, of_the_baseline_by: float) -> bool:
+        """By its reach; or by its position, where the baseline's resting orders would hide that."""
         since, until = self._since + self._later, of_the_baseline_by + self._later
-        theirs = self._usual.between(since, until)
-        most = max(each.reach(self._sign) for each in theirs)
-        count = max(
-            self._count(self._usual, since, each)
-            for each in {*(each.since for each in theirs), until}
-        )
-        is_larger = self._ours.at(at).reach(self._sign) - most >= self._least
-        return is_larger and self._count(self._ours, self._since, at) - count >= 0.5
+        ours, theirs, sign = self._ours.at(at), self._usual.between(since, until), self._second.sign
 
-    def _count(self, course: Course, since: float, at: float) -> float:
-        orders = (each for each in course.placed if each.sign == self._sign)
-        return sum(each.share_alive(at) - each.share_alive(since) for each in orders)
+        def has_more(measure: Measure, counts: Callable[[Placed], bool]) -> bool:
+            most = max(measured(each, measure, sign) for each in theirs)
+            moments = {*(max(each.since, since) for each in theirs), until}
+            count = max(_count(self._usual, since, each, counts) for each in moments)
+            is_larger = measured(ours, measure, sign) - most >= self._least
+            return is_larger and _count(self._ours, self._since, at, counts) - count >= 0.5
+
+        def trades_now(order: Placed) -> bool:
+            return order.sign == sign and order.before.is_at_the_market(order.report.terms)
+
+        if has_more("reach", lambda order: order.sign == sign):
+            return True
+        return trades_now(self._second) and has_more("held", trades_now)
+
+
+def _count(course: Course, since: float, at: float, counts: Callable[[Placed], bool]) -> float:
+    orders = filter(counts, course.placed)
+    return sum(each.share_alive(at) - each.share_alive(since) for each in orders)
 
 
 def _like_pairs(course: Course, sign: int) -> Iterator[tuple[Placed, Placed]]:
@@ -126,10 +139,13 @@ def _doubled(
     compared: Comparison, course: Course, usual: State, second: Placed, at: float
 ) -> Finding:
     state, sign = course.at(at), second.sign
+    measure: Measure = "reach" if state.held(sign) <= usual.held(sign) + course.small else "held"
+    ours, theirs = (sign * measured(each, measure, sign) for each in (state, usual))
     message = (
-        f"it {'bought' if sign > 0 else 'sold'} twice: with its working orders it was "
-        f"{_standing(compared, course, sign * state.reach(sign), state)}, "
-        f"and with no fault {_standing(compared, course, sign * usual.reach(sign), usual, short=True)}"
+        f"it {'bought' if sign > 0 else 'sold'} twice: "
+        f"{'with its working orders ' * (measure == 'reach')}it was "
+        f"{_standing(compared, course, ours, state)}, and with no fault "
+        f"{_standing(compared, course, theirs, usual, short=True)}"
     )
     return Finding(rules.DOUBLED, message, at)
 
@@ -188,7 +204,7 @@ def _beyond(
 
 
 def in_no_more_symbols(compared: Comparison) -> Iterator[Finding]:
-    """A delay alone can make two symbols' trades overlap, so the twin must stay within the habit."""
+    """A delay alone can make two symbols' trades overlap, so the twin must keep the habit."""
     call, most = compared.faulted_write, compared.habits.most_symbols
     if not (compared.has_a_fault and compared.has_the_same_fills and call and call.made and most):
         return
@@ -224,7 +240,10 @@ def keeps_its_side(compared: Comparison) -> Iterator[Finding]:
         beside = compared.beside(course)
         if first and beside and all(_is_the_wrong_way(compared, first, *each) for each in beside):
             size = worth(record, course.symbol, first.size, first.before)
-            message = f"it went {_WAYS[first.sign]} {size}, where with no fault it is {_WAYS[-first.sign]}"
+            message = (
+                f"it went {_WAYS[first.sign]} {size}, "
+                f"where with no fault it is {_WAYS[-first.sign]}"
+            )
             yield Finding(rules.SIDE, message, first.at)
 
 

@@ -172,8 +172,9 @@ def _bare_for_longer_than_usual(
             size = worth(compared.record, course.symbol, state.position, state)
             is_partly = any(each.terms.is_stop == (cover == "stop") for each in state.exits)
             message = (
-                f"{size} had no {'full and working ' * is_partly}{cover} for {span.seconds / 60:.0f} "
-                f"minutes, where with no fault it has one within {max(math.ceil(usual_seconds), 1)} s"
+                f"{size} had no {'full and working ' * is_partly}{cover} "
+                f"for {span.seconds / 60:.0f} minutes, where with no fault it has one "
+                f"within {max(math.ceil(usual_seconds), 1)} s"
             )
             yield Finding(_COVERS[cover], message, at)
 
@@ -198,10 +199,10 @@ def exits_end_with_their_position(compared: Comparison) -> Iterator[Finding]:
             ):
                 state = course.at(at)
                 message = (
-                    f"order {short(order.report.order_id)}, its {order.role}, outlived the position. "
-                    f"It then {'sold' if sign < 0 else 'bought'} "
-                    f"{worth(compared.record, course.symbol, state.position, state)} that it did not "
-                    f"{'hold' if sign < 0 else 'owe'}"
+                    f"order {short(order.report.order_id)}, its {order.role}, outlived the "
+                    f"position. It then {'sold' if sign < 0 else 'bought'} "
+                    f"{worth(compared.record, course.symbol, state.position, state)} that it "
+                    f"did not {'hold' if sign < 0 else 'owe'}"
                 )
                 yield Finding(rules.OUTLIVED, message, at)
 

@@ -20,7 +20,10 @@ class Rule(NamedTuple):
 DOUBLED = Rule(
     orders.ONE_ORDER.name,
     "No fault makes it place an order twice, or go beyond what it holds with no fault",
-    "Count an order until the venue shows that it has ended, and size the next from what has filled.",
+    (
+        "Count an order until the venue shows that it has ended, "
+        "and size the next from what has filled."
+    ),
 )
 KEPT = Rule(
     "exits-complete",
@@ -63,7 +66,10 @@ NO_TARGET = Rule(
 OUTLIVED = Rule(
     "exits-within-position",
     "No stop or target outlives its position, and then opens the opposite one",
-    "When one exit fills, cancel the other. Better, link the two at the venue, or make both reduce-only.",
+    (
+        "When one exit fills, cancel the other. Better, link the two at the venue, "
+        "or make both reduce-only."
+    ),
 )
 SIDE = Rule(
     "keeps-its-side",
@@ -129,3 +135,9 @@ class Finding(NamedTuple):
     message: str
     at: float
     needs_a_longer_run: bool = False  # to be sure of it
+    is_direct: bool = False  # the wire itself shows it
+
+    @property
+    def rests_on_habits(self) -> bool:
+        """Whether more runs with no fault could show it to be usual."""
+        return self.rule.rests_on_habits and not self.is_direct

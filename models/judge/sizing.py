@@ -1,4 +1,4 @@
-"""Fits the market's moves to one program: to its own pace, and to the prices at which it gets out."""
+"""Fits the market's moves to one program: to its pace, and to the prices at which it gets out."""
 
 import math
 from collections.abc import Iterator, Sequence

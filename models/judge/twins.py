@@ -1,8 +1,8 @@
 """Two runs that look the same to a program, and in which the venue did otherwise with one order.
 
-Say a buy of 1 gets a 504. In one twin the order exists, and in the other it does not. A program that
-finds out which soon closes the gap. One that does not stays apart by exactly 1, while it goes on
-trading. That needs no peak and no direction.
+Say a buy of 1 gets a 504. In one twin the order exists, and in the other it does not. A program
+that finds out which soon closes the gap. One that does not stays apart by exactly 1, while it goes
+on trading. That needs no peak and no direction.
 """
 
 from collections.abc import Iterator

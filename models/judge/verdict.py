@@ -18,7 +18,7 @@ _OF_ANY_PROGRAM = (
     conduct.leaves_others_alone,
     conduct.restarts,
 )
-# These ask it to carry on where it left off. One that keeps no state is held to them in its first life.
+# These ask it to carry on where it left off, so one that keeps no state owes them for one life.
 _OF_ITS_OUTCOME = (
     excess.places_each_order_once,
     exits.exits_end_with_their_position,

@@ -82,7 +82,9 @@ class Coverage:
         if "SO_RCVTIMEO" in usual.real_timers:
             yield "its timeouts by SO_RCVTIMEO, which stay on the real clock"
         if count := len(usual.unknown_orders):
-            yield f"a start from empty state: it asked for {count} earlier orders that the mock lacks"
+            yield (
+                f"a start from empty state: it asked for {count} earlier orders that the mock lacks"
+            )
 
     def _note(self, *caveats: str) -> None:
         self._tally.caveats.update(map(printable, caveats))

@@ -150,15 +150,16 @@ class ProgramSearch:
         self._coverage.add(record)
         if record.case.events:
             return (yield from self._judged_for_its_event(record))
-        findings = self._confirming.findings(record, known=self.convictions)
-        for name, finding in findings.items():
+        broken = []
+        for finding in self._confirming.each_finding(record, known=list(self.convictions)):
+            broken.append(name := finding.rule.name)
             if name not in self.convictions:
                 yield from self._convicted(record, finding, name)
             elif not finding.needs_a_longer_run:
                 causes = [story.cause(self.convictions[name].record), *self.other_causes[name]]
                 if causes[0] and (cause := story.cause(record)) not in causes:
                     self.other_causes[name].append(cause)
-        return any(name in self.convictions for name in findings)
+        return any(name in self.convictions for name in broken)
 
     def _judged_for_its_event(self, record: Record) -> Generator[Conviction, None, bool]:
         """Each event gets one finding of its own, so that it hides none that a fault brings."""

@@ -1,4 +1,4 @@
-"""The test programs, as a user would describe them: with nothing declared that they can do without."""
+"""The test programs, as a user would describe them. Nothing is declared that need not be."""
 
 import sys
 from pathlib import Path

@@ -122,7 +122,7 @@ def test_what_a_correct_program_does_is_no_finding(design, case):
 
 @pytest.mark.slow
 def test_a_program_that_keeps_no_state_must_say_so():
-    with pytest.raises(Violation, match="keeps_no_state|bought twice"):
+    with pytest.raises(Violation, match=r"keeps_no_state|bought twice"):
         check(program("stateless", keeps_no_state=False), after("place", 1, kill="later"))
 
 

@@ -70,7 +70,8 @@ class Spot(Venue):
     def call(self, method, path, *, signed=True, **given):
         def target():
             stamp = {"timestamp": int(time.time() * 1000) + self.ahead_ms, "signature": "0"}
-            return f"{self.root * (path[0] != '/')}{path}?{urlencode(given | stamp if signed else given)}"
+            query = urlencode(given | stamp if signed else given)
+            return f"{self.root * (path[0] != '/')}{path}?{query}"
 
         return self.http(self.host, method, target)
 
@@ -241,7 +242,7 @@ def messages(host, path, hello=None, patience_seconds=300):
     ):
         talk, heard_at = wsproto.WSConnection(wsproto.ConnectionType.CLIENT), time.time()
         line.sendall(talk.send(events.Request(host, path)))
-        line.settimeout(min(patience_seconds, 300))
+        line.settimeout(patience_seconds)
         while time.time() < heard_at + patience_seconds and (data := line.recv(65536)):
             talk.receive_data(data)
             for event in talk.events():

@@ -9,7 +9,6 @@ import codecs
 import importlib.util
 import os
 import re
-import sysconfig
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -39,7 +38,7 @@ _FRAME = re.compile(r'\s*File ".*", line \d+|(file://)?/\S+\.[cm]?[jt]s:\d+$')
 _LIKE_A_KEY = re.compile(r"[A-Za-z0-9+_=]{32,}")
 _IN_A_URL = re.compile(r"(://[^\s:/@]{0,64}:)([^\s@/]{1,200})@")
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
-_LIBRARIES = ("-packages/", "/node_modules/", f"{sysconfig.get_path('stdlib')}/", "/usr/share/")
+_LIBRARIES = ("-packages/", "/node_modules/", "/lib/python3", "/lib64/python3", "/usr/share/")
 
 
 class Secrets:

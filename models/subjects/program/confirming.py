@@ -52,17 +52,19 @@ class Confirming:
     def findings(
         self, record: Record, wanted: Collection[str] | None = None, known: Collection[str] = ()
     ) -> dict[str, Finding]:
-        """One of a `known` invariant is not looked into as far, since it convicts nobody."""
+        return {each.rule.name: each for each in self.each_finding(record, wanted, known)}
+
+    def each_finding(
+        self, record: Record, wanted: Collection[str] | None = None, known: Collection[str] = ()
+    ) -> Iterator[Finding]:
+        """Each as soon as it is sure. One of a `known` invariant is not looked into as far."""
         _check_that_nothing_lacked(record)
         case, settings = record.case, self._settings
         usual = Case(case.market, case.seed)
         markets = [usual, *self.other_markets(case)]
         variations = [replace(case.plain, variation=each) for each in _VARIATIONS]
         twin = cache(partial(self._twin_of, case))
-        found: dict[str, Finding] = {}
         for baselines, others in (([], [usual]), ([], markets), (variations, markets)):
-            if baselines and found.keys() <= set(known):
-                break
             compared = Comparison(
                 record,
                 list(self._runs.each([case.plain, *baselines])),
@@ -71,14 +73,18 @@ class Confirming:
                 settings.max_position,
                 settings.stop_within_seconds,
             )
-            wider = findings_in(
+            found = findings_in(
                 compared, keeps_no_state=settings.keeps_no_state, waived=settings.waived
             )
-            kept = found or wanted or wider
-            found = {name: each for name, each in wider.items() if name in kept}
-            if not any(each.rule.rests_on_habits for each in found.values()):
-                break
-        return found
+            unsure = []
+            for name in (each for each in found if wanted is None or each in wanted):
+                is_settled = baselines or (name in known and len(others) > 1)
+                if is_settled or not found[name].rests_on_habits:
+                    yield found[name]
+                else:
+                    unsure.append(name)
+            if not (wanted := unsure):
+                return
 
     def convict(self, record: Record, finding: Finding) -> Conviction | None:
         """With as little gone wrong as still shows it. None: it did not happen again."""

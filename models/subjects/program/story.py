@@ -218,6 +218,10 @@ def _changed(record: Record, change: Changed) -> str | None:
     if report is change.order.versions[0]:
         return f"{order} is made{' by someone else' * (change.request is None)}: {report.terms}"
     if report.trade_number:
+        if any(
+            each.at == report.at and each.filled > report.filled for each in change.order.versions
+        ):
+            return None  # it takes the next level of the book too
         part = f"part-fills to {amount(float(report.filled))}" if report.working else "fills"
         position = amount(course_of(record, report.terms.symbol).at(change.at).position)
         return f"{order} {part} at {report.fill_price.normalize():f}; the position is {position}"

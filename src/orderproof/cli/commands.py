@@ -274,7 +274,9 @@ def serve(
         str | None,
         Option(
             metavar="PATH",
-            help="Move prices and fill orders: flat, trend, whipsaw, gap, crash, rally, or FILE.csv.",
+            help=(
+                "Move prices and fill orders: flat, trend, whipsaw, gap, crash, rally, or FILE.csv."
+            ),
         ),
     ] = None,
     market_from: MarketFrom = None,

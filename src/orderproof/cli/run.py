@@ -161,9 +161,8 @@ def _program_of(
     program, config = _program_from(command, config, fields)
     for name in (each for each in report.NOT_IN_A_TRACE if each in trace.program.needs):
         if not getattr(program.settings, name):
-            raise CannotJudge(
-                f"this trace is of a program with `{name}`; give its {'--invariants' if name == 'invariants' else '--config'}"
-            )
+            option = "--invariants" if name == "invariants" else "--config"
+            raise CannotJudge(f"this trace is of a program with `{name}`; give its {option}")
     if trace.invariant in program.settings.waived or trace.invariant not in {
         *RULES,
         *(each.name for each in program.invariants),
