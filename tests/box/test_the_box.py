@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from orderproof.models import CannotJudge, Case, Program
-from orderproof.models.record import Called, Lived, Printed
+from orderproof.models.history import Action, Call, Printed
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.models.tally import Tally
 
@@ -25,7 +25,7 @@ def printed_by(tmp_path):
             [sys.executable, "-S", "program.py"], venue="binance", folder=tmp_path, **settings
         )
         run.record = Runs(program, 1, Tally()).one(Case())
-        return [each.text for each in run.record.of(Printed)]
+        return [each.line for each in run.record.of(Printed)]
 
     return run
 
@@ -118,7 +118,7 @@ def test_nothing_outlives_the_run_though_it_ignores_signals_and_leaves_its_famil
     """,
         minutes=1,
     )
-    assert [each.what for each in printed_by.record.of(Lived)] == ["started"]
+    assert len(list(printed_by.record.of(Action))) == 1 and not printed_by.record.exits
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             assert str(tmp_path).encode() not in (process / "cmdline").read_bytes().split(b"\0")[0]
@@ -196,8 +196,8 @@ REACHES_THE_VENUE = """
 
 
 def test_one_seed_gives_the_same_run_twice_over_real_tls(printed_by):
-    first = printed_by(REACHES_THE_VENUE), [each.at for each in printed_by.record.entries]
-    assert first == (printed_by(REACHES_THE_VENUE), [each.at for each in printed_by.record.entries])
+    first = printed_by(REACHES_THE_VENUE), [each.at for each in printed_by.record.history]
+    assert first == (printed_by(REACHES_THE_VENUE), [each.at for each in printed_by.record.history])
     assert first[0][0].startswith("b'{}'")
 
 
@@ -207,8 +207,8 @@ def test_in_real_time_it_reaches_the_venue_too(tmp_path):
         [sys.executable, "program.py"], venue="binance", folder=tmp_path, real_time=True
     )
     record = Runs(program, 1, Tally()).one(Case())
-    assert [each.status for each in record.of(Called)] == [200]
-    assert 0.2 < list(record.of(Lived))[-1].at <= record.real_seconds
+    assert [each.reply[0] for each in record.of(Call)] == [200]
+    assert 0.2 < record.exits[-1].at <= record.real_seconds
 
 
 def test_no_key_is_in_any_output(run, tmp_path):

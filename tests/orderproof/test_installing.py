@@ -55,8 +55,8 @@ def test_it_runs_beside_a_users_own_models_py(wheel, tmp_path, source):
     assert "PASSED" in check(orderproof, "mutants", "M44", cwd=tmp_path)
     check(orderproof, "init", "--venue=alpaca", cwd=tmp_path)
     assert "PASSED" in check(orderproof, "fuzz", "bot_adapter.py", "--runs=8", cwd=tmp_path)
-    for name in ("trader.py", "desk.py"):
+    for name in ("trader.py", "desk.py", "venues.py"):
         shutil.copy(ROOT / "tests/programs" / name, tmp_path)
-    options = "--venue=binance", "--runs=8", "--minutes=5"
+    options = "--venue=binance", "--runs=15", "--minutes=5"
     trader = programs / "python", "trader.py", "in_and_out"
     assert "PASSED" in check(orderproof, "run", *options, "--", *trader, cwd=tmp_path)

@@ -1,6 +1,7 @@
 """Tests as 0.4.0 saved them, with no moves of the market, still fail on the bug that they hold."""
 
 import sys
+from pathlib import Path
 
 import pytest
 from designs import program
@@ -87,3 +88,10 @@ def test_it_fails_until_the_bug_is_fixed(design, bug, broken, case):
     with pytest.raises(Violation, match=broken):
         check(program(design, bug, **settings), case, broken)
     check(program(design, **settings), case, broken)
+
+
+@pytest.mark.slow
+def test_a_trace_that_it_wrote_replays_until_the_bug_is_fixed(run, folder):
+    trace = Path(__file__).parents[1] / "fixtures/program-trace-3.json"
+    replay = "orderproof", "replay", str(trace), "--", sys.executable, "trader.py", "in_and_out"
+    assert (run(*replay, "resends").returncode, run(*replay).returncode) == (1, 0)

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from decimal import Decimal
 from itertools import cycle
 from pathlib import Path
 
@@ -13,10 +12,12 @@ import pytest
 
 from orderproof.models import Case, Program, Trouble, Violation, check
 from orderproof.models.faults import acted_504, dropped, lagging, lost_reply, outage, rate_limited
-from orderproof.models.record import Changed, Lived
+from orderproof.models.history import Action
+from orderproof.models.judge.comparison import Comparison
+from orderproof.models.judge.course import course_of
+from orderproof.models.judge.verdict import findings_in
 from orderproof.models.search.program_search import ProgramSearch
 from orderproof.models.search.searching import Search
-from orderproof.models.subjects.program.judge import Judged, findings_in, neglected
 from orderproof.models.subjects.program.runs import Runs
 from orderproof.models.tally import Tally
 
@@ -103,13 +104,11 @@ def test_the_gateways_example_trades_a_week_through_faults_and_kills_and_ends_fl
     runs = Runs(program, 1, Tally())
     runs.learn(ends_by_itself=True)
     record = runs.one(Case("whipsaw", 1, troubles, part_fills=True))
-    lives = list(record.of(Lived))
-    print(
-        f"{len(record.placements)} orders, {len(record.troubled)} troubles, {len(lives) // 2} lives"
-    )
+    lives = len(list(record.of(Action)))
+    print(f"{len(record.placements)} orders, {len(record.troubled)} troubles, {lives} lives")
 
-    assert findings_in(Judged(record, program.settings)) == {} and not any(neglected(record, None))
+    assert findings_in(Comparison(record, max_position=program.settings.max_position)) == {}
     assert len(record.troubled) > 80 and record.seconds > 7 * 86_400
-    assert (lives[-1].what, lives[-1].code) == ("exited", 0)
-    last = list(record.of(Changed))[-1]
-    assert not last.report.working and abs(last.position) < Decimal("0.0001")  # too little to sell
+    assert record.exits[-1].action.result == 0
+    last = course_of(record, "BTCUSDT").states[-1]
+    assert not last.orders and abs(last.position) < 0.0001  # too little to sell

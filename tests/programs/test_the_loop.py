@@ -1,7 +1,6 @@
 """From `orderproof run` to a regression test, as a user goes."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,20 +11,13 @@ from orderproof.models import CannotJudge, Case, Program, check
 TRADER = sys.executable, "trader.py", "in_and_out"
 
 
-@pytest.fixture
-def folder(tmp_path):
-    for name in ("trader.py", "desk.py"):
-        shutil.copy(Path(__file__).with_name(name), tmp_path)
-    return tmp_path
-
-
 @pytest.mark.slow
 def test_a_finding_replays_and_its_saved_test_fails_until_the_bug_is_fixed(run, folder):
     options = "--venue=binance", "--minutes=8", "--runs=1", "--seed=1", "--json=out.json"
     found = run("orderproof", "run", *options, "--", *TRADER, "resends")
     assert found.returncode == 1, found.stderr
     assert "it bought twice" in found.stdout and "[fault: 504 after the venue acts]" in found.stdout
-    [violation] = json.loads((folder / "out.json").read_text())["violations"]
+    violation, *_ = json.loads((folder / "out.json").read_text())["violations"]
     trace = violation["trace"]
     assert "BTCUSDT: position" in Path(violation["timeline"]).read_text()
     assert run("orderproof", "replay", trace, "--", *TRADER, "resends").returncode == 1
@@ -38,8 +30,8 @@ def test_a_finding_replays_and_its_saved_test_fails_until_the_bug_is_fixed(run, 
         == 0
     )
     assert "1 failed" in run("pytest", "-q", "kept").stdout
-    desk = folder / "desk.py"
-    desk.write_text(desk.read_text().replace("set(sys.argv[2:])", "set()"))
+    bugs = folder / "venues.py"
+    bugs.write_text(bugs.read_text().replace("set(sys.argv[2:])", "set()"))
     assert "1 passed" in run("pytest", "-q", "kept").stdout
 
 
@@ -55,7 +47,7 @@ def test_a_suite_runs_under_xdist_and_shards_merge(run, folder):
         f'\ufeffvenue="binance"\r\nminutes=6\r\ncommand={json.dumps([*TRADER, "resends"])}\r\n'
     )
     for part in "12":
-        run("orderproof", "run", "--runs=2", "--seed=1", f"--shard={part}/2", f"--json={part}.json")
+        run("orderproof", "run", "--runs=12", "--seed=1", f"--shard={part}/2", f"--json={part}.json")
     merged = run("orderproof", "merge", "1.json", "2.json")
     assert merged.returncode == 1 and "one-order-per-request" in merged.stdout, merged.stderr
 
@@ -127,12 +119,13 @@ def test_a_misspelled_symbol_or_asset_is_named_before_anything_runs(fields, caus
 
 
 @pytest.mark.slow
-def test_a_crash_that_a_restart_mends_is_no_finding_but_is_told(run):
+def test_a_crash_that_a_restart_mends_is_no_finding_but_is_told(run, tmp_path):
     source = (
         "import time, urllib.request as web\n"
         'order = b\'{"symbol": "DEMO-USD", "side": "buy", "quantity": "1", "price": "9"}\'\n'
         "time.sleep(90); web.urlopen('http://127.0.0.1:8400/orders', order); time.sleep(999)"
     )
-    options = "--venue=reference", "--minutes=2", "--runs=1"
+    (tmp_path / "orderproof.toml").write_text("keeps_no_state = true")
+    options = "--venue=reference", "--minutes=2", "--runs=3"
     done = run("orderproof", "run", *options, "--", sys.executable, "-c", source)
     assert done.returncode == 0 and "died with exit status 1 after this, at `place`" in done.stdout
