@@ -25,6 +25,7 @@ WATCH_THE_CLOCK = {
 IMPORTS = "import asyncio, datetime, multiprocessing; from concurrent import futures"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subject", ["program", "adapter"])
 @pytest.mark.parametrize("name", WATCH_THE_CLOCK)
 def test_a_loop_that_watches_the_clock_sees_it_move(desk, subject, name):

@@ -207,7 +207,7 @@ def test_in_real_time_it_reaches_the_venue_too(tmp_path):
         [sys.executable, "program.py"], venue="binance", folder=tmp_path, real_time=True
     )
     record = Runs(program, 1, Tally()).one(Case())
-    assert [each.reply[0] for each in record.of(Call)] == [200]
+    assert [each.outcome for each in record.of(Call)] == ["found"]
     assert 0.2 < record.exits[-1].at <= record.real_seconds
 
 

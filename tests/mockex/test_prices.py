@@ -31,12 +31,13 @@ def venue(open_venue):
 
 
 def test_each_path_has_the_shape_that_its_name_says(open_venue):
-    flat, trend, whipsaw, gap, crash = (an_hour_of(open_venue, path) for path in PATHS)
+    flat, trend, whipsaw, gap, crash, rally = (an_hour_of(open_venue, path) for path in PATHS)
     assert 0.995 < min(flat) < 1 < max(flat) < 1.005
     assert trend[-1] == pytest.approx(1.03, abs=0.005)
     assert min(whipsaw) < 0.99 < 1.01 < max(whipsaw)
     assert sum(abs(after - before) > 0.035 for before, after in pairwise(gap)) == 6
     assert [crash[120], crash[240]] == pytest.approx([1, 0.75], abs=0.005)
+    assert [rally[48], rally[216]] == pytest.approx([0.99, 1.12], abs=0.005)
 
 
 def test_a_seed_gives_the_same_prices_and_another_seed_others(open_venue):

@@ -98,7 +98,7 @@ def test_every_name_in_a_report_is_explained_and_a_misspelled_one_gets_a_hint(ru
 
 def test_the_version_is_the_changelogs(run):
     changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
-    newest = re.search(r"## (.*)", changelog)[1]
+    newest = re.search(r"## (\d.*)", changelog)[1]
     assert run("orderproof", "--version").stdout == f"orderproof {newest}\n"
 
 

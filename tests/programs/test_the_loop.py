@@ -47,7 +47,9 @@ def test_a_suite_runs_under_xdist_and_shards_merge(run, folder):
         f'\ufeffvenue="binance"\r\nminutes=6\r\ncommand={json.dumps([*TRADER, "resends"])}\r\n'
     )
     for part in "12":
-        run("orderproof", "run", "--runs=12", "--seed=1", f"--shard={part}/2", f"--json={part}.json")
+        run(
+            "orderproof", "run", "--runs=12", "--seed=1", f"--shard={part}/2", f"--json={part}.json"
+        )
     merged = run("orderproof", "merge", "1.json", "2.json")
     assert merged.returncode == 1 and "one-order-per-request" in merged.stdout, merged.stderr
 

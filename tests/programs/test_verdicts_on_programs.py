@@ -76,21 +76,25 @@ BUGS = [
     ("both_ways", "trusts_its_books", LOOPS, after("place", 2, event="liquidation")),
     ("overnight", "trusts_its_books", DOUBLED, after("place", 2, event="closed_by_hand")),
 ]
-each_bug = pytest.mark.parametrize(
-    ("design", "bug", "broken", "case"), BUGS, ids=[f"{each[0]}-{each[1]}" for each in BUGS]
-)
+FIRST_OF_EACH_INVARIANT = {each[2]: each for each in reversed(BUGS)}.values()
 
 
-@pytest.mark.slow
-@each_bug
+def each_bug(in_ci=()):
+    def marked(each):
+        mark = pytest.mark.slow if each in in_ci else pytest.mark.whole_search
+        return pytest.param(*each, marks=mark, id=f"{each[0]}-{each[1]}")
+
+    return pytest.mark.parametrize(("design", "bug", "broken", "case"), list(map(marked, BUGS)))
+
+
+@each_bug(in_ci=FIRST_OF_EACH_INVARIANT)
 def test_one_case_shows_each_bug_and_the_correct_twin_survives_it(design, bug, broken, case):
     with pytest.raises(Violation, match=broken):
         check(program(design, *bug.split(), minutes=16), case, broken)
     check(program(design, minutes=16), case)
 
 
-@pytest.mark.whole_search
-@each_bug
+@each_bug()
 def test_the_search_finds_each_bug(design, bug, broken, case, pytestconfig):
     wanted = Search("plan", pytestconfig.option.fuzz_seed or 1)
     assert next(iter(ProgramSearch(program(design, *bug.split()), wanted, 2)), None)
@@ -151,6 +155,7 @@ def test_a_finding_names_its_true_cause_and_the_quirk_that_it_rests_on():
     assert "kill" not in failure.message and "..USDT" not in failure.story
 
 
+@pytest.mark.slow
 def test_the_story_tells_of_a_late_cancel_that_the_venue_refuses():
     case = Case("trend", 1, (Trouble("cancel", 1, queued),), moves=Moves("cancel", 1))
     record, _ = play(program("maker", minutes=4), case)
