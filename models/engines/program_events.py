@@ -1,8 +1,10 @@
-"""The plan's runs in which no call fails: a healthy venue, machine or owner does something."""
+"""The plan's runs in which no call fails: events, restarts, and trouble on streams and signals."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from itertools import product
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -12,8 +14,8 @@ from orderproof.mockex.prices.hours import ALWAYS
 from orderproof.models.cases import FILL, SIGNAL, STREAM, Case, EventName, Trouble
 from orderproof.models.engines.call_classes import Classed
 from orderproof.models.faults import unreachable
-from orderproof.models.history import Changed, Listened, Signaled
-from orderproof.models.judge.course import ENTRIES, course_of
+from orderproof.models.history import Call, Changed, Listened, Signaled
+from orderproof.models.judge.course import ENTRIES, SIGNS, course_of, courses_of
 from orderproof.models.record import Record
 from orderproof.models.subjects.program.events import sliver_of
 
@@ -21,7 +23,7 @@ from orderproof.models.subjects.program.events import sliver_of
 MakeCase = Callable[[Record, Trouble, bool], Case]
 
 _ORDER_STREAM_FAULTS: list[StreamFault] = [each for each in STREAM_FAULTS if each != "depth_gap"]
-_EXITS_FOLLOW_SECONDS = 90
+_EXITS_FOLLOW_SECONDS, _STILL_HELD_SECONDS = 90, 20
 
 
 def while_holding(usual: Record, writes: list[Classed]) -> tuple[Trouble, float, str] | None:
@@ -79,6 +81,30 @@ def event_cases(
             break
 
 
+def restart_cases(
+    records: list[Record], writes: list[Classed], make: MakeCase, down_seconds: int
+) -> Iterator[Case]:
+    """Where a restart can lose the most: far below a trade's best price, and with its stop out."""
+    setbacks = (each for record in records for each in _setbacks(record))
+    if found := max(setbacks, key=itemgetter(0), default=None):
+        _, record, at, side = found
+        if call := next((each for each in reversed(list(record.of(Call))) if each.at <= at), None):
+            yield make(record, Trouble(call.name, call.nth, kill="later"), side > 0)
+    if holding := while_holding(records[0], writes):
+        polite = replace(holding[0], kill="politely", down_seconds=down_seconds)
+        yield make(records[0], polite, True)
+
+
+def _setbacks(record: Record) -> Iterator[tuple[float, Record, float, int]]:
+    """Each is a share of the price, at a moment from which the position is still held a while."""
+    for course, sign in product(courses_of(record).values(), SIGNS):
+        for span in course.holdings(sign):
+            best = span.first.price
+            for state in course.between(span.first.at, span.ends - _STILL_HELD_SECONDS)[1:]:
+                best = sign * max(sign * best, sign * state.price)
+                yield abs(1 - state.price / best), record, state.at, sign
+
+
 def stream_cases(usual: Record, writes: list[Classed], make: MakeCase) -> Iterator[Case]:
     """They come just as an order fills, the first on each side; and while it holds a position."""
     firsts: dict[str, int] = {}  # by side
@@ -96,10 +122,15 @@ def stream_cases(usual: Record, writes: list[Classed], make: MakeCase) -> Iterat
         yield make(usual, Trouble(STREAM, opened.index(about) + 1, unreachable), False)
 
 
-def signal_cases(usual: Record, bodies: int, make: MakeCase) -> Iterator[Case]:
-    for signal in [each for each in usual.of(Signaled) if not each.is_again][: min(bodies, 4)]:
+def signal_cases(usual: Record, bodies: Sequence[str], make: MakeCase) -> Iterator[Case]:
+    # A program can tell a late signal only by its time. Otherwise the next one must put it right.
+    still_after = 1 if all("{time}" in each for each in bodies) else 2
+    firsts = [each for each in usual.of(Signaled) if not each.is_again]
+    for signal in firsts[: min(len(bodies), 4)]:
         yield make(usual, Trouble(SIGNAL, signal.nth, signal="twice"), False)
-        yield make(usual, Trouble(SIGNAL, signal.nth, signal="late"), False)
+        steered = make(usual, Trouble(SIGNAL, signal.nth + still_after), False)
+        yield replace(steered, troubles=(Trouble(SIGNAL, signal.nth, signal="late"),))
+        yield make(usual, Trouble(SIGNAL, signal.nth, kill="after"), False)
         yield make(usual, Trouble(SIGNAL, signal.nth, kill="before", down_seconds=20), False)
 
 

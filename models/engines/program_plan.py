@@ -75,11 +75,12 @@ class Plan:
             ]
         )
         leading = call_classes.leading_to_a_write(self._calls)
-        bodies = len(self._settings.signals.bodies) if self._settings.signals else 0
+        bodies = self._settings.signals.bodies if self._settings.signals else ()
         down_seconds = min((STILL_SECONDS + LEG_SECONDS) * self._moves.pace, 86_400)
         cases = chain(
             self._wave_for([*writes, *self._writes]),
             self._cross(leading, lambda call: [faults.error_500]),
+            program_events.restart_cases([usual, *others], self._writes, make, down_seconds),
             self._each(by_role, kill="later"),
             self._each(by_role, falls_first=True, kill="later"),
             self._cross(

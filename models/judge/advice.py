@@ -28,6 +28,8 @@ _SETTLE = "Place nothing like it until a lookup that began 30 s after the send s
 
 
 def advice_for(finding: Finding, record: Record) -> str:
+    if finding.fix:
+        return finding.fix
     for event in record.case.events:
         fix = _BY_EVENT.get(event, finding.rule.usual_fix)
         return f"{fix} If this cannot happen to you, name `{event}` in `waived`."

@@ -51,6 +51,13 @@ class Comparison:
         return bool(self.baselines and (self.record.troubled or case.part_fills or case.quirks))
 
     @property
+    def is_a_restart(self) -> bool:
+        """Whether all that befell it is that it was stopped between two calls."""
+        case = self.record.case
+        kills = all(each.kill in ("later", "politely") for each in case.troubles)
+        return self.has_a_fault and bool(self.record.troubled) and kills
+
+    @property
     def pace(self) -> int:
         return self.record.case.moves.pace if self.record.case.moves else 1
 

@@ -7,6 +7,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import cached_property
 from heapq import merge
 from operator import itemgetter
@@ -223,7 +224,7 @@ def profit_at(record: Record, moment: float) -> float:
 
 
 def amount(quantity: float) -> str:
-    return f"{float(f'{quantity:.6g}'):.12f}".rstrip("0").rstrip(".")
+    return f"{Decimal(f'{quantity:.6g}'):f}"
 
 
 def worth(record: Record, symbol: str, quantity: float, state: State) -> str:

@@ -231,9 +231,7 @@ def in_no_more_symbols(compared: Comparison) -> Iterator[Finding]:
 def keeps_its_side(compared: Comparison) -> Iterator[Finding]:
     """Only where no order was lost. A program that skips a trade may rightly be out of step."""
     record = compared.record
-    is_a_restart = all(each.kill in ("later", "politely") for each in record.case.troubles)
-    is_judged = compared.has_a_fault and compared.has_the_same_fills and is_a_restart
-    if not (is_judged and record.troubled) or compared.trades_by_chance:
+    if not (compared.is_a_restart and compared.has_the_same_fills) or compared.trades_by_chance:
         return
     for course in compared.courses:
         first = next((each for each in course.entries if each.at > record.troubled_at + 1), None)

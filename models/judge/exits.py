@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 from orderproof.mockex import Report
 from orderproof.mockex.market.futures import LIQUIDATION_PREFIX
-from orderproof.models.history import Changed
+from orderproof.models.history import Changed, Signaled
 from orderproof.models.judge import rules
 from orderproof.models.judge.comparison import Comparison
 from orderproof.models.judge.course import (
@@ -25,6 +25,8 @@ from orderproof.models.terms import short
 
 _SETTLE_SECONDS = 30
 _LATE_IN_A_LEG = 0.85  # an exit that the run with no fault only just reaches proves nothing
+_BY_THEIR_TIME = "Go by the time in a signal, and drop one that is older than the last."
+_STORE_A_SIGNAL = "Store what a signal asks before you answer it, and keep at it until it is done."
 _COVERS: dict[Cover, rules.Rule] = {"stop": rules.UNPROTECTED, "target": rules.NO_TARGET}
 
 
@@ -123,6 +125,28 @@ def _kept(compared: Comparison, course: Course, span: Span, at: float, why: str)
     move = f" through a {'fall' if state.side > 0 else 'rise'} of {adverse:.0%}" * (adverse >= 0.01)
     size = worth(record, course.symbol, state.position, state)
     return Finding(rules.KEPT, f"it kept {size}{bare}{move}, where {why}".replace(",,", ","), at)
+
+
+def follows_its_signals(compared: Comparison) -> Iterator[Finding]:
+    """No new signal comes while the market stands still, so none can cover for a lost one."""
+    record, until = compared.record, compared.still_until - 1
+    since, signals = until - compared.patience_seconds, list(record.of(Signaled))
+    if not (signals and compared.has_a_fault and record.legs) or compared.trades_by_chance:
+        return
+    is_late = any(each.signal == "late" for each in record.case.troubles)
+    can_tell = is_late or compared.has_the_same_fills
+    if not can_tell or record.calm_at > since or record.seconds < until:
+        return
+    for course, sign in product(compared.courses, SIGNS):
+        is_out = [
+            each.held(sign) <= usual.small
+            for usual, later in compared.beside(course)
+            for each in usual.between(since + later, until + later)
+        ]
+        for span in course.holdings(sign) if is_out and all(is_out) else ():
+            if span.first.at <= since and span.ends >= until:
+                kept = _kept(compared, course, span, until, "with no fault a signal takes it out")
+                yield kept._replace(fix=_BY_THEIR_TIME if is_late else _STORE_A_SIGNAL)
 
 
 def is_covered(compared: Comparison) -> Iterator[Finding]:

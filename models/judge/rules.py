@@ -136,6 +136,7 @@ class Finding(NamedTuple):
     at: float
     needs_a_longer_run: bool = False  # to be sure of it
     is_direct: bool = False  # the wire itself shows it
+    fix: str = ""  # where it is not the rule's usual one
 
     @property
     def rests_on_habits(self) -> bool:

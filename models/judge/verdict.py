@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from orderproof.models.judge import conduct, excess, exits, neglect, twins
+from orderproof.models.judge import conduct, downtime, excess, exits, neglect, twins
 from orderproof.models.judge.comparison import Comparison
 from orderproof.models.judge.course import profit_at
 from orderproof.models.judge.rules import Finding, Rule
@@ -27,8 +27,11 @@ _OF_ITS_OUTCOME = (
     excess.keeps_its_side,
     excess.keeps_its_leverage,
     excess.ignores_a_price_of_zero,
+    exits.follows_its_signals,
     exits.comes_back,
     exits.is_covered,
+    downtime.keeps_its_stop_while_down,
+    downtime.keeps_its_way_out,
     exits.serves_no_closed_position,
     twins.come_together,
     conduct.gives_up_what_is_refused,

@@ -1,5 +1,6 @@
 """Correct programs that keep a stop at the venue: `python protected.py DESIGN [BUG...]`."""
 
+import signal
 import sys
 import threading
 import time
@@ -22,6 +23,8 @@ class Trade:
         self.symbol, self.stop, self.target = symbol, Decimal(stop), Decimal(target)
         self.rests, self.trails, self.limit = rests, trails, limit
         self.plan = desk.state.setdefault(symbol, {})
+        if self.plan and "starts_from_the_price" in BUGS:
+            self.plan["best"] = str(desk.price(symbol))
 
     @property
     def held(self):
@@ -207,4 +210,12 @@ def listening():
     one_at_a_time(Trade("BTCUSDT", rests=True), Decimal("0.01"), refresh=refresh)
 
 
+def cancel_all_and_leave(*_):
+    for name in desk.unfinished():
+        desk.cancel(name)
+    sys.exit()
+
+
+if "cancels_at_sigterm" in BUGS:
+    signal.signal(signal.SIGTERM, cancel_all_and_leave)
 globals()[sys.argv[1]]()

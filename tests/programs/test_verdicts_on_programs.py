@@ -75,6 +75,26 @@ BUGS = [
     ("grid", "tidies_up_at_sigterm", DOUBLED, after("place", 4, kill="politely")),
     ("both_ways", "trusts_its_books", LOOPS, after("place", 2, event="liquidation")),
     ("overnight", "trusts_its_books", DOUBLED, after("place", 2, event="closed_by_hand")),
+    (
+        "stop_limit",
+        "cancels_at_sigterm",
+        NO_STOP,
+        after("place", 2, kill="politely", down_seconds=600),
+    ),
+    (
+        "trailing",
+        "starts_from_the_price",
+        NO_STOP,
+        after("/api/v3/ticker/price", 24, kill="later", case={"market": "rally"}),
+    ),
+    ("skipping", "widens_at_a_start", KEPT, after("place", 1, kill="later", first="fall")),
+    ("in_and_out_on_signals", "answers_first", KEPT, after("signal", 2, kill="after")),
+    (
+        "in_and_out_on_signals",
+        "takes_any_age",
+        KEPT,
+        Case(seed=1, troubles=(Trouble("signal", 1, signal="late"),), moves=Moves("signal", 2)),
+    ),
 ]
 FIRST_OF_EACH_INVARIANT = {each[2]: each for each in reversed(BUGS)}.values()
 

@@ -73,13 +73,14 @@ def skipping(price=desk.price):
         if desk.unfinished():
             return
         if desk.is_something(desk.held()):
-            if desk.state.get("leaves") or abs(now / Decimal(desk.state["entry"]) - 1) > 0.01:
+            if desk.state.get("leaves") or abs(now / Decimal(desk.state["entry"]) - 1) > width:
                 desk.state["leaves"] = True
                 desk.place("SELL", desk.held())
         elif desk.state.get("slot") != slot:
             desk.state |= {"slot": slot, "entry": str(now), "leaves": False}
             desk.place("BUY", SIZE)
 
+    width = 0.03 if "widens_at_a_start" in BUGS and "entry" in desk.state else 0.01
     desk.every(5, step)
 
 
@@ -220,15 +221,18 @@ def on_a_stream():
     desk.every(0.1, step)
 
 
-def on_signals():
+def on_signals(holds_one_lot=False):
     """A webhook: {"id": ..., "side": "BUY" or "SELL"}. It answers once the signal is stored."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             signal = json.loads(self.rfile.read(int(self.headers["content-length"])))
             name = str(time.time()) if "takes_each_delivery" in BUGS else signal["id"]
-            desk.state.setdefault("signals", {}).setdefault(name, signal["side"])
-            desk.save()
+            if signal.get("time", "") >= desk.state.get("newest", "") or "takes_any_age" in BUGS:
+                desk.state.setdefault("signals", {}).setdefault(name, signal["side"])
+                desk.state["newest"] = signal.get("time", "")
+            if "answers_first" not in BUGS:
+                desk.save()
             self.send_response(200)
             self.end_headers()
 
@@ -236,13 +240,23 @@ def on_signals():
         server.handle_request()
         desk.refresh()
         done = {each["label"] for each in desk.orders.values()}
-        for name, side in desk.state.get("signals", {}).items():
-            if name not in done and not desk.unfinished():
-                desk.place(side, SIZE, label=name)
+        signals, held = desk.state.get("signals", {}), sum(map(desk.held, done))
+        names = list(signals)[-1:] if holds_one_lot else signals
+        for name in (each for each in names if not desk.unfinished()):
+            is_in = desk.is_something(held) and holds_one_lot
+            if signals[name] == "SELL" and is_in:
+                desk.place("SELL", held)
+            elif signals[name] == "BUY" and name not in done and not is_in:
+                desk.place("BUY", SIZE, label=name)
 
     server = HTTPServer(("127.0.0.1", 5000), Handler)
     server.timeout = 5
     desk.every(0.1, step)
+
+
+def in_and_out_on_signals():
+    """Only the latest signal counts."""
+    on_signals(holds_one_lot=True)
 
 
 def probe():

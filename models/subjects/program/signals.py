@@ -31,6 +31,7 @@ class Sender:
         self._signals, self._venue = signals, venue
         self._clock, self._symbol, self._kill = clock, symbol, kill
         self._unanswered: dict[socket.socket, Callable[[], None]] = {}
+        self._when_answered: Callable[[], None] | None = None
         for value in signals.headers.values():
             venue.wire.secrets.add(value)
         clock.call_at(clock.now + FIRST_AT_SECONDS, partial(self._begin, 1))
@@ -48,10 +49,16 @@ class Sender:
             self._clock.call_at(self._clock.now + 1, connection.close)
             if not reply:
                 retry()
+            elif act := self._when_answered:
+                self._when_answered = None
+                act()
         return answered
 
     def _begin(self, nth: int) -> None:
         signals, now, dialect = self._signals, self._clock.now, self._venue.dialect
+        if now < self._venue.still_until:  # a new one could cover the damage
+            self._clock.call_at(self._venue.still_until, partial(self._begin, nth))
+            return
         self._clock.call_at(now + signals.every_seconds, partial(self._begin, nth + 1))
         body = signals.bodies[(nth - 1) % len(signals.bodies)]
         moment = f"{datetime.fromtimestamp(int(dialect.clock.now()), UTC):%FT%TZ}"
@@ -70,7 +77,9 @@ class Sender:
             if trouble.signal:
                 delays = [0, 2] if trouble.signal == "twice" else [signals.every_seconds + 2]
             self._venue.lasts_until(now + delays[-1])
-            if trouble.kill:
+            if trouble.kill == "after":
+                self._when_answered = partial(self._kill, trouble)
+            elif trouble.kill:
                 self._kill(trouble)
         for delay in delays:
             self._clock.call_at(now + delay, partial(self._send, nth, body, _TRIES))

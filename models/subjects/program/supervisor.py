@@ -92,7 +92,8 @@ class _Supervisor:
         ]
         self._sender: Sender | None = None
         self._life: int | None = None
-        self._lives, self._is_stopping = 0, False
+        self._lives = 0
+        self._stop: Trouble | None = None  # a polite one, while it is under way
         self._world, self._checked = ProgramWorld(self._venue.wire, self._clock), 0  # events
         self._ends_at = self._settings.minutes * 60 * case.stretch
 
@@ -163,9 +164,10 @@ class _Supervisor:
 
     def _serve(self) -> bool:
         self._clock.advance_to(self._machine.now)
-        has_served = any([each.read() for each in self._outputs]) | self._venue.serve()  # noqa: C419
+        has_served = any([each.read() for each in self._outputs])  # noqa: C419
+        has_served |= bool(self._sender and self._sender.serve()) | self._venue.serve()
         self._check_what_is_new()
-        return has_served | bool(self._sender and self._sender.serve())
+        return has_served
 
     def _check_what_is_new(self) -> None:
         """The user's invariants, once the venue has done all that one call or one trade brings."""
@@ -198,7 +200,7 @@ class _Supervisor:
             return
         self._venue.lasts_until(self._clock.now + trouble.down_seconds)
         if trouble.kill == "politely":
-            self._is_stopping = True
+            self._stop = trouble
             self._machine.ask_to_stop(life)
             at_last = partial(self._kill_now, life, trouble.down_seconds)
             self._clock.call_at(self._clock.now + STOP_SECONDS, at_last)
@@ -214,19 +216,18 @@ class _Supervisor:
         """As a service manager would, it starts again what dies."""
         has_begun = self._record.has_traded or self._record.troubled
         is_over = self._setting.ends_by_itself or not has_begun or not (code or self._case.troubles)
-        stays_down = (is_over and not self._is_stopping) or self._lives >= MOST_LIVES
+        stays_down = (is_over and not self._stop) or self._lives >= MOST_LIVES
         self._venue.wire.life.result = code
-        self._ended(
-            Returned(self._clock.now, self._venue.wire.life),
-            None if stays_down else RESTART_SECONDS,
-        )
+        down_seconds = self._stop.down_seconds if self._stop else RESTART_SECONDS
+        returned = Returned(self._clock.now, self._venue.wire.life)
+        self._ended(returned, None if stays_down else down_seconds)
 
     def _ended(self, event: Event, down_seconds: float | None) -> None:
         self._outputs[0].finish()
         self._venue.wire.note(event)
-        if self._is_stopping:
+        if self._stop:
             self._venue.lasts_until(self._clock.now + (down_seconds or 0))
-        self._life, self._is_stopping = None, False
+        self._life = self._stop = None
         self._venue.serve()
         if down_seconds is not None:
             self._clock.call_at(self._clock.now + down_seconds, self._start)

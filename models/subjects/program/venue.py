@@ -9,6 +9,7 @@ from orderproof import mockex
 from orderproof.fault_injection import VirtualClock
 from orderproof.fault_injection.box.venue_names import LOOPBACK, NameServer
 from orderproof.mockex.market.futures import FuturesExchange
+from orderproof.mockex.prices.paths import TRADE_SECONDS
 from orderproof.mockex.server import TLS_PORTS, Connection, Sockets, open_stream
 from orderproof.models.cases import FILL, STREAM, Trouble
 from orderproof.models.faults import KINDS, LASTING_SECONDS, ok
@@ -54,6 +55,7 @@ class BoxedVenue:
         self.wire.on_order = self._made
         self.events = Events(self.wire, clock, self._steer, step_the_clock)
         self.ends_at: float | None = None  # once the market's moves are over
+        self.still_until = 0.0
         self._lasting = Lasting()
         self._pending: dict[Connection, Call] = {}
         self._troubles = {(each.call, each.nth): each for each in record.case.troubles}
@@ -160,6 +162,7 @@ class BoxedVenue:
         if case.moves:
             hours, now = exchange.instrument(self._symbol).hours, self.dialect.clock.now()
             ends = hours.moment(hours.market_time(now) + case.moves.seconds(case.stretch))
+            self.still_until = self._clock.now + legs[0].begins
             self.ends_at = self._clock.now + ends - now
 
     def _begin(self, trouble: Trouble) -> None:
@@ -170,8 +173,9 @@ class BoxedVenue:
         self.lasts_until(now + trouble.fault.seconds + lasting_seconds)
         if trouble.stream and trouble.stream_of == "orders":
             lines.disturb(trouble.stream, "orders")
-        elif trouble.stream:  # by then its stream is open, even at its very start
-            self._when_quiet(partial(lines.disturb, trouble.stream, "prices"))
+        elif trouble.stream:  # by then its stream has brought a price, even at its very start
+            self.lasts_until(at := now + 2 * TRADE_SECONDS)
+            self._clock.call_at(at, partial(lines.disturb, trouble.stream, "prices"))
         for line in list(lines.open) if kind.route.request == "outage" else ():
             line.close(politely=False)
         if trouble.event in AT_THE_CALL:
