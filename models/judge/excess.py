@@ -185,13 +185,17 @@ def _beyond(
     peak = compared.habits.peak(course.symbol, measure, sign)
     room = compared.habits.room(course, peak)
 
+    # With no fault, one that only ever buys may make the same order just after the run's end.
+    record, patience = compared.record, compared.patience_seconds
+    until = max(record.seconds - patience, record.calm_at + patience)
+
     def is_beyond(state: State) -> bool:
         size = measured(state, measure, sign) - room
         return size > peak.quantity and size * state.price > peak.value
 
     for span in course.spans(is_beyond):
         has_lasted = is_at_once or compared.is_overdue(span.first.at, span.ends)
-        if span.first.at >= compared.record.troubled_at and has_lasted:
+        if record.troubled_at <= span.first.at <= until and has_lasted:
             state = span.first
             ours = _standing(compared, course, sign * measured(state, measure, sign), state)
             usual = _standing(compared, course, sign * peak.quantity, state, short=True)

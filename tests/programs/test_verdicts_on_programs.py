@@ -137,11 +137,17 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         ("slicing", after("place", 2, error_504, case=SPARE)),
         ("in_and_out", after("place", 2, event="dust")),
         ("stateless", after("place", 1, kill="later")),
+        ("timed_buying", after("place", 11, kill="later", case={"market": "crash"})),
     ],
-    ids=["a_slice_that_made_no_order", "an_unsellable_rest", "a_restart_with_no_state"],
+    ids=[
+        "a_slice_that_made_no_order",
+        "an_unsellable_rest",
+        "a_restart_with_no_state",
+        "a_last_buy",
+    ],
 )
 def test_what_a_correct_program_does_is_no_finding(design, case):
-    check(program(design, minutes=16), case)
+    check(program(design), case)
 
 
 @pytest.mark.slow
