@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
-from orderproof.mockex import STREAM_FAULTS, Dialect, StreamFault
+from orderproof.mockex import STREAM_FAULTS, Dialect, Instrument, StreamFault, Terms
 from orderproof.mockex.market.futures import FuturesExchange
 from orderproof.mockex.prices.hours import ALWAYS
 from orderproof.models.cases import FILL, SIGNAL, STREAM, Case, EventName, Trouble
@@ -75,10 +75,19 @@ def event_cases(
     if instrument.hours is not ALWAYS and is_virtual:
         overnight = make(usual, replace(holding, event="session_close"), True)
         yield replace(overnight, minutes_to_the_close=math.ceil((at + 10) / 60))
+        if any(_could_outlast_the_day(each.terms, instrument) for each in course.at(at + 1).exits):
+            down = replace(holding, event="session_close", kill="later", down_seconds=86_400)
+            yield make(usual, down, True)
     for nth, change in enumerate(_fills(usual), 1):
         if change.at > at and abs(course.at(change.at).position) <= course.small:
             yield make(usual, Trouble(FILL, nth, event="zero_price"), False)
             break
+
+
+def _could_outlast_the_day(terms: Terms, instrument: Instrument) -> bool:
+    """Where the venue has only day orders, no program could do better."""
+    is_offered = (terms.kind, "gtc") in instrument.offers and not terms.quantity % 1
+    return terms.is_stop and terms.time_in_force == "day" and is_offered
 
 
 def restart_cases(

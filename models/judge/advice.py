@@ -12,7 +12,7 @@ _BY_EVENT = {
         "Close at market once the price is past it."
     ),
     "session_close": (
-        "A day order ends with the session. Send stops as good till canceled, or place them again."
+        "A day order ends with the session. Where you can, send stops as good till canceled."
     ),
     "new_tick": "After a refusal for a price, read the symbol's rules again.",
     "new_lot": "After a refusal for a quantity, read the symbol's rules again.",

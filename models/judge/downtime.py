@@ -1,6 +1,7 @@
 """What a restart must leave alone: the stop at the venue, and the price at which it gets out."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from orderproof.mockex import Report
 from orderproof.models.history import Action, Killed, Returned
@@ -10,7 +11,14 @@ from orderproof.models.judge.course import Course, State, amount, worth
 from orderproof.models.judge.habits import is_bare
 from orderproof.models.judge.rules import Finding
 
-_LEAVE_IT = "As it shuts down, leave the stop at the venue, or close the position."
+_CANCELED = (
+    "it canceled its stop as it left",
+    "As it shuts down, leave the stop at the venue, or close the position.",
+)
+_RAN_OUT = (
+    "its stop ran out",
+    "A day order ends with the session. Send stops as good till canceled.",
+)
 _STORE_IT = "Store the price at which it is to get out, and never work it out anew at a start."
 _ONE_SLOW_POLL_SECONDS = 90
 _LEAST_SHIFT = 0.0025  # of the price
@@ -18,25 +26,27 @@ _SHARE_OF_ITS_DISTANCE = 0.5  # a stop that is worked out anew from candles may 
 
 
 def keeps_its_stop_while_down(compared: Comparison) -> Iterator[Finding]:
-    """Only a polite stop counts. A kill may fall between one stop's cancel and the next stop."""
     record = compared.record
-    is_polite = [each.kill for each in record.case.troubles] == ["politely"]
-    if not (compared.is_a_restart and is_polite) or compared.habits.bare_seconds("stop") is None:
+    if not compared.is_a_restart or compared.habits.bare_seconds("stop") is None:
         return
     ends = (each.at for each in record.history if isinstance(each, Killed | Returned))
     down_at = next((at for at in ends if at >= record.troubled_at), record.seconds)
     back_at = next((each.at for each in record.of(Action) if each.at > down_at), record.seconds)
-    at = down_at + compared.patience_seconds
-    for course in compared.courses if at < back_at else ():
-        had_one = any(
-            _stop_of(course, each) for each in course.between(record.troubled_at, down_at)
-        )
-        if had_one and all(
-            is_bare(course, course.at(each), "stop", bool) for each in (down_at, at)
-        ):
-            size = worth(record, course.symbol, course.at(at).position, course.at(at))
-            message = f"it canceled its stop as it left, and {size} had none while it was down"
-            yield Finding(rules.UNPROTECTED, message, at, fix=_LEAVE_IT)
+    # A kill may fall between one stop's cancel and the next stop. A polite stop leaves it time.
+    told_at = record.troubled_at if record.case.troubles[0].kill == "politely" else down_at
+    for course in compared.courses:
+        if any(_stop_of(course, each) for each in course.between(told_at, down_at)):
+            for span in course.spans(partial(_has_no_stop, course)):
+                at = max(span.first.at, down_at) + compared.patience_seconds
+                if at < min(span.ends, back_at):
+                    size = worth(record, course.symbol, span.first.position, span.first)
+                    how, fix = _CANCELED if span.first.at <= down_at else _RAN_OUT
+                    message = f"{how}, and {size} had none while it was down"
+                    yield Finding(rules.UNPROTECTED, message, at, fix=fix)
+
+
+def _has_no_stop(course: Course, state: State) -> bool:
+    return is_bare(course, state, "stop", bool)
 
 
 def keeps_its_way_out(compared: Comparison) -> Iterator[Finding]:

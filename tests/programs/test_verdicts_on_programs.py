@@ -87,6 +87,12 @@ BUGS = [
         NO_STOP,
         after("/api/v3/ticker/price", 24, kill="later", case={"market": "rally"}),
     ),
+    (
+        "overnight",
+        "renews_a_day_stop",
+        NO_STOP,
+        after("place", 2, event="session_close", kill="later", down_seconds=86_400, first="fall"),
+    ),
     ("skipping", "widens_at_a_start", KEPT, after("place", 1, kill="later", first="fall")),
     ("in_and_out_on_signals", "answers_first", KEPT, after("signal", 2, kill="after")),
     (

@@ -203,7 +203,9 @@ class Alpaca(Venue):
             "client_order_id": name,
         }
         terms |= {"stop_price": stop} if stop else {"limit_price": price} if price else {}
-        terms["time_in_force"] = "day" if "trusts_a_day_stop" in BUGS else "gtc"
+        terms["time_in_force"] = (
+            "day" if BUGS & {"trusts_a_day_stop", "renews_a_day_stop"} else "gtc"
+        )
         try:
             return self.report(self.call("POST", "orders", terms))
         except Unclear:  # as the venue's own client does

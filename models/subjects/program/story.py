@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from orderproof.models.cases import FILL, SIGNAL, STREAM, Trouble
+from orderproof.models.cases import EVENTS, FILL, SIGNAL, STREAM, Trouble
 from orderproof.models.faults import KINDS, ok
 from orderproof.models.history import (
     Action,
@@ -139,7 +139,7 @@ def clock(seconds: float) -> str:
 def _cause_of(record: Record, troubled: Troubled) -> str:
     trouble, where = troubled.trouble, _called(record, troubled)
     if trouble.event:
-        return trouble.story
+        return "a kill, and " * bool(trouble.kill) + EVENTS[trouble.event]
     if trouble.kill in ("later", "politely"):
         down = f" of {trouble.down_seconds} s" * (trouble.down_seconds > 30)
         return f"a {'kill' if trouble.kill == 'later' else 'polite stop'} and a restart{down}"

@@ -14,7 +14,7 @@ from orderproof.fault_injection.box.keeper import Keeper
 from orderproof.fault_injection.box.limits import NoBox, Runaway
 from orderproof.fault_injection.box.processes import Processes
 from orderproof.fault_injection.box.virtual_time import VirtualTime
-from orderproof.models.cases import Case, Trouble
+from orderproof.models.cases import STILL_SECONDS, Case, Trouble
 from orderproof.models.errors import CannotJudge
 from orderproof.models.history import Answered, Event, Killed, PositionsTold, Printed, Returned
 from orderproof.models.judge import neglect
@@ -186,7 +186,9 @@ class _Supervisor:
 
     @property
     def _end(self) -> float:
-        return self._venue.ends_at or self._ends_at
+        if self._venue.ends_at is None:
+            return self._ends_at
+        return max(self._venue.ends_at, self._record.calm_at + STILL_SECONDS)  # time to recover
 
     def _start(self) -> None:
         self._lives += 1

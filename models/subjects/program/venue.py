@@ -156,14 +156,17 @@ class BoxedVenue:
     def _steer(self, jump: float) -> None:
         """The price jumps to that multiple of itself, stands still, and then moves."""
         case, exchange = self._record.case, self.dialect.exchange
-        legs = case.moves.legs(case.stretch) if case.moves else []
-        still = [(legs[0].begins, jump)] if legs else []
-        exchange.steer([(0, jump), *still, *((each.ends, each.level * jump) for each in legs)])
-        if case.moves:
-            hours, now = exchange.instrument(self._symbol).hours, self.dialect.clock.now()
-            ends = hours.moment(hours.market_time(now) + case.moves.seconds(case.stretch))
-            self.still_until = self._clock.now + legs[0].begins
-            self.ends_at = self._clock.now + ends - now
+        if case.moves is None:
+            exchange.steer([(0, jump)])
+            return
+        hours, now = exchange.instrument(self._symbol).hours, self.dialect.clock.now()
+        later = hours.next_close(now) - now if "session_close" in case.events else 0
+        legs = case.moves.legs(case.stretch)
+        turns = ((later + each.ends, each.level * jump) for each in legs)
+        exchange.steer([(0, jump), (later + legs[0].begins, jump), *turns])
+        ends = hours.moment(hours.market_time(now) + later + case.moves.seconds(case.stretch))
+        self.still_until = self._clock.now + legs[0].begins
+        self.ends_at = self._clock.now + ends - now
 
     def _begin(self, trouble: Trouble) -> None:
         now, kind, lines = self._clock.now, KINDS[trouble.fault.name], self.dialect.lines
