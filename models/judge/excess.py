@@ -187,7 +187,9 @@ def _beyond(
 
     # With no fault, one that only ever buys may make the same order just after the run's end.
     record, patience = compared.record, compared.patience_seconds
-    until = max(record.seconds - patience, record.calm_at + patience)
+    until = record.seconds
+    if not compared.habits.comes_back_to_flat:
+        until = max(until - patience, record.calm_at + patience)
 
     def is_beyond(state: State) -> bool:
         size = measured(state, measure, sign) - room
