@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from orderproof.models.engines import first_wave
 from orderproof.shards import Shard
 
 pytestmark = pytest.mark.slow
@@ -112,7 +113,9 @@ def test_the_shards_of_a_pytest_session_merge_too(run, read, tmp_path):
         assert run("pytest", "-k", "swarm", *options).returncode == 0
     assert run("orderproof", "merge", "1.json", "2.json", "--json=all.json").returncode == 0
     merged, first, second = read("all.json"), read("1.json"), read("2.json")
-    assert merged["runs"] == read("whole.json")["runs"] and first["faults"] != second["faults"]
+    # Each of a shard's two tests has a first wave of its own.
+    assert merged["runs"] == read("whole.json")["runs"] + 2 * first_wave.RUNS
+    assert first["faults"] != second["faults"]
     assert merged["faults"] == Counter(first["faults"]) + Counter(second["faults"])
 
 
@@ -135,7 +138,8 @@ def test_two_socket_workers_share_a_suite_and_their_traces_come_home(
         options = ("-v", "--fuzz-runs=530", "--fuzz-seed=1", "--fuzz-json=out.json", "-k", "swarm")
         done = run("pytest", "-d", *addresses, *options)
     assert done.returncode == 1, done.stdout + done.stderr
-    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout and read("out.json")["runs"] == 480
+    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout
+    assert read("out.json")["runs"] == 480 + 2 * first_wave.RUNS
     command = done.stdout.partition("Reproduce:")[2].splitlines()[0].split()
     assert "VIOLATION cancels-complete" in run(*command).stdout
     assert (tmp_path / command[2]).with_suffix(".html").exists()
