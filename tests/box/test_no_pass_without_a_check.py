@@ -97,7 +97,7 @@ def test_ctrl_c_keeps_what_was_found_in_an_adapter(desk):
     assert desk.result["violations"][0]["invariant"] == "one-order-per-request"
 
 
-@pytest.mark.slow
+@pytest.mark.whole_search
 def test_a_finding_in_real_time_replays_in_real_time(desk):
     desk.write_bot("""
         import ctypes, struct

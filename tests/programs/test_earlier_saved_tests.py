@@ -81,7 +81,7 @@ DECLARED = {
 }
 
 
-@pytest.mark.slow
+@pytest.mark.whole_search
 @each_bug
 def test_it_fails_until_the_bug_is_fixed(design, bug, broken, case):
     settings = DECLARED.get(design, {}) | {"minutes": 16}
