@@ -16,10 +16,9 @@ DESIGNS = {
     **dict.fromkeys(_UNPROTECTED, ("trader.py", "binance", {})),
     "stateless": ("trader.py", "binance", {"keeps_no_state": True}),
     "on_signals": ("trader.py", "binance", {"signals": _BUY_SIGNALS}),
-    "in_and_out_on_signals": (
-        "trader.py",
-        "binance",
-        {"signals": _BUY_SIGNALS | {"bodies": _BOTH}},
+    **dict.fromkeys(
+        ("in_and_out_on_signals", "on_each_signal"),
+        ("trader.py", "binance", {"signals": _BUY_SIGNALS | {"bodies": _BOTH}}),
     ),
     **dict.fromkeys(("trailing", "stop_limit", "several_symbols"), ("protected.py", "binance", {})),
     **dict.fromkeys(("bracketed", "both_ways", "listening"), ("protected.py", "binance-usdm", {})),

@@ -144,12 +144,14 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         ("in_and_out", after("place", 2, event="dust")),
         ("stateless", after("place", 1, kill="later")),
         ("timed_buying", after("place", 11, kill="later", case={"market": "crash"})),
+        ("on_each_signal", after("place", 1, kill="later", down_seconds=780)),
     ],
     ids=[
         "a_slice_that_made_no_order",
         "an_unsellable_rest",
         "a_restart_with_no_state",
         "a_last_buy",
+        "signals_while_it_is_down",
     ],
 )
 def test_what_a_correct_program_does_is_no_finding(design, case):

@@ -246,8 +246,13 @@ def on_signals(holds_one_lot=False):
             is_in = desk.is_something(held) and holds_one_lot
             if signals[name] == "SELL" and is_in:
                 desk.place("SELL", held)
+            elif signals[name] == "SELL" and not holds_one_lot:
+                if name not in done and desk.is_something(held):
+                    desk.place("SELL", min(held, SIZE), label=name)
+                    return
             elif signals[name] == "BUY" and name not in done and not is_in:
                 desk.place("BUY", SIZE, label=name)
+                return
 
     server = HTTPServer(("127.0.0.1", 5000), Handler)
     server.timeout = 5
@@ -257,6 +262,11 @@ def on_signals(holds_one_lot=False):
 def in_and_out_on_signals():
     """Only the latest signal counts."""
     on_signals(holds_one_lot=True)
+
+
+def on_each_signal():
+    """Each signal buys or sells one lot."""
+    on_signals()
 
 
 def probe():

@@ -1,4 +1,8 @@
-"""Sends a webhook bot its signals, as an alert service does: again, until one is answered."""
+"""Sends a webhook bot its signals, as an alert service does: again, until one is answered.
+
+No program can act on a signal that it never gets. So none is given up while a fault lasts, and
+those that have piled up arrive in their order.
+"""
 
 import socket
 from collections.abc import Callable
@@ -17,6 +21,7 @@ from orderproof.models.subjects.program.venue import BoxedVenue
 
 FIRST_AT_SECONDS = 20
 _RETRY_SECONDS, _TRIES = 5, 36
+_CATCH_UP_SECONDS = 180  # after a fault's end
 
 
 class Sender:
@@ -30,7 +35,8 @@ class Sender:
     ) -> None:
         self._signals, self._venue = signals, venue
         self._clock, self._symbol, self._kill = clock, symbol, kill
-        self._unanswered: dict[socket.socket, Callable[[], None]] = {}
+        self._unanswered: dict[socket.socket, tuple[int, Callable[[], None]]] = {}
+        self._piled_up: set[int] = set()
         self._when_answered: Callable[[], None] | None = None
         for value in signals.headers.values():
             venue.wire.secrets.add(value)
@@ -45,7 +51,8 @@ class Sender:
                 continue
             except OSError:
                 reply = b""
-            retry, answered = self._unanswered.pop(connection), True
+            (nth, retry), answered = self._unanswered.pop(connection), True
+            self._piled_up.discard(nth)
             self._clock.call_at(self._clock.now + 1, connection.close)
             if not reply:
                 retry()
@@ -82,14 +89,20 @@ class Sender:
             elif trouble.kill:
                 self._kill(trouble)
         for delay in delays:
-            self._clock.call_at(now + delay, partial(self._send, nth, body, _TRIES))
+            self._clock.call_at(now + delay, partial(self._send, nth, body, 0))
 
     def _send(self, nth: int, body: str, tries: int) -> None:
         def retry() -> None:
-            if tries > 1:
-                again = partial(self._send, nth, body, tries - 1)
+            self._piled_up.discard(nth)
+            is_owed = self._clock.now < self._venue.wire.record.calm_at + _CATCH_UP_SECONDS
+            if is_owed or tries + 1 < _TRIES:
+                self._piled_up.add(nth)
+                again = partial(self._send, nth, body, tries + 1)
                 self._clock.call_at(self._clock.now + _RETRY_SECONDS, again)
 
+        if nth > min(self._piled_up, default=nth):
+            retry()
+            return
         try:
             port = urlsplit(self._signals.url).port or 80
             connection = socket.create_connection(("127.0.0.1", port), 1)
@@ -97,10 +110,10 @@ class Sender:
         except OSError:
             retry()
         else:
-            if tries < _TRIES:
+            if tries:
                 self._venue.wire.note(Signaled(self._clock.now, nth, body, is_again=True))
             connection.setblocking(False)
-            self._unanswered[connection] = retry
+            self._unanswered[connection] = nth, retry
 
     def _request(self, body: bytes) -> bytes:
         url, http = urlsplit(self._signals.url), h11.Connection(h11.CLIENT)
