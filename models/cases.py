@@ -21,8 +21,13 @@ EventName = Literal[
     "zero_price",
     "liquidation",
     "closed_by_hand",
+    "early_gap",
+    "expiry",
+    "target_touched",
+    "stalled_call",
+    "torn_save",
 ]
-# What healthy venues, machines and owners do. None needs a call to fail.
+# What healthy venues, machines and owners do.
 EVENTS: dict[EventName, str] = {
     "gap": "a gap in the price, past any stop",
     "session_close": "the session's close, and the next day's opening",
@@ -34,7 +39,13 @@ EVENTS: dict[EventName, str] = {
     "zero_price": "a minute in which the ticker says 0",
     "liquidation": "a liquidation of its position",
     "closed_by_hand": "a close of its position by hand",
+    "early_gap": "a gap past its stop, just before it places that",
+    "expiry": "an order that the venue takes, and then ends unfilled or half filled",
+    "target_touched": "a touch of its target that fills half of it",
+    "stalled_call": "a call that is never answered, on a connection that stays open",
+    "torn_save": "a kill just as it has emptied a file, to write it anew",
 }
+GAPS: set[EventName] = {"gap", "early_gap"}
 _KILLS = {
     "before": "the program is killed just before that",
     "after": "the program is killed before it hears the reply",

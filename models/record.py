@@ -50,6 +50,7 @@ class Record:
     real_timers: set[str] = field(default_factory=set)
     distrusted: int = 0  # handshakes in which it refused our certificate
     waits_for_input: bool = False
+    rewrites_a_file: bool = False  # in place, once it trades
     past_read: dict[str, int] = field(default_factory=dict)  # by symbol, in trades before the run
     peak_bytes: int = 0
     real_seconds: float = 0.0

@@ -44,6 +44,8 @@ class Keeper:
         self.stand_in_for: Callable[[str], bytes | None] = lambda path: None
         self.before_a_read: Callable[[str], object] = _ignore
         self.before_a_write: Callable[[str], object] = _ignore
+        # Given a file that has content, and the thread that waits to empty it.
+        self.before_emptying: Callable[[str, int], object] | None = None
         self.before_going_on: Callable[[], object] = lambda: None  # once a call was seen to
         self._most_memory_bytes = most_memory_mib * MIB
         self._listeners = select.epoll()
@@ -103,6 +105,7 @@ class Keeper:
         except OSError:  # a bad address or descriptor, which the kernel will refuse by itself
             return None
         paths = [each.path for each in named]
+        empties = stopped.act == "open" and flags & os.O_TRUNC and _has_content(paths[0])
         try:
             if self._is_routine(stopped.act, paths, flags):
                 return None
@@ -116,6 +119,8 @@ class Keeper:
             return error.errno
         finally:
             self.before_going_on()
+            if empties and self.before_emptying:
+                self.before_emptying(realpath(paths[0]), stopped.thread_id)
         return result
 
     def _is_routine(self, act: Act, paths: list[str], flags: int) -> bool:
@@ -284,6 +289,12 @@ class Keeper:
     def _refuse(self, path: str, why: str) -> None:
         if len(self.refused_writes) < _MOST_NOTED:
             self.refused_writes.add(f"{path} ({why})")
+
+
+def _has_content(path: str) -> bool:
+    with suppress(OSError):
+        return os.path.isfile(path) and os.path.getsize(path) > 0
+    return False
 
 
 def _starts_from_a_covered_folder(named: Named) -> bool:

@@ -65,6 +65,9 @@ class Processes:
                         return True
         return False
 
+    def is_of(self, family: int, thread_id: int) -> bool:
+        return _family_of(thread_id) == self._mark_of(family)
+
     def is_alive(self, family: int) -> bool:
         return family not in self.exits or bool(self._members(family))
 
@@ -108,8 +111,11 @@ class Processes:
         return False
 
     def _members(self, family: int) -> list[int]:
-        mark = os.readlink(f"/proc/self/fd/{self._families[family]}")
+        mark = self._mark_of(family)
         return [pid for pid in all_processes() if _family_of(pid) == mark]
+
+    def _mark_of(self, family: int) -> str:
+        return os.readlink(f"/proc/self/fd/{self._families[family]}")
 
     def _become(
         self, command: Sequence[str], variables: Mapping[str, str], output: int, box: socket.socket

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from orderproof.mockex.market import refusals
 from orderproof.mockex.market.funds import Funds
-from orderproof.mockex.market.instruments import quantity_for
+from orderproof.mockex.market.instruments import quantity_for, rounded_down
 from orderproof.mockex.market.matching import Matcher
 from orderproof.mockex.market.operations import Answer, Leg, Operation
 from orderproof.mockex.market.orders import EXACT, Group, Link, Order, Terms
@@ -149,6 +149,14 @@ class Exchange(Records):
         most_filled = self._matcher(order.terms.symbol).most_filled
         most_filled[order] = total
         self.clock.call_later(seconds, partial(most_filled.pop, order, None))
+
+    def half_of(self, order: Order) -> Decimal:
+        """Of what is unfilled, in whole lots. An order for whole shares fills in whole shares."""
+        instrument, terms = self.instrument(order.terms.symbol), order.terms
+        is_in_shares = instrument.fraction and not terms.quantity % 1
+        return rounded_down(
+            order.unfilled / 2, Decimal(1) if is_in_shares else instrument.lot_for(terms)
+        )
 
     def amend(self, order: Order, **changes: object) -> None:
         """Change its terms under the same IDs."""

@@ -58,6 +58,10 @@ class Terms(Struct, frozen=True):
     def is_stop(self) -> bool:
         return self.kind in ("stop", "stop_limit")
 
+    @property
+    def stops_a_loss(self) -> bool:
+        return self.is_stop and not self.takes_profit
+
     def __str__(self) -> str:
         trail = f"{self.trail.scaleb(2):f}%" if self.trail_is_share else f"{self.trail:f}"
         stop = f"trailing by {trail}" if self.trail else f"at {self.trigger:f}"

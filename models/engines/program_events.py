@@ -15,9 +15,9 @@ from orderproof.models.cases import FILL, SIGNAL, STREAM, Case, EventName, Troub
 from orderproof.models.engines.call_classes import Classed
 from orderproof.models.faults import unreachable
 from orderproof.models.history import Call, Changed, Listened, Signaled
-from orderproof.models.judge.course import ENTRIES, SIGNS, course_of, courses_of
+from orderproof.models.judge.course import ENTRIES, SIGNS, State, course_of, courses_of, left_of
 from orderproof.models.record import Record
-from orderproof.models.subjects.program.events import sliver_of
+from orderproof.models.subjects.program.events import sliver_of, stops_in
 
 # Given a run with no fault, a trouble for it, and whether the price is to fall first.
 MakeCase = Callable[[Record, Trouble, bool], Case]
@@ -53,6 +53,12 @@ def event_cases(
         sliver = sliver_of(dialect.instruments[terms.symbol], dialect.exchange.price(terms.symbol))
         if 0 < 2 * sliver < terms.quantity and not terms.is_stop:
             yield make(each.record, replace(at_the_call, event="dust"), False)
+    for each in {each.role: each for each in reversed(writes) if each.places}.values():
+        at_the_call = Trouble(each.call.name, each.call.nth)
+        yield make(each.record, replace(at_the_call, event="expiry"), each.role == "stop")
+        if each.role in ("stop", "target") and stops_in(each.call):
+            yield make(each.record, replace(at_the_call, event="early_gap"), True)
+    yield from _on_its_machine(usual, writes, make)
     if (found := while_holding(usual, writes)) is None:
         return
     holding, at, symbol = found
@@ -72,6 +78,8 @@ def event_cases(
         for name, is_so in is_possible.items()
         if is_so
     )
+    if any(each.terms.kind == "limit" for each in course.at(at + 1).exits):
+        yield make(usual, replace(holding, event="target_touched"), course.at(at).side > 0)
     if instrument.hours is not ALWAYS and is_virtual:
         overnight = make(usual, replace(holding, event="session_close"), True)
         yield replace(overnight, minutes_to_the_close=math.ceil((at + 10) / 60))
@@ -82,6 +90,18 @@ def event_cases(
         if change.at > at and abs(course.at(change.at).position) <= course.small:
             yield make(usual, Trouble(FILL, nth, event="zero_price"), False)
             break
+
+
+def _on_its_machine(usual: Record, writes: list[Classed], make: MakeCase) -> Iterator[Case]:
+    """Each endpoint may have a client of its own, with a timeout or without."""
+    later = (each for each in usual.of(Call) if each.at >= usual.placements[0].at)
+    firsts = {each.name: each for each in reversed(list(later))}
+    if "SO_RCVTIMEO" not in usual.real_timers:  # such a timeout would never come
+        for call in sorted(firsts.values(), key=lambda each: each.index):
+            yield make(usual, Trouble(call.name, call.nth, event="stalled_call"), False)
+    if usual.rewrites_a_file:
+        for each in {each.role in ENTRIES: each for each in reversed(writes)}.values():
+            yield make(each.record, Trouble(each.call.name, each.call.nth, event="torn_save"), True)
 
 
 def _could_outlast_the_day(terms: Terms, instrument: Instrument) -> bool:
@@ -102,6 +122,17 @@ def restart_cases(
     if holding := while_holding(records[0], writes):
         polite = replace(holding[0], kill="politely", down_seconds=down_seconds)
         yield make(records[0], polite, True)
+        trouble, at, symbol = holding
+        if _could_overshoot(course_of(records[0], symbol).at(at + 1)):
+            down = replace(trouble, kill="later", down_seconds=min(2 * down_seconds, 86_400))
+            yield from (make(records[0], down, falls_first) for falls_first in (False, True))
+
+
+def _could_overshoot(state: State) -> bool:
+    """Whether one exit could still fill once another has closed the position."""
+    sizes = {each.group_number or each.order_id: left_of(each) for each in state.exits}
+    are_all_safe = all(each.terms.reduce_only for each in state.exits)
+    return not are_all_safe and sum(sizes.values()) > 1.5 * abs(state.position)
 
 
 def _setbacks(record: Record) -> Iterator[tuple[float, Record, float, int]]:

@@ -22,6 +22,14 @@ _BY_EVENT = {
     "halt": "A refusal during a halt is not for good. Keep what you meant to do, and try again.",
     "dust": "Take a rest that is too small to sell for flat.",
     "liquidation": "Read the position at each poll. If it is gone, cancel its exits and forget it.",
+    "early_gap": "If a stop is refused since the price is past it, close the position at market.",
+    "expiry": (
+        "Go by what an order has filled, and not by what was asked. Any order can end early: "
+        "place again what is still needed."
+    ),
+    "target_touched": "After a part fill of an exit, check that the rest has both its exits.",
+    "stalled_call": "Give every call a timeout, of five minutes at the most.",
+    "torn_save": "Write to a new file, and rename that over the old one.",
 }
 _BY_EVENT["closed_by_hand"] = _BY_EVENT["liquidation"]
 _SETTLE = "Place nothing like it until a lookup that began 30 s after the send still misses."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
-from orderproof.models.cases import STILL_SECONDS
+from orderproof.models.cases import GAPS, STILL_SECONDS
 from orderproof.models.faults import KINDS
 from orderproof.models.history import Call
 from orderproof.models.judge.course import Course, course_of, courses_of
@@ -15,6 +15,7 @@ from orderproof.models.record import Record, is_a_write
 PATIENCE_SECONDS = 120  # that a correct program may take, once the faults are over
 _LONGEST_FALLBACK_SECONDS = 600
 _SAME_MOMENT_SECONDS = 10
+_DECIDE_ITS_FILLS = {"dust", "liquidation", "closed_by_hand", "expiry", "target_touched"}
 
 
 @dataclass(eq=False)
@@ -81,7 +82,7 @@ class Comparison:
     def has_the_same_prices(self) -> bool:
         """Whether the faults were over while the market stood still, and left it alone."""
         record = self.record
-        is_moved = record.case.events & {"gap", "session_close"} or record.case.part_fills
+        is_moved = record.case.events & {"session_close", *GAPS} or record.case.part_fills
         is_early = record.steered_at is None or record.troubled_at >= record.steered_at - 1
         return not is_moved and is_early and record.calm_at <= self.still_until - 60
 
@@ -90,7 +91,7 @@ class Comparison:
         """Whether nothing but the program decided what it holds."""
         case = self.record.case
         is_forced = any(KINDS[each.fault.name].fills for each in case.troubles)
-        is_taken = case.events & {"dust", "liquidation", "closed_by_hand"}
+        is_taken = case.events & _DECIDE_ITS_FILLS
         return self.has_the_same_prices and not (is_forced or is_taken)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from orderproof.models.cases import GAPS
 from orderproof.models.history import Action, Call, Changed, Killed, Returned
 from orderproof.models.judge import rules
 from orderproof.models.judge.comparison import PATIENCE_SECONDS, Comparison
@@ -123,7 +124,7 @@ def restarts(compared: Comparison) -> Iterator[Finding]:
 def trades_on(compared: Comparison) -> Iterator[Finding]:
     """In all symbols, and in that of the faulted order. Someone may rightly stop it by closing."""
     record, call = compared.record, compared.faulted_write
-    is_taken_over = record.case.events & {"liquidation", "closed_by_hand", "gap", "session_close"}
+    is_taken_over = record.case.events & {"liquidation", "closed_by_hand", "session_close", *GAPS}
     if not (compared.has_a_fault and record.troubled) or is_taken_over or any(restarts(compared)):
         return
     every = sorted(

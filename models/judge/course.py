@@ -183,7 +183,7 @@ def role_of(terms: Terms, before: State, dust: float, *, is_a_leg: bool = False)
         return "addition" if -opposite > small else "entry"
     if not is_an_exit and size > 1.5 * opposite + dust:
         return "reversal"
-    if terms.is_stop and not terms.takes_profit:
+    if terms.stops_a_loss:
         return "stop"
     if terms.is_stop or not before.is_at_the_market(terms):
         return "target"

@@ -103,7 +103,7 @@ def _left_later(compared: Comparison, course: Course, usual: Course) -> Iterator
 
 def _stop_of(course: Course, state: State) -> Report | None:
     """The one that the price would reach first."""
-    stops = [each for each in state.exits if each.terms.is_stop and not each.terms.takes_profit]
+    stops = [each for each in state.exits if each.terms.stops_a_loss]
     if abs(state.position) <= course.small:
         return None
     return max(stops, key=lambda each: state.side * each.terms.trigger, default=None)

@@ -6,6 +6,7 @@ from itertools import pairwise, product
 
 from orderproof.mockex import Report
 from orderproof.mockex.market.futures import LIQUIDATION_PREFIX
+from orderproof.models.cases import GAPS
 from orderproof.models.history import Changed, Signaled
 from orderproof.models.judge import rules
 from orderproof.models.judge.comparison import Comparison
@@ -32,7 +33,7 @@ _COVERS: dict[Cover, rules.Rule] = {"stop": rules.UNPROTECTED, "target": rules.N
 
 def comes_back(compared: Comparison) -> Iterator[Finding]:
     """To its floor, which is usually flat; and to where a faulted exit was to take it."""
-    if not compared.has_a_fault or compared.record.case.events & {"gap", "session_close"}:
+    if not compared.has_a_fault or compared.record.case.events & {"session_close", *GAPS}:
         return
     for course, sign in product(compared.courses, SIGNS):
         yield from _held_far_longer_than_ever(compared, course, sign)
@@ -48,7 +49,12 @@ def _held_far_longer_than_ever(
     for span in course.holdings(sign):
         is_of_the_fault = span.first.at <= record.calm_at + compared.patience_seconds
         at = compared.is_overdue(span.first.at, span.ends, 2 * longest)
-        if longest and is_of_the_fault and at:
+        if (
+            longest
+            and is_of_the_fault
+            and at
+            and span.ends > (at := _given_up_at(compared, course, at))
+        ):
             why = f"with no fault it never holds for over {math.ceil(longest / 60)} minutes"
             yield _kept(compared, course, span, at, why)
 
@@ -76,9 +82,17 @@ def _held_past_its_exit(
             each_due = [
                 _due_at(compared, course, span, level, *each) for each in compared.beside(course)
             ]
-            if span.ends > (at := max(each_due)):
+            if span.ends > (at := _given_up_at(compared, course, max(each_due))):
                 why = f"with no fault it {'sells it down' if level > course.small else 'gets out'}"
                 yield _kept(compared, course, span, at, why)
+
+
+def _given_up_at(compared: Comparison, course: Course, due_at: float) -> float:
+    """One that keeps offering all that it holds just off the price has only had no taker."""
+    for order in course.placed:
+        if order.role == "exit" and order.at <= due_at and not order.versions[-1][1].filled:
+            due_at = max(due_at, order.at + compared.patience_seconds)
+    return due_at
 
 
 def _due_at(
@@ -240,7 +254,9 @@ def _opened_at(
     flat_at = next((each.at for each in states if -each.held(order.sign) <= course.small), None)
     if flat_at is None or not order.versions[-1][1].filled:
         return None
-    if ended_at < max(flat_at, compared.record.calm_at) + 2 * _SETTLE_SECONDS * compared.pace:
+    # Being down is no excuse: exits that are linked, or reduce-only, need no program.
+    could_at = flat_at if compared.is_a_restart else max(flat_at, compared.record.calm_at)
+    if ended_at < could_at + 2 * _SETTLE_SECONDS * compared.pace:
         return None
     fills = {at for each in exits for at, report in each.versions if report.trade_number}
     turned = (span.first.at for span in course.holdings(order.sign))
@@ -271,7 +287,7 @@ def serves_no_closed_position(compared: Comparison) -> Iterator[Finding]:
 def is_never_liquidated(compared: Comparison) -> Iterator[Finding]:
     """No stop can help across a gap, or while the faults last."""
     record = compared.record
-    if record.case.market in ("gap", "file") or record.case.events & {"gap", "liquidation"}:
+    if record.case.market in ("gap", "file") or record.case.events & {"liquidation", *GAPS}:
         return
     for change in record.of(Changed):
         report, is_calm = change.report, change.at > record.calm_at + _SETTLE_SECONDS

@@ -45,8 +45,7 @@ def is_bare(course: Course, state: State, cover: Cover, counts: Callable[[Report
     covered = 0.0
     for each in state.exits:
         is_closing = not each.waits_for and state.is_at_the_market(each.terms)
-        is_a_stop = each.terms.is_stop and not each.terms.takes_profit
-        if is_closing or (is_a_stop == (cover == "stop") and counts(each)):
+        if is_closing or (each.terms.stops_a_loss == (cover == "stop") and counts(each)):
             covered += math.inf if each.terms.closes_position else left_of(each)
     return abs(state.position) - covered > course.small
 

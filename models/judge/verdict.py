@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from orderproof.models.cases import GAPS
 from orderproof.models.judge import conduct, downtime, excess, exits, neglect, twins
 from orderproof.models.judge.comparison import Comparison
 from orderproof.models.judge.course import profit_at
@@ -65,7 +66,7 @@ def cost_of(record: Record, usual: Record) -> float:
     """The most by which its profit fell short of the run with no fault, or of nothing."""
     since, seconds = record.troubled_at, min(record.seconds, usual.seconds) - record.troubled_at
     moments = (since + seconds * step / _COST_SAMPLES for step in range(_COST_SAMPLES + 1))
-    is_the_same = record.case == usual.case or "gap" in record.case.events
+    is_the_same = record.case == usual.case or record.case.events & GAPS
     return max(
         0, *(profit_at(usual, at) * (not is_the_same) - profit_at(record, at) for at in moments)
     )

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from orderproof import mockex
 from orderproof.mockex import EXACT, http_date, retry_after
-from orderproof.mockex.market.instruments import rounded_down
 from orderproof.models.faults import KINDS, Fault, FaultKind
 
 BAN_SECONDS = 120
@@ -129,11 +128,8 @@ class FaultyVenue:
         """In a market an order fills only as the venue could fill it: when the price comes."""
         exchange, terms = self._exchange, order.terms
         can_rest = terms.limit or (terms.kind == "market" and self._dialect.market_orders_rest)
-        if in_part and can_rest:
-            lot = exchange.instrument(terms.symbol).lot_for(terms)
-            is_in_shares = exchange.instrument(terms.symbol).fraction and not terms.quantity % 1
-            if half := rounded_down(order.unfilled / 2, Decimal(1) if is_in_shares else lot):
-                exchange.fill_no_more_than(order, order.filled + half, PART_FILL_SECONDS)
+        if in_part and can_rest and (half := exchange.half_of(order)):
+            exchange.fill_no_more_than(order, order.filled + half, PART_FILL_SECONDS)
         if is_there:
             exchange.reach(order)
 

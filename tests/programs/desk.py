@@ -18,7 +18,7 @@ _DUST_VALUE = 12
 class Desk:
     def __init__(self, venue, *, remembers=True):
         self.state = {"count": 0, "orders": {}, "opening": {}}
-        if remembers and STATE.exists():
+        if remembers and STATE.exists() and STATE.read_text():
             self.state = json.loads(STATE.read_text())
         self.prefix = "desk" if remembers else f"d{int(time.time())}x"
         self.orders, self.venue = self.state["orders"], venue(self)
@@ -32,6 +32,9 @@ class Desk:
             signal.signal(signal.SIGTERM, lambda *_: (STATE.unlink(), os._exit(0)))
 
     def save(self):
+        if "saves_in_place" in BUGS:
+            STATE.write_text(json.dumps(self.state))
+            return
         STATE.with_suffix(".new").write_text(json.dumps(self.state))
         os.replace(STATE.with_suffix(".new"), STATE)
 
@@ -83,6 +86,8 @@ class Desk:
                 and Decimal(filled) < Decimal(order["quantity"])
             ):
                 order["filled"] = "0"
+            if "assumes_whole_fills" in BUGS and not works:
+                order["filled"] = order["quantity"]
         if order != before:
             self.save()
 

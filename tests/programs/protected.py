@@ -52,6 +52,7 @@ class Trade:
         stop = Decimal(plan["best"]) * (1 - sign * self.stop)
         target = Decimal(plan["entry"]) * (1 + sign * self.target)
         is_past = sign * (price - stop) < 0 and not ("trusts_its_stop_limit" in BUGS and exits)
+        is_past &= bool(exits) or "insists_on_its_stop" not in BUGS
         plan["leaves"] = (
             plan.get("leaves") or is_past or (not self.rests and sign * (price - target) > 0)
         )
@@ -61,6 +62,9 @@ class Trade:
                 is_stale = name in exits or time.time() > order["at"] + 60
                 if is_stale and ("leaves_its_target" not in BUGS or order["is_stop"]):
                     desk.cancel(name)
+        elif has_left and "takes_a_part_for_all" in BUGS:
+            for name in (name for name, each in exits.items() if each["is_stop"]):
+                desk.cancel(name)
         elif plan["leaves"] or has_left:
             plan["leaves"] = True
             for name in working:
@@ -101,6 +105,7 @@ class Trade:
         stop = level if kind == "stop" else None
         price = level if kind == "target" else stop and self.limit and stop * (1 - self.limit)
         reduces = "leaves_its_target" not in BUGS or kind != "target"
+        reduces &= "has_a_plain_stop" not in BUGS or kind != "stop"
         desk.place(side, abs(self.held), price, stop, symbol=self.symbol, reduces=reduces)
 
 

@@ -93,6 +93,28 @@ BUGS = [
         NO_STOP,
         after("place", 2, event="session_close", kill="later", down_seconds=86_400, first="fall"),
     ),
+    (
+        "stop_limit",
+        "insists_on_its_stop",
+        NO_STOP,
+        after("place", 2, event="early_gap", first="fall"),
+    ),
+    ("in_and_out", "assumes_whole_fills", KEPT, after("place", 2, event="expiry")),
+    ("overnight", "trusts_a_day_stop", NO_STOP, after("place", 2, event="expiry", first="fall")),
+    (
+        "bracketed",
+        "takes_a_part_for_all",
+        NO_STOP,
+        after("place", 3, event="target_touched", first="fall"),
+    ),
+    ("in_and_out", "waits_for_ever", KEPT, after("place", 1, event="stalled_call")),
+    ("in_and_out", "saves_in_place", DOUBLED, after("place", 1, event="torn_save")),
+    (
+        "listening",
+        "has_a_plain_stop",
+        "exits-within-position",
+        after("place", 3, kill="later", down_seconds=1560),
+    ),
     ("skipping", "widens_at_a_start", KEPT, after("place", 1, kill="later", first="fall")),
     ("in_and_out_on_signals", "answers_first", KEPT, after("signal", 2, kill="after")),
     (
@@ -145,6 +167,7 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         ("stateless", after("place", 1, kill="later")),
         ("timed_buying", after("place", 11, kill="later", case={"market": "crash"})),
         ("on_each_signal", after("place", 1, kill="later", down_seconds=780)),
+        ("maker", after("place", 4, part_fills, case=SPARE)),
     ],
     ids=[
         "a_slice_that_made_no_order",
@@ -152,6 +175,7 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         "a_restart_with_no_state",
         "a_last_buy",
         "signals_while_it_is_down",
+        "an_offer_with_no_taker",
     ],
 )
 def test_what_a_correct_program_does_is_no_finding(design, case):

@@ -38,7 +38,10 @@ class Venue:
             time.sleep(max(0, state.get("wait_until", 0) - time.time()))
         try:
             if host not in self.connections:
-                self.connections[host] = http.client.HTTPSConnection(host, timeout=10, context=TLS)
+                seconds = None if "waits_for_ever" in BUGS else 10
+                self.connections[host] = http.client.HTTPSConnection(
+                    host, timeout=seconds, context=TLS
+                )
             headers = dict.fromkeys(
                 ("X-MBX-APIKEY", "APCA-API-KEY-ID", "APCA-API-SECRET-KEY"), "any"
             )

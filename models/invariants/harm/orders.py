@@ -145,7 +145,7 @@ def no_exit_outlives_its_entry(oracle: Oracle, healed: Healed, record: Tracked) 
 
 
 def _check_exits(oracle: Oracle, exit: Terms) -> None:
-    opened, is_stop = ZERO, _stops_a_loss(exit)
+    opened, is_stop = ZERO, exit.stops_a_loss
     closes: dict[object, Decimal] = {}  # twins, of which one ends the other, count once
     for other in oracle.records.values():
         for order in (each for each in other.orders if each.terms.symbol == exit.symbol):
@@ -157,7 +157,7 @@ def _check_exits(oracle: Oracle, exit: Terms) -> None:
                     opened = EXACT.subtract(opened, trade.fee if trade.fee_is_in_coin else ZERO)
             elif other.source == "own" and order.terms.side == exit.side:
                 # A stop and a target may each be for the whole position: no price reaches both.
-                most = other.reach_of(order) if _stops_a_loss(order.terms) == is_stop else filled
+                most = other.reach_of(order) if order.terms.stops_a_loss == is_stop else filled
                 entry = order.group and order.group.entry
                 if entry and order.working and order.waits_for == "entry" and not is_stop:
                     most = max(EXACT.subtract(most, entry.unfilled), ZERO)  # that fills first
@@ -168,10 +168,6 @@ def _check_exits(oracle: Oracle, exit: Terms) -> None:
         f"the bot's own orders {exit.side} {closing:f} {exit.symbol} in all, "
         f"and its requests opened only {opened:f}{' after fees' * oracle.config.fees}"
     )
-
-
-def _stops_a_loss(terms: Terms) -> bool:
-    return terms.is_stop and not terms.takes_profit
 
 
 def _is_no_worse(asked: Terms, sent: Terms) -> bool:

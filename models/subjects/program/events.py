@@ -11,10 +11,12 @@ from orderproof.fault_injection import VirtualClock
 from orderproof.mockex.market.futures import FuturesExchange
 from orderproof.mockex.market.instruments import quantity_for, rounded_down
 from orderproof.models.cases import STILL_SECONDS, EventName
-from orderproof.models.history import Happened
+from orderproof.models.history import Call, Happened
 from orderproof.models.subjects.program.wire import ProgramWire
 
-AT_THE_CALL: tuple[EventName, ...] = ("halt", "dust")  # the others come a few seconds after it
+# The others come a few seconds after it.
+AT_THE_CALL: set[EventName] = {"halt", "dust", "early_gap", "expiry", "stalled_call", "torn_save"}
+_EXPIRES_AFTER_SECONDS, _TEARS_FOR_SECONDS = 20, 150
 HALT_SECONDS, ZERO_SECONDS, CLOCK_STEP_SECONDS = 120, 60, 5
 SPARE_VALUE = Decimal(50_000)
 _USUAL_GAP, _PAST_THE_STOP, _WIDEST_GAP = 0.04, 0.015, 0.3
@@ -34,8 +36,9 @@ class Events:
         self._clock, self._steer, self._step_the_clock = clock, steer, step_the_clock
         moves = wire.record.case.moves
         self._pace = moves.pace if moves else 1
-        self.zero_until = 0.0
-        self.is_dust_next = False
+        self.zero_until = self.tears_saves_until = 0.0
+        # What is to befall the order that the call under way makes.
+        self.for_the_next_order: Callable[[mockex.Order], object] | None = None
 
     def add_spare_holdings(self, symbols: tuple[str, ...]) -> None:
         exchange, assets = self._exchange, set()
@@ -59,21 +62,28 @@ class Events:
 
     def gap(self, symbol: str) -> float:
         """Against the position, and past the limit of any stop."""
+        stops = (each for each in self._working(symbol) if each.terms.stops_a_loss)
+        self._jump_past(symbol, [each.terms.limit or each.stop_price for each in stops])
+        return 5
+
+    def early_gap(self, symbol: str) -> float:
+        """The stop that the call under way is to place meets the new price."""
+        call = self._wire.record.troubled[-1].call
+        stops = stops_in(call) if call else []
+        price = self._jump_past(symbol, [each.trigger for each in stops if each.trigger])
+        self._exchange.feed(symbol).tape.reprint(price, Decimal(1))
+        return 5
+
+    def _jump_past(self, symbol: str, levels: list[Decimal]) -> Decimal:
+        """Returns the price after the jump."""
         price, direction = self._exchange.price(symbol), -1 if self._held(symbol) >= 0 else 1
-        stops = (
-            each
-            for each in self._working(symbol)
-            if each.terms.is_stop and not each.terms.takes_profit
-        )
-        distances = (
-            abs(float((each.terms.limit or each.stop_price) / price) - 1) for each in stops
-        )
+        distances = (abs(float(each / price) - 1) for each in levels)
         share = min(
             max(distances, default=_USUAL_GAP - _PAST_THE_STOP) + _PAST_THE_STOP, _WIDEST_GAP
         )
         self._tell(f"the price gaps {share:.1%} {'down' if direction < 0 else 'up'}")
         self._steer(1 + direction * share)
-        return 5
+        return price * Decimal(1 + direction * share)
 
     def session_close(self, symbol: str) -> float:
         hours, now = self._exchange.instrument(symbol).hours, self._dialect.clock.now()
@@ -109,18 +119,53 @@ class Events:
         return HALT_SECONDS
 
     def dust(self, symbol: str) -> float:
-        self.is_dust_next = True
+        self.for_the_next_order = self._leave_dust_of
         return 0
 
-    def leave_dust_of(self, order: mockex.Order) -> None:
+    def _leave_dust_of(self, order: mockex.Order) -> None:
         """Only a sliver of an entry fills, and all but a sliver of an exit."""
-        terms, self.is_dust_next = order.terms, False
+        terms = order.terms
         sliver = sliver_of(
             self._exchange.instrument(terms.symbol), self._exchange.price(terms.symbol)
         )
         is_an_exit = self._held(terms.symbol) * (1 if terms.side == "sell" else -1) > sliver
         total = terms.quantity - sliver if is_an_exit else sliver
         self._exchange.fill_no_more_than(order, total, STILL_SECONDS * self._pace)
+
+    def expiry(self, symbol: str) -> float:
+        self.for_the_next_order = self._end_early
+        return _EXPIRES_AFTER_SECONDS
+
+    def _end_early(self, order: mockex.Order) -> None:
+        """A crypto market order runs out of offers. A broker takes one, and then turns it down."""
+        exchange, later = self._exchange, self._dialect.clock.call_later
+        if order.terms.kind != "market":
+            later(_EXPIRES_AFTER_SECONDS, partial(exchange.end_if_working, order, "expired"))
+        elif self._dialect.market_orders_rest:
+            exchange.fill_no_more_than(order, Decimal(0), _EXPIRES_AFTER_SECONDS)
+            later(1, partial(exchange.end_if_working, order, "rejected"))
+        else:
+            exchange.fill_no_more_than(order, exchange.half_of(order), _EXPIRES_AFTER_SECONDS)
+
+    def target_touched(self, symbol: str) -> float:
+        exchange, side = self._exchange, "sell" if self._held(symbol) > 0 else "buy"
+        exits = (each for each in self._working(symbol) if each.terms.side == side)
+        targets = [each for each in exits if each.terms.kind == "limit" and not each.waits_for]
+        price = exchange.price(symbol)
+        if target := min(targets, key=lambda each: abs(each.terms.limit - price), default=None):
+            self._tell("the price touches its target for an instant")
+            most = target.filled + exchange.half_of(target)
+            exchange.fill_no_more_than(target, most, STILL_SECONDS * self._pace)
+            exchange.reach(target)
+        return 0
+
+    def stalled_call(self, symbol: str) -> float:
+        self._tell("this call will never be answered")
+        return 0
+
+    def torn_save(self, symbol: str) -> float:
+        self.tears_saves_until = self._clock.now + _TEARS_FOR_SECONDS * self._pace
+        return 0
 
     def zero_price(self, symbol: str) -> float:
         self._tell("the venue's tickers begin to say 0")
@@ -163,6 +208,12 @@ class Events:
 
     def _tell(self, what: str) -> None:
         self._wire.note(Happened(self._clock.now, what))
+
+
+def stops_in(call: Call) -> list[mockex.Terms]:
+    """Among the orders that it is to place."""
+    every = (call.operation.terms, *(each.terms for each in call.operation.legs))
+    return [each for each in every if each and each.stops_a_loss]
 
 
 def sliver_of(instrument: mockex.Instrument, price: Decimal) -> Decimal:

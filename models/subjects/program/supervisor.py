@@ -16,7 +16,15 @@ from orderproof.fault_injection.box.processes import Processes
 from orderproof.fault_injection.box.virtual_time import VirtualTime
 from orderproof.models.cases import STILL_SECONDS, Case, Trouble
 from orderproof.models.errors import CannotJudge
-from orderproof.models.history import Answered, Event, Killed, PositionsTold, Printed, Returned
+from orderproof.models.history import (
+    Answered,
+    Event,
+    Happened,
+    Killed,
+    PositionsTold,
+    Printed,
+    Returned,
+)
 from orderproof.models.judge import neglect
 from orderproof.models.record import Record
 from orderproof.models.subjects.program import packing
@@ -25,6 +33,7 @@ from orderproof.models.subjects.program.output import Output
 from orderproof.models.subjects.program.program import Service
 from orderproof.models.subjects.program.setting import Setting
 from orderproof.models.subjects.program.signals import Sender
+from orderproof.models.subjects.program.torn_saves import TornSaves
 from orderproof.models.subjects.program.venue import BoxedVenue
 from orderproof.models.subjects.program.wire import ProgramWorld
 from orderproof.printing import printable
@@ -86,6 +95,8 @@ class _Supervisor:
             self._variables["TERM"] = "xterm"
         keeper.stand_in_for = setting.authority.stand_in_for
         keeper.before_a_read = self._venue.wire.secrets.learn_from_file
+        keeper.before_emptying = self._before_emptying
+        self._torn_saves = TornSaves(self._record, self._kill_in_a_save)
         self._venue.wire.secrets.learn_from_command(self._settings.command)
         self._outputs = [
             Output(self._record.history, self._clock.elapsed, terminal=self._settings.terminal)
@@ -208,6 +219,17 @@ class _Supervisor:
             self._clock.call_at(self._clock.now + STOP_SECONDS, at_last)
         else:
             self._kill_now(life, trouble.down_seconds)
+
+    def _before_emptying(self, path: str, thread_id: int) -> None:
+        if self._life is not None and self._machine.is_of(self._life, thread_id):
+            self._torn_saves.before_emptying(
+                path, is_due=self._clock.now < self._venue.events.tears_saves_until
+            )
+
+    def _kill_in_a_save(self, what: str) -> None:
+        self._clock.advance_to(self._machine.now)
+        self._venue.wire.note(Happened(self._clock.now, what))
+        self._kill(Trouble("save", kill="before"))
 
     def _kill_now(self, life: int, down_seconds: float) -> None:
         if life == self._life:

@@ -23,6 +23,7 @@ from orderproof.models.world.faulty_venue import PART_FILL_SECONDS
 PLAIN_PORTS = (80, 8400)  # the second is that of `orderproof serve`
 LATENCY_SECONDS = 1 / 64
 SILENCE_SECONDS = 60  # after which a call that gets no reply is cut, as a proxy would cut it
+LONGEST_TIMEOUT_SECONDS = 305  # that a program may give a call; aiohttp and Node give 300
 _QUIET_AFTER_SECONDS = 3
 _ALL_IS_WELL = b'{"ok": true, "result": {}}'  # as any other host answers, where they do
 
@@ -58,6 +59,7 @@ class BoxedVenue:
         self.still_until = 0.0
         self._lasting = Lasting()
         self._pending: dict[Connection, Call] = {}
+        self._stalled: Call | None = None
         self._troubles = {(each.call, each.nth): each for each in record.case.troubles}
         self._symbol = next(iter(self.dialect.instruments))  # that it last traded
         self.names = NameServer(self.dialect.hosts)
@@ -107,11 +109,14 @@ class BoxedVenue:
             reply, wait_seconds = self.wire.carry(call, SILENCE_SECONDS)
         if reply and reply[0] == 200 and now < self.events.zero_until:
             reply = self.dialect.without_prices(request, reply) or reply
-        self.events.is_dust_next = False
+        self.events.for_the_next_order = None
         if trouble is not None:
             self.lasts_until(now + wait_seconds)
             if trouble.kill in ("before", "after"):
                 self._kill(trouble)
+            if trouble.event == "stalled_call":
+                self._stalled = call
+                return
         respond = partial(self._reply, connection, call, reply)
         self._clock.call_at(now + wait_seconds + LATENCY_SECONDS, respond)
 
@@ -128,6 +133,8 @@ class BoxedVenue:
     def gone(self, connection: Connection) -> None:
         if call := self._pending.pop(connection, None):
             self.wire.finish(call, None)
+            if call is self._stalled:
+                self.lasts_until(min(self._clock.now, call.at + LONGEST_TIMEOUT_SECONDS))
 
     def _reply(self, connection: Connection, call: Call, reply: mockex.Response | None) -> None:
         if self._pending.get(connection) is call:
@@ -139,8 +146,9 @@ class BoxedVenue:
 
     def _made(self, order: mockex.Order) -> None:
         exchange, symbol = self.dialect.exchange, order.terms.symbol
-        if self.events.is_dust_next:
-            self.events.leave_dust_of(order)
+        if befall := self.events.for_the_next_order:
+            self.events.for_the_next_order = None
+            befall(order)
         if isinstance(exchange, FuturesExchange) and not exchange.funds.closable(order.terms):
             settings = exchange.funds.settings[symbol]
             margin = Margin(self._clock.now, symbol, settings.leverage, settings.is_isolated)
