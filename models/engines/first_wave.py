@@ -18,8 +18,8 @@ _OPENINGS: tuple[tuple[steps.Step, ...], ...] = (
 )
 RUNS = len(_OPENINGS)
 TOO_SHORT = (
-    "the budget ended before the first wave of faults had run ({done}), so nothing "
-    "was checked. Give it more runs or seconds"
+    "the budget ended before the first wave of faults had run ({done}), so there is "
+    "no verdict. Give it more runs or seconds"
 )
 
 

@@ -183,3 +183,28 @@ def test_a_bot_is_stopped_at_a_stated_limit(desk, subject, source, cause):
         desk.write_adapter(limits, source)
         done = desk.orderproof("fuzz", "test_bot.py", "--runs=6")
     assert done.returncode == 2 and cause in done.stdout, done.stdout
+
+
+TEARS_ITS_SAVE = """
+import sys
+from orderproof.models import Case, Program, Trouble
+from orderproof.models.history import Printed
+from orderproof.models.subjects.program.runs import Runs
+from orderproof.models.tally import Tally
+program = Program([sys.executable, "-S", "bot.py"], venue="reference", minutes=1)
+case = Case(troubles=(Trouble("place", 1, event="torn_save"),))
+print(*(each.line for each in Runs(program, 1, Tally()).one(case).of(Printed)), sep="\\n")
+"""
+
+
+def test_a_torn_save_empties_only_the_boxs_copy_of_a_file(any_desk):
+    state = any_desk.make("state.json", "real")
+    any_desk.write_bot(f"""
+        print("it holds", repr(open({str(state)!r}).read()), flush=True)
+        buy()
+        open({str(state)!r}, "w").write("new")
+        time.sleep(600)
+    """)
+    said = any_desk.python("-c", TEARS_ITS_SAVE).stdout.splitlines()
+    assert said == ["it holds 'real'", "it holds ''"]
+    assert state.read_text() == "real"

@@ -151,7 +151,7 @@ def several_symbols():
                 trade.enter(1, 500 / desk.price(trade.symbol))
                 return
 
-    desk.every(10, step)
+    desk.every(20, step)
 
 
 def set_leverage():
