@@ -247,8 +247,10 @@ def on_signals(holds_one_lot=False):
             if signals[name] == "SELL" and is_in:
                 desk.place("SELL", held)
             elif signals[name] == "SELL" and not holds_one_lot:
-                if name not in done and desk.is_something(held):
-                    desk.place("SELL", min(held, SIZE), label=name)
+                asked = (each["quantity"] for each in desk.orders.values() if each["label"] == name)
+                left = min(held, Decimal(next(asked, SIZE)) + desk.held(name))
+                if desk.is_something(left):
+                    desk.place("SELL", left, label=name)
                     return
             elif signals[name] == "BUY" and name not in done and not is_in:
                 desk.place("BUY", SIZE, label=name)
