@@ -26,7 +26,7 @@ from orderproof.models.terms import short
 
 _SETTLE_SECONDS = 30
 _LATE_IN_A_LEG = 0.85  # an exit that the run with no fault only just reaches proves nothing
-_BY_THEIR_TIME = "Go by the time in a signal, and drop one that is older than the last."
+_BY_THEIR_TIME = "Go by the time in a signal, and drop an entry that is older than the last exit."
 _STORE_A_SIGNAL = "Store what a signal asks before you answer it, and keep at it until it is done."
 _COVERS: dict[Cover, rules.Rule] = {"stop": rules.UNPROTECTED, "target": rules.NO_TARGET}
 
@@ -147,7 +147,7 @@ def follows_its_signals(compared: Comparison) -> Iterator[Finding]:
     since, signals = until - compared.patience_seconds, list(record.of(Signaled))
     if not (signals and compared.has_a_fault and record.legs) or compared.trades_by_chance:
         return
-    is_late = any(each.signal == "late" for each in record.case.troubles)
+    is_late = compared.has_a_late_signal
     can_tell = is_late or compared.has_the_same_fills
     if not can_tell or record.calm_at > since or record.seconds < until:
         return

@@ -167,6 +167,10 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         ("stateless", after("place", 1, kill="later")),
         ("timed_buying", after("place", 11, kill="later", case={"market": "crash"})),
         ("on_each_signal", after("place", 1, kill="later", down_seconds=780)),
+        (
+            "on_each_signal",
+            Case(seed=1, troubles=(Trouble("signal", 2, signal="late"),), moves=Moves("signal", 3)),
+        ),
         ("maker", after("place", 4, part_fills, case=SPARE)),
     ],
     ids=[
@@ -175,6 +179,7 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         "a_restart_with_no_state",
         "a_last_buy",
         "signals_while_it_is_down",
+        "an_entry_that_overtakes_an_exit",
         "an_offer_with_no_taker",
     ],
 )

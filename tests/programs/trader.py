@@ -228,7 +228,8 @@ def on_signals(holds_one_lot=False):
         def do_POST(self):
             signal = json.loads(self.rfile.read(int(self.headers["content-length"])))
             name = str(time.time()) if "takes_each_delivery" in BUGS else signal["id"]
-            if signal.get("time", "") >= desk.state.get("newest", "") or "takes_any_age" in BUGS:
+            is_newest = signal.get("time", "") >= desk.state.get("newest", "")
+            if is_newest or not holds_one_lot or "takes_any_age" in BUGS:
                 desk.state.setdefault("signals", {}).setdefault(name, signal["side"])
                 desk.state["newest"] = signal.get("time", "")
             if "answers_first" not in BUGS:
