@@ -28,7 +28,7 @@ EventName = Literal[
     "torn_save",
 ]
 # What healthy venues, machines and owners do.
-EVENTS: dict[EventName, str] = {
+EVENTS: dict[str, str] = {
     "gap": "a gap in the price, past any stop",
     "session_close": "the session's close, and the next day's opening",
     "new_tick": "a change to a tick ten times as large",
@@ -44,15 +44,21 @@ EVENTS: dict[EventName, str] = {
     "target_touched": "a touch of its target that fills half of it",
     "stalled_call": "a call that is never answered, on a connection that stays open",
     "torn_save": "a kill just as it has emptied a file, to write it anew",
+    "late_signal": "a signal that comes just after the next one",
+    "echoed_signal": "a signal that comes on time, and again just after the next one",
 }
-GAPS: set[EventName] = {"gap", "early_gap"}
+GAPS = {"gap", "early_gap"}
 _KILLS = {
     "before": "the program is killed just before that",
     "after": "the program is killed before it hears the reply",
     "later": "the program is killed a few seconds later",
     "politely": "the program is stopped with SIGTERM a few seconds later",
 }
-_SIGNALS = {"twice": "it is delivered twice", "late": "it comes after the next one"}
+_SIGNALS = {
+    "twice": "it is delivered twice",
+    "late": "it comes after the next one",
+    "echoed": "it comes again after the next one",
+}
 _Name = Annotated[str, Meta(max_length=200)]
 _Percent = Annotated[float, Meta(gt=0, le=50)]
 
@@ -69,7 +75,7 @@ class Trouble(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     down_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 5
     stream: StreamFault | None = None
     stream_of: Literal["orders", "prices"] = "orders"
-    signal: Literal["twice", "late"] | None = None
+    signal: Literal["twice", "late", "echoed"] | None = None
     event: EventName | None = None
 
     @property
@@ -156,8 +162,8 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         )
 
     @property
-    def events(self) -> set[EventName]:
-        return {each.event for each in self.troubles if each.event}
+    def events(self) -> set[str]:
+        return EVENTS.keys() & {each.event or f"{each.signal}_signal" for each in self.troubles}
 
 
 _Text = Annotated[str, Meta(max_length=2000)]

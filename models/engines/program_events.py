@@ -170,6 +170,9 @@ def signal_cases(usual: Record, bodies: Sequence[str], make: MakeCase) -> Iterat
         yield make(usual, Trouble(SIGNAL, signal.nth, signal="twice"), False)
         steered = make(usual, Trouble(SIGNAL, signal.nth + still_after), False)
         yield replace(steered, troubles=(Trouble(SIGNAL, signal.nth, signal="late"),))
+        if all("{id}" in each or "{time}" in each for each in bodies):  # or it looks like a new one
+            steered = make(usual, Trouble(SIGNAL, signal.nth + 1), False)
+            yield replace(steered, troubles=(Trouble(SIGNAL, signal.nth, signal="echoed"),))
         yield make(usual, Trouble(SIGNAL, signal.nth, kill="after"), False)
         yield make(usual, Trouble(SIGNAL, signal.nth, kill="before", down_seconds=20), False)
 

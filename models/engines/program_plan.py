@@ -42,6 +42,7 @@ class Plan:
         spare_sales = {key: each for key, each in first_of_each(spare).items() if each.is_a_sale}
         self._first_writes = [spare_sales.get(each.key, each) for each in self._writes]
         self._known = {each.key for each in self._calls}
+        self._quirks = tuple(each for each in dialect.known_quirks if each not in settings.waived)
         self._seen: set[Hashable] = set()
         self._planned: set[Case] = set()
 
@@ -98,7 +99,10 @@ class Plan:
             self._each(firsts, falls_first=True, kill="later", down_seconds=down_seconds),
             (replace(base, part_fills=True), replace(base, foreign_orders=True)),
             (replace(each, foreign_orders=True) for each in self._each(firsts[:1], kill="later")),
-            (replace(base, quirks=tuple(self._dialect.known_quirks)),),
+            (
+                replace(each, quirks=self._quirks)
+                for each in (base, *self._cross(firsts, lambda call: [faults.acted_504]))
+            ),
             self._cross(leading, lambda call: [] if is_public(call) else [faults.lagging]),
             self._cross(later_reads.values(), _for_a_read),
             self._cross(firsts, self._each_unclear_answer),
@@ -157,7 +161,7 @@ class Plan:
             random = Random(f"{usual.case.seed}/{number}")
             drawn = {random.choice(writes if random.random() < 0.7 else calls) for _ in range(4)}
             troubles = tuple(self._any_trouble(call, random) for call in calls if call in drawn)
-            quirks = tuple(each for each in self._dialect.known_quirks if random.random() < 0.5)
+            quirks = tuple(each for each in self._quirks if random.random() < 0.5)
             steered = self._case(usual, troubles[-1], random.random() < 0.5)
             cases.append(
                 replace(steered, troubles=troubles, quirks=quirks, part_fills=number % 2 == 1)

@@ -29,6 +29,8 @@ _BY_EVENT = {
     ),
     "target_touched": "After a part fill of an exit, check that the rest has both its exits.",
     "stalled_call": "Give every call a timeout, of five minutes at the most.",
+    "late_signal": "Go by the time in a signal. Drop an entry that is older than the last exit.",
+    "echoed_signal": "Store the ID of every signal, and not only of the last. Act on an ID once.",
     "torn_save": "Write to a new file, and rename that over the old one.",
 }
 _BY_EVENT["closed_by_hand"] = _BY_EVENT["liquidation"]

@@ -59,10 +59,6 @@ class Comparison:
         return self.has_a_fault and bool(self.record.troubled) and kills
 
     @property
-    def has_a_late_signal(self) -> bool:
-        return any(each.signal == "late" for each in self.record.case.troubles)
-
-    @property
     def pace(self) -> int:
         return self.record.case.moves.pace if self.record.case.moves else 1
 

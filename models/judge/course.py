@@ -116,6 +116,7 @@ class Course:
             dict[str, Report](),
             dict[str, list[tuple[float, Report]]](),
         )
+        linked: dict[int, dict[str, Report]] = defaultdict(dict)  # by group, and by ID
         timed: list[tuple[float, float | Changed]] = [(each.at, each) for each in changes]
         for at, news in merge(prices, timed, key=itemgetter(0)):
             if not isinstance(news, Changed):
@@ -130,6 +131,8 @@ class Course:
                 )
             if is_own:
                 versions[report.order_id].append((at, report))
+            if report.group_number:
+                linked[report.group_number][report.order_id] = report
             working.pop(report.order_id, None)
             if is_own and report.working and report.waits_for not in ("entry", "predecessor"):
                 working[report.order_id] = report
@@ -137,7 +140,7 @@ class Course:
                 held = held.after(record.trades[report.trade_number - 1])
             orders = tuple(working.values())
             amounts = float(held.quantity), float(held.cash_flow)
-            state = State(at, state.price, *amounts, orders, at, _adds(orders))
+            state = State(at, state.price, *amounts, orders, at, _adds(orders, linked))
             if self.states[-1].since == at and len(self.states) > 1:  # one call, or one trade
                 self.states.pop()
             self.states.append(state)
@@ -190,12 +193,20 @@ def role_of(terms: Terms, before: State, dust: float, *, is_a_leg: bool = False)
     return "exit" if size >= (1 - _SMALL_SHARE) * opposite else "part exit"
 
 
-def _adds(orders: tuple[Report, ...]) -> tuple[float, float]:
-    """Of two exits that end each other, only the larger counts."""
+def _adds(orders: tuple[Report, ...], linked: dict[int, dict[str, Report]]) -> tuple[float, float]:
+    """Of two exits that end each other, only the larger counts.
+
+    What one has filled comes off the other, however long the venue takes over that.
+    """
     largest: dict[tuple[int, object], float] = defaultdict(float)
     for each in (each for each in orders if not each.terms.reduce_only):
         key = sign_of(each.terms), each.group_number or each.order_id
-        largest[key] = max(largest[key], left_of(each))
+        taken = sum(
+            other.filled
+            for other in linked.get(each.group_number, {}).values()
+            if other.order_id != each.order_id and other.terms.side == each.terms.side
+        )
+        largest[key] = max(largest[key], left_of(each) - float(taken))
     buys, sales = (sum(size for key, size in largest.items() if key[0] == sign) for sign in SIGNS)
     return buys, sales
 

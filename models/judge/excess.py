@@ -173,7 +173,7 @@ def within_its_range(compared: Comparison) -> Iterator[Finding]:
         measures = {"held": True, "steady reach": False}  # it needs time to notice
     elif compared.has_the_same_fills:  # or a wick may have filled orders that never do otherwise
         measures["held"] = False
-    if compared.has_a_late_signal:  # nothing tells it that an exit is still on its way
+    if "late_signal" in compared.record.case.events:  # nothing tells it that an exit is on its way
         measures = dict.fromkeys(measures, False)
     for course, sign, (measure, is_at_once) in product(compared.courses, SIGNS, measures.items()):
         if not (course.symbol in compared.max_position and sign > 0):

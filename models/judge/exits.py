@@ -26,7 +26,6 @@ from orderproof.models.terms import short
 
 _SETTLE_SECONDS = 30
 _LATE_IN_A_LEG = 0.85  # an exit that the run with no fault only just reaches proves nothing
-_BY_THEIR_TIME = "Go by the time in a signal, and drop an entry that is older than the last exit."
 _STORE_A_SIGNAL = "Store what a signal asks before you answer it, and keep at it until it is done."
 _COVERS: dict[Cover, rules.Rule] = {"stop": rules.UNPROTECTED, "target": rules.NO_TARGET}
 
@@ -147,8 +146,8 @@ def follows_its_signals(compared: Comparison) -> Iterator[Finding]:
     since, signals = until - compared.patience_seconds, list(record.of(Signaled))
     if not (signals and compared.has_a_fault and record.legs) or compared.trades_by_chance:
         return
-    is_late = compared.has_a_late_signal
-    can_tell = is_late or compared.has_the_same_fills
+    is_out_of_turn = bool(record.case.events & {"late_signal", "echoed_signal"})
+    can_tell = is_out_of_turn or compared.has_the_same_fills
     if not can_tell or record.calm_at > since or record.seconds < until:
         return
     for course, sign in product(compared.courses, SIGNS):
@@ -160,7 +159,7 @@ def follows_its_signals(compared: Comparison) -> Iterator[Finding]:
         for span in course.holdings(sign) if is_out and all(is_out) else ():
             if span.first.at <= since and span.ends >= until:
                 kept = _kept(compared, course, span, until, "with no fault a signal takes it out")
-                yield kept._replace(fix=_BY_THEIR_TIME if is_late else _STORE_A_SIGNAL)
+                yield kept._replace(fix="" if is_out_of_turn else _STORE_A_SIGNAL)
 
 
 def is_covered(compared: Comparison) -> Iterator[Finding]:

@@ -1,9 +1,13 @@
 """With nothing declared, correct programs pass, and each of their buggy twins fails."""
 
+import sys
+
 import pytest
 from designs import DESIGNS, program
 
-from orderproof.models import Case, Moves, Trouble, Violation, check
+from orderproof.mockex import RealClock
+from orderproof.models import Case, Moves, Program, Trouble, Violation, check
+from orderproof.models.engines.program_plan import Plan
 from orderproof.models.faults import (
     acted_504,
     error_504,
@@ -123,6 +127,18 @@ BUGS = [
         KEPT,
         Case(seed=1, troubles=(Trouble("signal", 1, signal="late"),), moves=Moves("signal", 2)),
     ),
+    (
+        "on_each_signal",
+        "keeps_the_last_id",
+        KEPT,
+        Case(seed=1, troubles=(Trouble("signal", 1, signal="echoed"),), moves=Moves("signal", 2)),
+    ),
+    (
+        "overnight",
+        "trusts_its_id",
+        DOUBLED,
+        after("place", 1, acted_504, case={"quirks": ("ids_reusable",)}),
+    ),
 ]
 FIRST_OF_EACH_INVARIANT = {each[2]: each for each in reversed(BUGS)}.values()
 
@@ -223,3 +239,38 @@ def test_the_story_tells_of_a_late_cancel_that_the_venue_refuses():
     case = Case("trend", 1, (Trouble("cancel", 1, queued),), moves=Moves("cancel", 1))
     record, _ = play(program("maker", minutes=4), case)
     assert 'arrives, and is refused: {"code":-1021' in story.tell(record, record.calm_at)
+
+
+WITH_A_BRACKET = """
+import time
+from venues import Alpaca
+venue = Alpaca(type("Desk", (), {"state": {}}))
+price = float(venue.price("AAPL"))
+exits = {"take_profit": {"limit_price": price + 1}, "stop_loss": {"stop_price": price - 1}}
+terms = {"symbol": "AAPL", "side": "buy", "qty": 10, "type": "market", "time_in_force": "gtc"}
+venue.call("POST", "orders", terms | exits | {"order_class": "bracket"})
+time.sleep(3600)
+"""
+
+
+@pytest.mark.slow
+def test_a_leg_that_the_venue_is_slow_to_cancel_is_no_sale_too_many(folder):
+    (folder / "bracket.py").write_text(WITH_A_BRACKET)
+    bot = Program([sys.executable, "bracket.py"], venue="alpaca", folder=folder)
+    record, conviction = play(bot, Case(seed=1, quirks=("slow_cancel",)))
+    assert any(each.orders and not each.position for each in courses_of(record)["AAPL"].states[9:])
+    assert conviction is None
+
+
+@pytest.mark.slow
+def test_a_waived_quirk_or_event_is_in_no_case_of_the_plan():
+    def planned(**more):
+        runs = ProgramSearch(program("on_each_signal", minutes=8, **more), Search("plan", 1)).runs
+        usual = runs.one(Case(seed=1))
+        dialect = runs.setting.dialect(usual.case, RealClock())
+        plan = Plan(runs.program.settings, dialect, usual, None)
+        cases = plan.rest([], is_virtual=True) + plan.swarm()
+        return {name for each in cases for name in (*each.events, *each.quirks)}
+
+    waived = dict.fromkeys(("late_signal", "cancel_renames"), "it cannot happen")
+    assert planned() - planned(waived=waived) == waived.keys()

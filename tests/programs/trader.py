@@ -229,6 +229,8 @@ def on_signals(holds_one_lot=False):
             signal = json.loads(self.rfile.read(int(self.headers["content-length"])))
             name = str(time.time()) if "takes_each_delivery" in BUGS else signal["id"]
             is_newest = signal.get("time", "") >= desk.state.get("newest", "")
+            if "keeps_the_last_id" in BUGS and name != desk.state.get("last"):
+                desk.state["last"], name = name, str(time.time())
             if is_newest or not holds_one_lot or "takes_any_age" in BUGS:
                 desk.state.setdefault("signals", {}).setdefault(name, signal["side"])
                 desk.state["newest"] = signal.get("time", "")

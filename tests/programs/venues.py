@@ -211,8 +211,10 @@ class Alpaca(Venue):
         )
         try:
             return self.report(self.call("POST", "orders", terms))
-        except Unclear:  # as the venue's own client does
-            time.sleep(3)
+        except Unclear:
+            if not BUGS & {"fails_on_a_duplicate", "trusts_its_id"}:
+                raise
+            time.sleep(3)  # and sends it again, as the venue's own client does
         try:
             return self.report(self.call("POST", "orders", terms))
         except Refused:

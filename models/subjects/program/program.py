@@ -153,10 +153,9 @@ def _check(settings: Settings) -> None:
         raise CannotJudge(
             f"there is no venue {settings.venue!r}; choose from {', '.join(DIALECTS)}"
         )
-    if unknown := settings.waived.keys() - {*RULES, *EVENTS}:
-        raise CannotJudge(
-            f"{min(unknown)!r} is waived, and is not one of {', '.join([*RULES, *EVENTS])}"
-        )
+    names = *RULES, *EVENTS, *DIALECTS[settings.venue].known_quirks
+    if unknown := settings.waived.keys() - set(names):
+        raise CannotJudge(f"{min(unknown)!r} is waived, and is not one of {', '.join(names)}")
     for name, amount in (*settings.max_position.items(), *settings.balances.items()):
         if not amount.is_finite() or not 0 <= amount < 10**15:
             raise CannotJudge(f"the amount for {name} must be a number, of zero or more")

@@ -82,7 +82,8 @@ class Sender:
         delays: list[float] = [0]
         if trouble is not None:
             if trouble.signal:
-                delays = [0, 2] if trouble.signal == "twice" else [signals.every_seconds + 2]
+                late = signals.every_seconds + 2
+                delays = {"twice": [0.0, 2], "late": [late], "echoed": [0, late]}[trouble.signal]
             self._venue.lasts_until(now + delays[-1])
             if trouble.kill == "after":
                 self._when_answered = partial(self._kill, trouble)

@@ -148,7 +148,7 @@ def _cause_of(record: Record, troubled: Troubled) -> str:
     if trouble.stream:
         return f"the fault `{trouble.stream}` on its stream of {trouble.stream_of}"
     if trouble.signal:
-        return f"a signal that came {trouble.signal}"
+        return EVENTS.get(f"{trouble.signal}_signal", "a signal that came twice")
     status = trouble.fault.name.rpartition("_")[2]
     return (
         f"a {status} on {where}"

@@ -48,7 +48,8 @@ def failure_of(conviction: Conviction) -> Failure:
         told.append(f"  With no fault {story.standing(usual, later)}.")
     if quirks := record.case.quirks:
         told.append(
-            f"  This rests on the quirk {' and '.join(quirks)}, which the venue may not have."
+            f"  This rests on the quirk {' and '.join(quirks)}, which the venue may not have. "
+            "If you know that it does not, name the quirk in `waived`."
         )
     # Only how many steps it has is read.
     run = Run(Config(), record.case.troubles)  # type: ignore[arg-type]
