@@ -80,7 +80,8 @@ class _Lead:
             return is_larger and _count(self._ours, self._since, at, counts) - count >= 0.5
 
         def trades_now(order: Placed) -> bool:
-            return order.sign == sign and order.before.is_at_the_market(order.report.terms)
+            is_alike = order.sign == sign and order.size >= self._least
+            return is_alike and order.before.is_at_the_market(order.report.terms)
 
         if has_more("reach", lambda order: order.sign == sign):
             return True

@@ -274,3 +274,30 @@ def test_a_waived_quirk_or_event_is_in_no_case_of_the_plan():
 
     waived = dict.fromkeys(("late_signal", "cancel_renames"), "it cannot happen")
     assert planned() - planned(waived=waived) == waived.keys()
+
+
+STOCKS_UP = """
+from decimal import Decimal
+from desk import Desk
+from venues import Spot
+desk = Desk(Spot)
+def step():
+    desk.refresh()
+    if not desk.orders:
+        desk.place("BUY", Decimal("0.04"))
+    if 0 < len(desk.orders) < 5 and not desk.in_doubt():
+        desk.place("BUY", Decimal("0.01"), desk.price() * Decimal("0.998"))
+desk.every(2, step)
+"""
+
+
+@pytest.mark.slow
+def test_small_buys_near_the_price_do_not_hide_a_doubled_large_one(folder):
+    def bot(*bugs):
+        command = [sys.executable, "stocks_up.py", "grid", *bugs]
+        return Program(command, venue="binance", folder=folder, minutes=4, balances={"USDT": 4900})
+
+    (folder / "stocks_up.py").write_text(STOCKS_UP)
+    with pytest.raises(Violation, match="bought twice"):
+        check(bot("resends"), after("place", 1, acted_504), DOUBLED)
+    check(bot(), after("place", 1, acted_504))
