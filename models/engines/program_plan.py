@@ -113,7 +113,8 @@ class Plan:
     def deeper(self, record: Record) -> Iterator[Case]:
         """Faults for the calls with which it met the case's last trouble."""
         case = record.case
-        if not 0 < len(record.troubled) == len(case.troubles) < DEPTH or case.events:
+        is_an_event = any(each.event for each in case.troubles)
+        if not 0 < len(record.troubled) == len(case.troubles) < DEPTH or is_an_event:
             return
         last = record.troubled[-1]
         is_doubted = last.call is not None and is_a_write(last.call) and is_in_doubt(last.call)

@@ -86,6 +86,20 @@ def test_ctrl_c_keeps_what_was_found(desk):
     assert desk.result["violations"]
 
 
+def test_ctrl_c_in_the_middle_of_a_fork_stops_the_search(desk):
+    desk.write_bot(CAREFUL)
+    script = """
+import os, signal
+from orderproof.cli import main
+presses, parent = [1], os.getpid()
+press = lambda: os.getpid() == parent and presses and presses.pop() and signal.raise_signal(2)
+os.register_at_fork(after_in_parent=press)
+main()
+"""
+    done = desk.python("-c", script, "run", "--venue=reference", "--", sys.executable, "bot.py")
+    assert done.returncode == 130, done.stdout
+
+
 def test_ctrl_c_keeps_what_was_found_in_an_adapter(desk):
     desk.write_adapter(submit="try: place()\n        except OSError: place()")
     options = "--seconds=90", "--json=out.json", "--jobs=1"

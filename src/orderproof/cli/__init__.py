@@ -1,8 +1,10 @@
 """The command line. `commands.py` declares each command, and the module of its name runs it."""
 
 import gc
+import os
 import signal
 import sys
+import threading
 import traceback
 
 import typer
@@ -16,6 +18,7 @@ GC_THRESHOLDS = (20_000, 2, 2)
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    sys.unraisablehook = repeat_a_dropped_interrupt
     gc.set_threshold(*GC_THRESHOLDS)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="orderproof", standalone_mode=False)
@@ -27,6 +30,15 @@ def main() -> None:
         print(f"orderproof: {_explain(error)}", file=sys.stderr)
         status = CANNOT_JUDGE  # never 1, which says that a violation was found
     sys.exit(status)
+
+
+def repeat_a_dropped_interrupt(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finalizer or in a hook of `fork`, and searches fork."""
+    if dropped.exc_type is KeyboardInterrupt:
+        # Not at once, or this hook would drop it too.
+        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def _explain(error: Exception) -> str:
