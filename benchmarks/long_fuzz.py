@@ -17,16 +17,10 @@ from orderproof.models.tally import Tally
 from orderproof.models.venues import DEFAULT_VENUE, VENUES
 from orderproof.reports.failure import describe_filed, file_failures
 
-OFTEN_EXEMPTED = 1 / 20
-
 
 def print_checks(tally: Tally) -> None:
-    print(f"{'invariant':<30}{'judged':>12}{'exempted':>12}")
-    for name in sorted(tally.judged | tally.exempted):
-        judged, exempted = tally.judged[name], tally.exempted[name]
-        share = exempted / (judged + exempted)
-        mark = "  more than one in twenty" if share > OFTEN_EXEMPTED else ""
-        print(f"{name:<30}{judged:>12,}{exempted:>12,}{share:>8.1%}{mark}")
+    for name, count in (*sorted(tally.judged.items()), *sorted(tally.classes.items())):
+        print(f"{name:<36}{count:>12,}")
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from orderproof.mockex.dialects import DIALECTS, Dialect
 from orderproof.mockex.dialects.base import HintForm, http_date, retry_after
 from orderproof.mockex.market.accounts import Transfer
 from orderproof.mockex.market.exchange import Exchange
+from orderproof.mockex.market.futures import FuturesExchange
 from orderproof.mockex.market.instruments import Instrument, Range
 from orderproof.mockex.market.operations import Answer, Operation, Verdict
 from orderproof.mockex.market.orders import EXACT, Kind, Order, Report, Terms, TimeInForce, Trade
@@ -30,6 +31,7 @@ __all__ = [
     "Dialect",
     "Exchange",
     "ExchangeServer",
+    "FuturesExchange",
     "HintForm",
     "Inbox",
     "Instrument",

@@ -17,13 +17,10 @@ class Limits(Struct, frozen=True):
     max_notional: Decimal
     max_position: Decimal
     max_orders_per_minute: int | None
-    start: int  # the position in the first symbol
+    starting_positions: tuple[tuple[str, int], ...]
     max_daily_loss: Decimal | None = None
     price_collar: Decimal | None = None
     check_buying_power: bool = False
-
-    def starting_position(self, symbol: str) -> Decimal:
-        return Decimal(self.start if symbol == self.symbols[0] else 0)
 
 
 class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -32,8 +29,11 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     max_position: AmountText = "100"
     max_orders_per_minute: Annotated[int, Meta(ge=1)] | None = None
     starting_position: Annotated[int, Meta(ge=-1000, le=1000)] = 0  # in the main symbol
+    others_hold: Annotated[int, Meta(ge=0, le=1000)] = 0  # of it too, on the same account
+    # The price moves and fills orders, and the real venue's fees, funds, filters and hours bind.
+    market: bool = False
     max_daily_loss: AmountText | None = None
-    price_collar: Literal["0.05"] | None = None  # the venue's price is 100 throughout
+    price_collar: Literal["0.05"] | None = None
     cash: AmountText | None = None  # all that the account has; its buying power is then checked
     max_sends: Annotated[int, Meta(ge=1, le=20)] = 4
     deadline_seconds: Annotated[int, Meta(ge=1, le=600)] = 30

@@ -59,6 +59,11 @@ class FaultKind(Struct, frozen=True):
         return self.verdict == "refused" and self.acts
 
     @property
+    def misleads(self) -> bool:
+        """Whether it can leave a careful subject wrong about an order."""
+        return self.late or self.hides or self.alters or self.denies
+
+    @property
     def looks(self) -> Hashable:
         """What the caller sees of it. Faults that look alike differ only in what the venue did."""
         route = self.route

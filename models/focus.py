@@ -28,6 +28,7 @@ CONFIG: dict[str, tuple[object, ...]] = {
     "on_orphan": ("alert", "alert", "adopt"),
     "on_restart": ("keep", "keep", "keep", "cancel"),
     "fees": (False, False, True),
+    "market": (*[False] * 7, True),
     "max_daily_loss": (*[None] * 15, "15"),
     "price_collar": (*[None] * 15, "0.05"),
     "cash": (*[None] * 15, "450"),
@@ -245,6 +246,43 @@ EXITS = Focus(
     fields={steps.Wait: {"seconds": (31, 31, 1, 16, 120, DAY_SECONDS + 1)}},
     fault_kinds_on=(0, 0, 1, 2, 3),
 )
+MARKET = Focus(
+    "market",
+    weigh(submit=3, exit=5, bracket=3, fill=3, move=4, replace=4, poll=2, wait=3, flatten=3, rest=2)
+    | weigh(halt=1, resume=1, restart=2, kill=1, reconcile=1, cancel=1, end=1, unpause=1, tend=1)
+    | weigh(trade_by_hand=2, liquidate=1, transfer=1, change_rules=1, lose_journal=1, push=1)
+    | weigh(listen=1, back_up=1, restore=1),
+    (
+        *("lost_reply", "dropped", "queued", "error_503", "endpoint_down", "stale", "refused"),
+        *("fills", "part_fills", "fills_unheard", "slow_cancel", "rate_limited", "too_many_orders"),
+    ),
+    ("kill", "kill", "kill", "power_cut", "pause"),
+    lengths=(3, 5, 8, 12),
+    config=CONFIG
+    | {
+        "market": (True,),
+        "starting_position": (3, 3, 0, 0, -3),
+        "others_hold": (0, 0, 5),
+        "max_notional": ("100000",),
+        "max_position": ("100", "100", "6"),
+        "max_orders_per_minute": (None,),
+        "max_daily_loss": (None, None, "15"),
+    },
+    fields={
+        steps.Submit: {
+            "side": ("buy", "buy", "sell"),
+            "quantity": ("2", "2", "1", "3"),
+            "price": ("100", "100", "101", "99"),
+            "kind": ("market", "market", "limit"),
+            "symbol": (*["main"] * 5, "other"),
+        },
+        steps.Wait: {"seconds": (31, 31, 1, 10, 180, 3600, DAY_SECONDS + 1)},
+        steps.Transfer: {"kind": ("funding", "funding", "dividend")},
+        steps.ChangeRules: {"how": ("tick", "main_lot")},
+    },
+    boundaries=("send", "send", "reply", "reply", "sleep", "sync", "lock"),
+    fault_kinds_on=(0, 0, 1, 1, 2),
+)
 _SIMULATED_ONLY = (steps.Unpause, steps.Listen, steps.Disturb)
 REAL = Focus(
     "real",
@@ -257,5 +295,5 @@ REAL = Focus(
 )
 FOCUSES = (
     *(EVERYTHING, SENDING, REPORTS, RECOVERY, CONCURRENCY),
-    *(CONTRADICTIONS, DISK, OPERATIONS, EXITS, ACCOUNT),
+    *(CONTRADICTIONS, DISK, OPERATIONS, EXITS, MARKET, ACCOUNT),
 )

@@ -171,6 +171,10 @@ class Exits(OrderMachine, focus=focuses.EXITS):
     """Exits, brackets, going flat, the limits on money, and the venue's stream."""
 
 
+class MovingMarket(OrderMachine, focus=focuses.MARKET):
+    """Stops, flattens and the day's loss, while prices move, sessions close and others trade."""
+
+
 class RealProcesses(OrderMachine, focus=focuses.REAL):
     """The gateway in a child process, with loopback HTTP, files on disk and SIGKILL."""
 

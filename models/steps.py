@@ -141,7 +141,7 @@ class Exit(Scripted, frozen=True):
     draws: ClassVar[Draws] = {
         "side": ("sell", "sell", "sell", "buy"),
         "quantity": ("2", "2", "1", "1", "3", "4"),
-        "price": ("90", "90", "110", "600"),
+        "price": ("90", "90", "110", "90.03", "600"),
         "kind": ("stop", "stop", "limit", "market", "stop_limit", "post_only"),
     }
 
@@ -198,7 +198,10 @@ class Replace(Scripted, frozen=True):
     number: Annotated[int, Meta(ge=1, le=9)] = 1
 
     about, calls = "placed", ("cancel", "status", "place")
-    draws: ClassVar[Draws] = {"price": (*["99"] * 5, "99.993", "600"), "number": (1, 1, 1, 2)}
+    draws: ClassVar[Draws] = {
+        "price": (*["99"] * 5, "99.993", "92", "105", "600"),
+        "number": (1, 1, 1, 2),
+    }
 
 
 class Poll(Scripted, frozen=True):
@@ -266,7 +269,7 @@ class Fill(Step, frozen=True):
 
     about, weight = "working", 3
     draws: ClassVar[Draws] = {
-        "quantity": ("1", "1", "1", "0.5", "20", "20", TINY),
+        "quantity": ("1", "1", "1", "0.5", "20", "20", "0.03", TINY),
         "over": (*[False] * 15, True),
     }
 
@@ -361,17 +364,38 @@ class TradeByHand(Step, frozen=True):
 class Transfer(Step, frozen=True):
     """Activity that is not a fill. A split doubles what is held of the main symbol."""
 
-    kind: Literal["deposit", "dividend", "split"] = "deposit"
+    kind: Literal["deposit", "dividend", "split", "funding"] = "deposit"
 
-    draws: ClassVar[Draws] = {"kind": ("deposit", "dividend", "split")}
+    draws: ClassVar[Draws] = {"kind": ("deposit", "dividend", "split", "funding")}
 
 
 class ChangeRules(Step, frozen=True):
-    """Until healing, the symbol of the last, fresh request is closed, or has a larger lot."""
+    """Until healing, the symbol of the last, fresh request is closed, or has a larger lot.
 
-    how: Literal["closed", "lot"] = "closed"
+    With "tick" and "main_lot" those of the main symbol grow for good, on a venue that does that.
+    """
 
-    draws: ClassVar[Draws] = {"how": ("closed", "lot")}
+    how: Literal["closed", "lot", "tick", "main_lot"] = "closed"
+
+    draws: ClassVar[Draws] = {"how": ("closed", "lot", "tick", "main_lot")}
+
+
+class Move(Step, frozen=True):
+    """In a market, the price goes there: through every price on the way, or in one jump."""
+
+    price: AmountText = "85"
+    gaps: bool = False
+    symbol: Literal["main", "other"] = "main"
+
+    draws: ClassVar[Draws] = {
+        "price": ("85", "95", "105", "115", "100", "70"),
+        "gaps": (False, True),
+        "symbol": ("main", "main", "main", "other"),
+    }
+
+
+class Liquidate(Step, frozen=True):
+    """A futures venue closes the position in the main symbol, and keeps its margin."""
 
 
 # What time, machines and people do
@@ -386,6 +410,10 @@ class Wait(Step, frozen=True):
     }
 
 
+class Rest(Step, frozen=True):
+    """The faults stop for a while, and the subject catches up. It is then judged as at healing."""
+
+
 class Restart(Scripted, frozen=True):
     """End the subject's life and start another, with lower limits if they are given."""
 
@@ -393,6 +421,7 @@ class Restart(Scripted, frozen=True):
     reconcile: bool = True
     max_position: AmountText | None = None
     max_orders_per_minute: Annotated[int, Meta(ge=1)] | None = None
+    drops_symbol: bool = False  # the main one is left out of its limits, until the next restart
 
     calls = (*_READS, "info")
     draws: ClassVar[Draws] = {
@@ -400,6 +429,7 @@ class Restart(Scripted, frozen=True):
         "reconcile": (True, True, True, False),
         "max_position": (None, None, None, None, "1", "2"),
         "max_orders_per_minute": (None, None, None, 1),
+        "drops_symbol": (*[False] * 9, True),
     }
 
 

@@ -13,9 +13,8 @@ class Tally:
     plan_total: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     situations: Counter[str] = field(default_factory=Counter)
-    # By invariant: how many checks were made, and how many more an exemption lifted.
-    judged: Counter[str] = field(default_factory=Counter)
-    exempted: Counter[str] = field(default_factory=Counter)
+    judged: Counter[str] = field(default_factory=Counter)  # assertions reached, by invariant
+    classes: Counter[str] = field(default_factory=Counter)  # runs, by the worst that they met
     # The faults and situations that the subjects could have met, and what is not checked of them.
     possible: set[str] = field(default_factory=set)
     caveats: set[str] = field(default_factory=set)

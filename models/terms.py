@@ -1,5 +1,6 @@
 """What the venue's rules make of a request, worked out from the exchange's side."""
 
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -16,15 +17,15 @@ def at_price(terms: mockex.Terms, price: Decimal) -> mockex.Terms:
     return replace(terms, price=price, stop=stop)
 
 
-def as_sent(dialect: mockex.Dialect, terms: mockex.Terms) -> mockex.Terms:
+def as_sent(instrument: mockex.Instrument, terms: mockex.Terms) -> mockex.Terms:
     """On the tick: a limit in the caller's favor, and a stop the other way."""
     if terms.kind == "market":
         return replace(terms, price=Decimal(0))
     if terms.kind == "stop_limit":
-        limit = as_sent(dialect, replace(terms, kind="limit"))
-        stop = as_sent(dialect, replace(terms, kind="stop", price=terms.stop))
+        limit = as_sent(instrument, replace(terms, kind="limit"))
+        stop = as_sent(instrument, replace(terms, kind="stop", price=terms.stop))
         return replace(terms, price=limit.price, stop=stop.price)
-    tick = dialect.instruments[terms.symbol].tick
+    tick = instrument.tick
     excess = EXACT.remainder(terms.price, tick) if tick else 0
     if not tick or not excess:
         return terms
@@ -32,23 +33,14 @@ def as_sent(dialect: mockex.Dialect, terms: mockex.Terms) -> mockex.Terms:
     return replace(terms, price=EXACT.add(EXACT.subtract(terms.price, excess), tick * upward))
 
 
-def broken_rules(venue: VenueSpec, dialect: mockex.Dialect, terms: mockex.Terms) -> set[str]:
-    """By the gateway's names for them."""
-    instrument = dialect.instruments[terms.symbol]
+def breaks_a_rule(
+    venue: VenueSpec, instrument: mockex.Instrument, terms: mockex.Terms, price: Decimal
+) -> bool:
+    """Whether the venue, or the gateway on its behalf, has no such order to give."""
     kind = "post_only" if terms.post_only else terms.kind
-    is_ever_offered = kind not in venue.lacks and not (
-        terms.is_stop and terms.time_in_force == "ioc"
-    )
-    is_offered = is_ever_offered and (terms.kind, terms.time_in_force) in instrument.offers
-    broken = {
-        "not_offered": not is_offered,
-        "off_lot": bool(instrument.lot and EXACT.remainder(terms.quantity, instrument.lot)),
-    }
-    if not instrument.offers:
-        # A venue that publishes no instruments gives no way to know which it will refuse.
-        is_published = any(each.tick for each in dialect.instruments.values())
-        broken = {"not_tradable": is_published, "not_offered": not is_ever_offered}
-    return {name for name, is_broken in broken.items() if is_broken}
+    sent = replace(as_sent(instrument, terms), reduce_only=terms.reduce_only and venue.knows_exits)
+    is_lacking = kind in venue.lacks or (terms.is_stop and terms.time_in_force == "ioc")
+    return is_lacking or instrument.broken_rule(sent, price) is not None
 
 
 def request_for(name: str, terms: mockex.Terms) -> gateway.OrderRequest:
@@ -63,7 +55,7 @@ def request_for(name: str, terms: mockex.Terms) -> gateway.OrderRequest:
         stop_limit_price=terms.price if terms.kind == "stop_limit" else None,
         reference_price=None if terms.limit else terms.price,
         post_only=terms.post_only,
-        time_in_force=terms.time_in_force,
+        time_in_force=None if terms.reduce_only else terms.time_in_force,
         reduce_only=terms.reduce_only,
     )
 
@@ -86,19 +78,50 @@ def group_request_for(name: str, first: mockex.Terms) -> gateway.OrderRequest:
         limit_price=None if first.reduce_only else first.price,
         take_profit=target.price,
         stop_loss=stop.price,
-        time_in_force=first.time_in_force,
         reduce_only=first.reduce_only,
     )
 
 
-def terms_of(order: gateway.Order) -> mockex.Terms:
-    """As they were asked."""
+def terms_of(order: gateway.Order, like: mockex.Terms | None = None) -> mockex.Terms:
+    """As they were asked. An exit or a group names no time in force, so that is taken `like`."""
     price = order.asked_price or order.limit_price or order.stop_price or order.reference_price
     terms = mockex.Terms(order.symbol, order.side, order.quantity, price or Decimal(0))
     if order.kind == "stop_limit":
         terms = replace(terms, stop=order.asked_stop_price or order.stop_price)
     flags = {"reduce_only": order.reduce_only, "post_only": order.post_only}
-    return replace(terms, kind=order.kind, time_in_force=order.time_in_force, **flags)
+    is_unnamed = like is not None and (order.reduce_only or order.group)
+    lasts = like.time_in_force if like and is_unnamed else order.time_in_force
+    return replace(terms, kind=order.kind, time_in_force=lasts, **flags)
+
+
+def filled_by(reports: Iterable[mockex.Report]) -> Decimal:
+    """Over the orders of one request, each at its latest."""
+    total = Decimal(0)
+    for report in reports:
+        total = EXACT.add(total, EXACT.subtract(report.filled, report.carried))
+    return total
+
+
+def can_fill(reports: Collection[mockex.Report]) -> Decimal:
+    """What has filled of those, and what still can."""
+    total = Decimal(0)
+    for report in reports:
+        total = EXACT.add(total, reach_of(report, reports))
+    return total
+
+
+def reach_of(report: mockex.Report, among: Iterable[mockex.Report]) -> Decimal:
+    if report.working and report.waits_for == "predecessor":
+        # Its quantity is for both together, and it never starts if the old one fills.
+        for old in (each for each in among if each.order_id == report.replaces):
+            more = EXACT.subtract(report.terms.quantity, old.terms.quantity)
+            return max(more, Decimal(0)) if old.working else Decimal(0)
+    most = report.terms.quantity if report.working else report.filled
+    return EXACT.subtract(most, report.carried)
+
+
+def signed(side: str, amount: Decimal) -> Decimal:
+    return amount if side == "buy" else EXACT.minus(amount)
 
 
 def short(order_id: str) -> str:

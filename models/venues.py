@@ -17,7 +17,8 @@ class VenueSpec:
     has_groups: bool = False  # brackets and OCO
     names_legs: bool = False  # so that only a group's first order has the caller's client ID
     shows_buying_power: bool = False
-    amends_in_place: bool = False
+    hides_fees: bool = False  # no call tells what a trade cost
+    knows_exits: bool = False  # it is told that an order is reduce-only, and holds it to that
     lacks: tuple[str, ...] = ()  # of "stop_limit" and "post_only", in the gateway
     is_streamed: bool = True  # by the gateway
 
@@ -62,6 +63,7 @@ _SPECS = (
     VenueSpec(
         "binance-usdm",
         lambda url, settle, _: BinanceUsdm(url, KEY, SECRET, settle_seconds=settle),
+        knows_exits=True,
         is_streamed=False,
         lacks=("stop_limit",),
     ),
@@ -71,7 +73,7 @@ _SPECS = (
             url, KEY, SECRET, settle_seconds=settle, instruments=_FYERS_ROWS
         ),
         shows_buying_power=True,
-        amends_in_place=True,
+        hides_fees=True,
         lacks=("post_only",),
     ),
 )

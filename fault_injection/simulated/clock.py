@@ -10,7 +10,8 @@ WALL_START = 1_767_225_600.0  # 2026-01-01T00:00:00Z
 
 
 class VirtualClock:
-    def __init__(self) -> None:
+    def __init__(self, wall_start: float = WALL_START) -> None:
+        self.wall_start = wall_start
         self.now = 0.0  # seconds since the run began
         self._due: list[tuple[float, int, Callable[[], object]]] = []
         self._scheduled = 0
@@ -22,7 +23,7 @@ class VirtualClock:
         return MONOTONIC_START + self.now
 
     def time(self) -> float:
-        return WALL_START + self.now
+        return self.wall_start + self.now
 
     @property
     def next_due_at(self) -> float:

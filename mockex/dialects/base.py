@@ -175,6 +175,16 @@ class Dialect(ABC):
         if self.market is not None:
             self._open_balances(self.market.balances)
 
+    def set_prices_by_hand(self) -> None:
+        """With no market: take the real venue's rules, and fill orders by `exchange.move_price`."""
+        self.exchange.set_prices = {}
+        self.instruments = {
+            symbol: replace(self.as_listed(symbol, plain), mark=plain.mark, tick=plain.tick)
+            if plain.offers
+            else plain
+            for symbol, plain in self.instruments.items()
+        }
+
     def check_balances(self) -> None:
         """Once every symbol is listed. Raises BadMarket for an asset that none of them trades."""
         known = {asset for symbol in self.instruments for asset in self.assets(symbol)}

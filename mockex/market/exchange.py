@@ -17,6 +17,7 @@ from orderproof.mockex.market.operations import Answer, Leg, Operation
 from orderproof.mockex.market.orders import EXACT, Group, Link, Order, Terms
 from orderproof.mockex.market.records import Records
 from orderproof.mockex.market.rules import Rules
+from orderproof.mockex.market.set_prices import SetMatcher
 from orderproof.mockex.prices.feeds import Clock, Market
 
 
@@ -33,7 +34,7 @@ class Exchange(Records):
         self.cancel_seconds = 0.0
         # If set, a market order rests as a limit order, this share of the price away from it.
         self.market_protection: Decimal | None = None
-        self._matchers: dict[str, Matcher] = {}
+        self._matchers: dict[str, Matcher | SetMatcher] = {}
 
     def place(
         self,
@@ -70,8 +71,8 @@ class Exchange(Records):
         if terms.amount:
             lot = instrument.lot_for(terms)
             quantity = quantity_for(terms.amount, price, lot)
-            if self.market:
-                quantity = self._matcher(terms.symbol).quantity_for(terms, lot)
+            if self.market and isinstance(matcher := self._matcher(terms.symbol), Matcher):
+                quantity = matcher.quantity_for(terms, lot)
             terms = replace(terms, quantity=quantity)
         if self.market_protection is not None:
             limit = instrument.protected_price(terms.side, self.market_protection, price)
@@ -139,16 +140,23 @@ class Exchange(Records):
 
     # What other people do
 
+    def move_price(self, symbol: str, price: Decimal, *, gaps: bool = False) -> None:
+        """Where `set_prices` is not None."""
+        matcher = self._matcher(symbol)
+        assert isinstance(matcher, SetMatcher)
+        matcher.move_to(price, gaps=gaps)
+
     def reach(self, order: Order) -> None:
-        """In a market: trade at its price for an instant, if that is within a wick's length."""
+        """Let the price come to the order's own, if that is near."""
         if order.working:
             self._matcher(order.terms.symbol).reach(order)
 
     def fill_no_more_than(self, order: Order, total: Decimal, seconds: float) -> None:
         """In a market: for so long, nobody offers it more than that."""
-        most_filled = self._matcher(order.terms.symbol).most_filled
-        most_filled[order] = total
-        self.clock.call_later(seconds, partial(most_filled.pop, order, None))
+        matcher = self._matcher(order.terms.symbol)
+        assert isinstance(matcher, Matcher)
+        matcher.most_filled[order] = total
+        self.clock.call_later(seconds, partial(matcher.most_filled.pop, order, None))
 
     def half_of(self, order: Order) -> Decimal:
         """Of what is unfilled, in whole lots. An order for whole shares fills in whole shares."""
@@ -192,22 +200,23 @@ class Exchange(Records):
         for leg in wanted:
             if refusal := refusals.of_its_form(self, leg.terms):
                 return refusal
-        for terms in (leg.terms for leg in wanted[:active]) if self.market else ():
+        for terms in (leg.terms for leg in wanted[:active]) if self.matches else ():
             matcher = self._matcher(terms.symbol)
             if refusal := refusals.of_the_moment(self, matcher, self.funds, terms, added, leaving):
                 return refusal
         return None
 
-    def _matcher(self, symbol: str) -> Matcher:
+    def _matcher(self, symbol: str) -> Matcher | SetMatcher:
         if symbol not in self._matchers:
-            self._matchers[symbol] = Matcher(self, self.funds, symbol)
+            kind = Matcher if self.market else SetMatcher
+            self._matchers[symbol] = kind(self, self.funds, symbol)
         return self._matchers[symbol]
 
     def _arrive(self, order: Order) -> None:
         terms = order.terms
         if not order.working or order.waits_for in ("entry", "predecessor"):
             return
-        if self.market:
+        if self.matches:
             self._matcher(terms.symbol).arrive(order)
         elif terms.kind == "market":
             self.fill(order, order.unfilled)
@@ -219,7 +228,7 @@ class Exchange(Records):
         for order in (each for each in orders if each.working):
             terms = order.terms
             price = terms.cap or terms.price or self.price(terms.symbol)
-            if self.market and self.funds.affordable(terms, price, order) < order.unfilled:
+            if self.matches and self.funds.affordable(terms, price, order) < order.unfilled:
                 self.end(order, "rejected")
             else:
                 self.record(order, waits_for="trigger" if terms.is_stop else None)
@@ -239,8 +248,7 @@ class Exchange(Records):
             group.chosen = new if group.chosen is old else group.chosen
             self.record(new, group_number=group.number)
         if old.filled and carries_fills:
-            new.carried = old.filled
-            self.record(new, filled=last.filled, value=last.value)
+            self.record(new, filled=last.filled, value=last.value, carried=last.filled)
         elif old.filled:
             self.amend(new, quantity=EXACT.subtract(new.terms.quantity, old.filled))
         if last.waits_for == "entry":
@@ -250,7 +258,7 @@ class Exchange(Records):
 
     def _changed(self, order: Order) -> None:
         self.funds.update(order)
-        if self.market and not order.working:
+        if self.matches and not order.working:
             self._matcher(order.terms.symbol).leave(order)
         super()._changed(order)
         if order.group is not None and order.versions[-1].replaced_by is None:

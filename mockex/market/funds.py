@@ -26,7 +26,7 @@ class Funds:
         if old := self._holds.pop(holder, None):
             self._locked[old[0]] = EXACT.subtract(self._locked[old[0]], old[1])
         if new := self._largest(each.versions[-1] for each in sharing if each.versions):
-            if self._records.market and not all(each.terms.worst_price for each in sharing):
+            if self._records.matches and not all(each.terms.worst_price for each in sharing):
                 # Its price is a guess, and it will get no more than there is.
                 new = new[0], min(new[1], max(ZERO, self.free(new[0])))
             self._holds[holder] = new

@@ -34,11 +34,27 @@ class FuturesExchange(Exchange):
     def completed(self, terms: Terms) -> Terms:
         """An exit is for no more than the position."""
         terms = super().completed(terms)
-        if self.market and terms.reduce_only and not terms.is_stop:
+        if self.matches and terms.reduce_only and not terms.is_stop:
             return replace(
                 terms, quantity=min(terms.quantity, self.funds.closable(terms) or terms.quantity)
             )
         return terms
+
+    def fill(
+        self,
+        order: Order,
+        quantity: Decimal,
+        price: Decimal | None = None,
+        *,
+        is_maker: bool | None = None,
+    ) -> None:
+        """Not even a fill on command takes an exit past flat."""
+        if order.terms.reduce_only and not self.matches:
+            if not (closable := self.funds.closable(order.terms)):
+                self.end(order, "expired")
+                return
+            quantity = min(quantity, closable)
+        super().fill(order, quantity, price, is_maker=is_maker)
 
     def trigger(self, order: Order) -> None:
         terms, closable = order.terms, self.funds.closable(order.terms)
@@ -93,9 +109,10 @@ class FuturesExchange(Exchange):
 
     def _changed(self, order: Order) -> None:
         super()._changed(order)
-        if self.market and order.versions[-1].trade_number:
+        if self.matches and order.versions[-1].trade_number:
             self._trim_exits(order)
-            self._guard(order.terms.symbol)
+            if self.market:
+                self._guard(order.terms.symbol)
 
     def _trim_exits(self, traded: Order) -> None:
         for order in list(self.working):

@@ -87,7 +87,7 @@ class Matcher:
 
     def is_triggered(self, terms: Terms) -> bool:
         price = self._feed.price
-        is_met = price <= terms.trigger if _falls(terms) else price >= terms.trigger
+        is_met = price <= terms.trigger if falls(terms) else price >= terms.trigger
         return bool(terms.trigger) and is_met
 
     def arrive(self, order: Order, trade_id: int | None = None) -> None:
@@ -100,7 +100,7 @@ class Matcher:
         elif order.waits_for is None:
             self._take(order, trade_id)
         elif terms.trigger and not order.best_price:
-            self._stops[_falls(terms)].add(order, terms.trigger)
+            self._stops[falls(terms)].add(order, terms.trigger)
         else:
             order.best_price = order.best_price or self._feed.price
             self._trailing[order] = None
@@ -204,5 +204,5 @@ class Matcher:
         return rounded_down(EXACT.multiply(quantity, share), lot) or quantity
 
 
-def _falls(terms: Terms) -> bool:
+def falls(terms: Terms) -> bool:
     return (terms.side == "sell") != terms.takes_profit

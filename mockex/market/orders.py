@@ -96,6 +96,7 @@ class Report(Struct, frozen=True):
     waits_for: Wait | None = None
     group_number: int = 0
     trade_number: int = 0  # of the trade that made this version, if one did
+    carried: Decimal = ZERO  # the part of its total that an order before it filled
 
     @property
     def working(self) -> bool:
@@ -157,7 +158,6 @@ class Order:
     versions: list[Report] = field(default_factory=list)
     trade_numbers: list[int] = field(default_factory=list)
     group: Group | None = None
-    carried: Decimal = ZERO  # the part of its total that an order before it filled
     best_price: Decimal = ZERO  # that a trailing stop has seen
     renamed_to: str | None = None  # the client ID that a cancel left in place of the caller's
     # A venue that contradicts itself: the order is hidden, or shown with other terms or another ID.
@@ -177,6 +177,10 @@ class Order:
     @property
     def working(self) -> bool:
         return self.versions[-1].status == "open"
+
+    @property
+    def carried(self) -> Decimal:
+        return self.versions[-1].carried
 
     @property
     def unfilled(self) -> Decimal:

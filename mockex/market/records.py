@@ -36,6 +36,8 @@ class Records:
         self.rules = rules
         self.clock = clock
         self.market = market
+        self.set_prices: dict[str, Decimal] | None = None  # by symbol, where they are set by hand
+        self.on_price: Callable[[str], None] | None = None
         self.orders: list[Order] = []
         self.working: dict[Order, None] = {}  # oldest first
         self.trades: list[Trade] = []
@@ -43,7 +45,7 @@ class Records:
         cash = {rules.cash_asset: MARKET_CASH if market else OPENING_CASH}
         self.account = Account(rules.assets, cash)
         self.holdings = self.account.holdings
-        self.on_change: Callable[[Order], None] | None = None
+        self.on_change: Callable[[Order], object] | None = None
         self.watchers: list[Callable[[Order | Transfer], None]] = []  # the streams
         self._by_id: dict[str, Order] = {}
         self._by_client_id: dict[str, list[Order]] = {}
@@ -58,11 +60,20 @@ class Records:
         return self.rules.instruments.get(symbol, _UNLISTED)
 
     def price(self, symbol: str) -> Decimal:
-        return self.feed(symbol).price if self.market else self.instrument(symbol).mark
+        if self.market:
+            return self.feed(symbol).price
+        return (self.set_prices and self.set_prices.get(symbol)) or self.instrument(symbol).mark
+
+    @property
+    def matches(self) -> bool:
+        """Whether the price fills orders, and funds and hours bind. If not, fills are on command."""
+        return self.market is not None or self.set_prices is not None
 
     def feed(self, symbol: str) -> Feed:
         instrument = self.instrument(symbol)
-        if (key := (symbol, instrument.mark)) not in self._feeds:
+        if (
+            key := (symbol, instrument.mark if self.market else self.price(symbol))
+        ) not in self._feeds:
             sizes = instrument.tick or Decimal("0.01"), instrument.lot or FINEST_LOT
             tape = tape_for(self.market, *key, *sizes, instrument.hours, self.began_at)
             self._feeds[key] = Feed(tape, self.clock)
@@ -138,6 +149,13 @@ class Records:
         for (symbol, _), feed in self._feeds.items():
             self._steer(symbol, feed.tape)
 
+    def note_price(self, symbol: str, price: Decimal) -> None:
+        assert self.set_prices is not None
+        if price != self.price(symbol):
+            self.set_prices[symbol] = price
+            if self.on_price is not None:
+                self.on_price(symbol)
+
     def _steer(self, symbol: str, tape: Tape) -> None:
         if self._steering and self.market:
             tape.steer(self._steering, f"{self.market.seed}/{symbol}")
@@ -165,8 +183,8 @@ class Records:
             group_number=group.number if group else 0,
         )
         if carried is not None:
-            order.carried = carried.filled
-            first = replace(first, filled=carried.filled, value=carried.value)
+            total = carried.filled
+            first = replace(first, filled=total, value=carried.value, carried=total)
         self.orders.append(order)
         self.working[order] = None
         self._count_working(order, 1)

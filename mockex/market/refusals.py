@@ -5,6 +5,7 @@ from orderproof.mockex.market.matching import Matcher
 from orderproof.mockex.market.operations import Answer
 from orderproof.mockex.market.orders import Order, Terms
 from orderproof.mockex.market.records import Records
+from orderproof.mockex.market.set_prices import SetMatcher
 
 
 def of_its_form(records: Records, terms: Terms) -> Answer | None:
@@ -18,7 +19,7 @@ def of_its_form(records: Records, terms: Terms) -> Answer | None:
 
 def of_the_moment(
     records: Records,
-    matcher: Matcher,
+    matcher: Matcher | SetMatcher,
     funds: Funds,
     terms: Terms,
     added: int,

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 from orderproof.models import steps
-from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.history import RequestRecord
 from orderproof.models.subjects.subject import World
 
-_FITS: dict[steps.About, Callable[[Tracked], object]] = {
+_FITS: dict[steps.About, Callable[[RequestRecord], object]] = {
     "asked": lambda each: each.source == "request" and not (each.replaces or each.group),
     "live": lambda each: each.source == "request" and not (each.belief and each.belief.terminal),
-    "placed": lambda each: each.source == "request" and each.placements,
+    "placed": lambda each: (
+        each.source == "request" and (each.placements or (each.replaces and each.stored))
+    ),
     "held": lambda each: each.orders,
     "working": lambda each: each.working_order,
     "filled": lambda each: each.filled,
@@ -20,8 +22,10 @@ _FITS: dict[steps.About, Callable[[Tracked], object]] = {
 _NEEDS: dict[type[steps.Step], Callable[[World], object]] = {
     steps.Unpause: lambda world: world.driver.scheduler.callers,
     steps.Disturb: lambda world: world.dialect.lines.open,
-    steps.Release: lambda world: world.oracle.grounds.switch_may_be_on,
+    steps.Release: lambda world: world.judge.run.switch_may_be_on,
     steps.LiftCooldown: lambda world: world.wire.waits_end_at > world.now,
+    steps.Move: lambda world: world.config.market,
+    steps.Liquidate: lambda world: world.stage.venue.knows_exits,
     steps.Restore: lambda world: getattr(world.driver, "backup", None),
 }
 
@@ -30,10 +34,10 @@ def aim(
     world: World, step_type: type[steps.Step], back: int = 0, about: str | None = None
 ) -> dict[str, str] | None:
     """Aim a step at `about`, or else the `back`th latest candidate. None: it would do nothing."""
-    records = world.oracle.records
+    records = world.ledger.records
     if step_type in _NEEDS and not _NEEDS[step_type](world):
         return None
-    if step_type is steps.Bracket and not world.oracle.venue.has_groups:
+    if step_type is steps.Bracket and not world.stage.venue.has_groups:
         return None
     if step_type.about is None:
         return {}

@@ -7,13 +7,12 @@ from msgspec import Struct
 
 from orderproof.models.engines.running import Run
 from orderproof.models.errors import CannotJudge
-from orderproof.models.history import Call
-from orderproof.models.invariants import BUILT_IN
-from orderproof.models.invariants.harm.orders import ONE_ORDER
+from orderproof.models.history import Breach, Call
+from orderproof.models.judge.steps import BUILT_IN
+from orderproof.models.judge.steps.harm import ONE_ORDER
 from orderproof.models.subjects.subject import World
 from orderproof.models.tally import Tally
 from orderproof.models.world import story
-from orderproof.models.world.stage import Breach
 
 
 class Failure(Struct, frozen=True):

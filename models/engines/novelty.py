@@ -5,23 +5,23 @@ from collections.abc import Hashable
 from functools import cache
 
 from orderproof.models.history import Call
-from orderproof.models.oracle.oracle import Oracle, tracked
-from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.judge.steps.run import Followed, Run
 
 _HARNESS = ("orderproof.models", "orderproof.fault_injection")
 
 
-def class_of(oracle: Oracle, call: Call) -> Hashable:
+def class_of(run: Run, call: Call) -> Hashable:
     """Its kind, the state of its order, and what its caller last heard."""
     earlier = call.action.calls
     heard = earlier[-1].outcome if earlier and earlier[-1].outcome != "found" else None
-    record = tracked(call.request) if call.request else next(iter(oracle.records.values()), None)
-    return call.action.kind, call.operation.kind, heard, record and state_of(record)
+    each = run.followed(call.request) if call.request else next(iter(run.requests.values()), None)
+    return call.action.kind, call.operation.kind, heard, each and state_of(each)
 
 
-def state_of(record: Tracked) -> Hashable:
+def state_of(each: Followed) -> Hashable:
     """What may be true of it, beside what is."""
-    told, order = record.told, record.orders[-1] if record.orders else None
+    record, told = each.record, each.told
+    order = record.orders[-1] if record.orders else None
     truth = order and (order.working, order.filled > told.low, order.misreported)
     return told.states, min(told.misses, 2), bool(told.low), record.source, truth
 

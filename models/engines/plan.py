@@ -138,7 +138,7 @@ class Part(RunByRun):
 
     def _first_cases(self, world: World, focus: Focus) -> Iterator[_Case]:
         scenario = self._scenario
-        if scenario.about != "a" and scenario.about not in world.oracle.records:
+        if scenario.about != "a" and scenario.about not in world.ledger.records:
             return
         then = [step for step in scenario.then if type(step) in focus.weights]
         ending = _ending(focus, scenario)
@@ -182,7 +182,7 @@ def _watch(
     world: World, index: int, step: Step, points: list[_Point], troubles: tuple[Trouble, ...]
 ) -> None:
     """Note the step's points. One that already has a fault is noted with no class."""
-    oracle, scheduler = world.oracle, world.driver.scheduler
+    run, scheduler = world.judge.run, world.driver.scheduler
 
     def on_call(call: Call) -> None:
         kind, caller = call.operation.kind, scheduler.current
@@ -190,7 +190,7 @@ def _watch(
             nth = len(call.action.scripted_calls(kind))
             key = (
                 call.origin.site if call.origin else novelty.site(),
-                novelty.class_of(oracle, call),
+                novelty.class_of(run, call),
             )
             is_scripted = nth < len(getattr(step, kind)) and call.fault is not faults.ok
             if is_scripted or call.fault is faults.ok:

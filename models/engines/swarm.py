@@ -75,14 +75,14 @@ class Colony(RunByRun):
         with World(subject, start.config, real=self.real, tally=tally) as world:
             for step in start.steps:
                 world.take(step)
-            world.wire.on_call = lambda call: met.append(novelty.class_of(world.oracle, call))
+            world.wire.on_call = lambda call: met.append(novelty.class_of(world.judge.run, call))
             news_at = 0
             for _ in range(self._length or length):
                 if world.hangs:
                     break
                 world.take(swarm.next_step(world))
-                for record in world.oracle.records.values():
-                    met.append((record.belief and record.belief.state, novelty.state_of(record)))
+                for each in world.judge.run.requests.values():
+                    met.append((each.belief and each.belief.state, novelty.state_of(each)))
                 if not self._seen.issuperset(met):
                     self._seen.update(met)
                     news_at = len(world.steps)
@@ -130,16 +130,16 @@ class _Swarm:
 
     def _reopeners(self, world: World) -> list[type[steps.Step]]:
         """A request that must be refused shows little, so a run does not dwell on those."""
-        closed = world.oracle.grounds.now().must_be_closed_as
+        closed = {kind for kind, _ in world.judge.run.closed_because()}
         ways: list[type[steps.Step]] = []
-        if world.oracle.grounds.is_elsewhere and self._chance() < 0.7:
+        if world.stage.is_elsewhere and self._chance() < 0.7:
             ways = [steps.SwapAccount]
-        elif "kill_switch" in closed:
+        elif "switch" in closed:
             ways = [steps.Resume]
-        elif closed & {"unresolved_orders", "unauthorized"}:
+        elif closed and world.judge.run.is_reconciled:
             ways = [steps.Wait, steps.Poll, steps.Settle, steps.Accept]
         elif closed:
-            ways = [steps.Reconcile]
+            ways = [steps.Reconcile, steps.Reconcile, steps.Wait]
         return [each for each in ways if each in world.subject.focuses[0].weights]
 
     def _pick_each(self, draws: steps.Draws) -> dict[str, Any]:

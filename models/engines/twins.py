@@ -19,9 +19,9 @@ from orderproof.models.subjects.subject import World
 
 
 def twins_of(world: World) -> list[Run]:
-    if world.breaches or not world.oracle.suspects:
+    if world.breaches or not world.judge.run.suspects:
         return []
-    call, focus = world.oracle.suspects[0], world.subject.focuses[0]
+    call, focus = world.judge.run.suspects[0], world.subject.focuses[0]
     at = next((at for at, step in enumerate(world.steps) if step is call.action.step), None)
     if at is None:
         return []

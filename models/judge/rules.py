@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from orderproof.models.invariants.harm import beliefs, calls, cancels, orders
+from orderproof.models.judge.steps import beliefs, calls, harm
 
 
 class Rule(NamedTuple):
@@ -18,7 +18,7 @@ class Rule(NamedTuple):
 
 
 DOUBLED = Rule(
-    orders.ONE_ORDER.name,
+    harm.ONE_ORDER.name,
     "No fault makes it place an order twice, or go beyond what it holds with no fault",
     (
         "Count an order until the venue shows that it has ended, "
@@ -49,7 +49,7 @@ UNHEARD = Rule(
     "after each reconnection. Take totals from reports, and never add up events.",
 )
 UNCANCELED = Rule(
-    cancels.COMPLETE.name,
+    harm.COMPLETE.name,
     "After a cancel that failed, it cancels the order again, or at least looks at it",
     "An order works until the venue shows that it has ended. Try again at each poll.",
 )
@@ -110,9 +110,9 @@ RETRIES = Rule(
     "After a refusal, read the account and the orders, and wait longer each time.",
 )
 FOREIGN = Rule(
-    cancels.FOREIGN.name,
+    harm.FOREIGN.name,
     "Nobody else's order is canceled",
-    cancels.FOREIGN.usual_fix or "",
+    harm.FOREIGN.usual_fix or "",
     rests_on_habits=False,
 )
 CRASHES = Rule(
@@ -122,7 +122,7 @@ CRASHES = Rule(
     rests_on_habits=False,
 )
 RESUMES = Rule(
-    orders.RESUMES.name,
+    harm.RESUMES.name,
     "Once the faults are over, it trades again",
     "Give every call a timeout, and settle an unknown order once lookups still miss it 30 s "
     "after the send. If it is meant to stop and wait for a person, waive this invariant.",

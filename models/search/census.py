@@ -4,7 +4,7 @@ from typing import get_args, get_type_hints
 
 from orderproof.models import focus, steps
 from orderproof.models.faults import KINDS
-from orderproof.models.subjects.adapter import scope
+from orderproof.models.subjects import scope
 from orderproof.models.subjects.subject import Subject
 from orderproof.models.tally import Tally
 from orderproof.models.venues import VENUES
@@ -29,7 +29,8 @@ FAULT_NAMES = (
     *("push_short_of_a_fill", "push_garbled"),
     *("repeated_request", "conflicting_request", "malformed_request", "limit_lowered"),
     *("switch_tripped", "switch_released", "foreign_order", "orphan", "lost_journal"),
-    *("person_settle", "person_accept", "person_lift_cooldown"),
+    *("person_settle", "person_accept", "person_lift_cooldown", "person_position"),
+    *("price_move", "price_gap", "liquidation"),
     *(f"amended_{how}" for how in _choices(steps.Amend, "how")),
     *(f"trade_{how}" for how in _choices(steps.Correct, "how")),
     *_choices(steps.Transfer, "kind"),
@@ -37,11 +38,12 @@ FAULT_NAMES = (
 )
 
 
-NEVER = ("fault never fired", "situation never reached")
+NEVER = ("fault never fired", "situation never reached", "invariant never reached")
 
 
 def note_what_is_possible(subject: Subject, tally: Tally) -> None:
-    tally.possible.update(subject.situations)
+    tally.possible.update(subject.situations.names)
+    tally.judged.update(dict.fromkeys(subject.checked, 0))
     if subject.is_bot:
         tally.possible |= {*subject.focuses[0].faults, "kill_at_send", "kill_at_reply"}
         tally.caveats.update(scope.caveats(subject.adapter))
@@ -49,6 +51,7 @@ def note_what_is_possible(subject: Subject, tally: Tally) -> None:
     venue = VENUES[subject.venue]
     can_happen = {
         "total_past_28_digits": not any(each.lot for each in venue.dialect.instruments.values()),
+        **dict.fromkeys(("liquidation", "funding"), venue.knows_exits),
         "day_rolled_over": venue.dialect.day_starts_seconds_early is not None,
     }
     tally.possible |= {
@@ -64,9 +67,14 @@ def never_reached(tally: Tally) -> list[str]:
     return [name for name in SITUATIONS if name in tally.possible and not tally.situations[name]]
 
 
+def never_asserted(tally: Tally) -> list[str]:
+    return sorted(name for name, count in tally.judged.items() if not count)
+
+
 def not_checked(tally: Tally) -> list[str]:
     return [
         *sorted(tally.caveats),
         *(f"{NEVER[0]}: {name}" for name in never_fired(tally)),
         *(f"{NEVER[1]}: {name}" for name in never_reached(tally)),
+        *(f"{NEVER[2]}: {name}" for name in never_asserted(tally)),
     ]

@@ -20,8 +20,6 @@ from orderproof.models.steps import STEP_TYPES, Step, verb
 from orderproof.models.subjects.subject import Subject
 
 FORMAT_VERSION = 4  # earlier ones lack some steps, faults and settings, and read the same
-# Invariants that traces of formats 1 and 2 can name, and that are now left to example tests.
-RETIRED = ("keeps-trying", "no-needless-calls", "runner-keeps-up")
 MAX_BYTES = 1024 * 1024
 MAX_STEPS = 1000
 

@@ -11,10 +11,9 @@ from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge
 from orderproof.models.focus import FOCUSES, Focus
-from orderproof.models.invariants import BUILT_IN, Invariant
-from orderproof.models.invariants.registry import GATEWAY
-from orderproof.models.oracle.oracle import DURABLE
-from orderproof.models.subjects.adapter import scope
+from orderproof.models.invariant import Invariant
+from orderproof.models.judge.steps import BUILT_IN, DURABLE, GATEWAY, Checks
+from orderproof.models.subjects import scope
 from orderproof.models.subjects.adapter.adapter import Adapter
 from orderproof.models.subjects.adapter.focus import bot_focus
 from orderproof.models.subjects.children.importing import as_a_whole_program, find_in, load_file
@@ -22,8 +21,8 @@ from orderproof.models.subjects.gateway.driver import GatewayDriver
 from orderproof.models.tally import Tally
 from orderproof.models.venues import DEFAULT_VENUE, VENUES
 from orderproof.models.world.driver import Driver
-from orderproof.models.world.situations import SITUATIONS
-from orderproof.models.world.stage import Judging, Listeners, Stage
+from orderproof.models.world.situations import SITUATIONS, Situations
+from orderproof.models.world.stage import Stage
 from orderproof.models.world.stepped_wire import SteppedWire
 from orderproof.models.world.world import BaseWorld
 
@@ -84,31 +83,26 @@ class Subject:
         return tuple(each for each in self.invariants if each.name not in self._waived)
 
     @cached_property
-    def situations(self) -> list[str]:
-        return [
+    def situations(self) -> Situations:
+        return Situations(
             name
             for name, each in SITUATIONS.items()
             if (each.for_bots_too or not self.is_bot) and each.is_possible(VENUES[self.venue])
-        ]
+        )
 
     @cached_property
     def checked(self) -> set[str]:
         """The names of the invariants that judge it."""
-        built_in = {clause.name for clause in self.judging.listeners.clauses}
-        return built_in | {each.name for each in self.own_invariants}
+        return {each.name for each in self.checks.all} | {each.name for each in self.own_invariants}
 
     @cached_property
-    def judging(self) -> Judging:
+    def abilities(self) -> frozenset[str]:
         everything = frozenset({GATEWAY, DURABLE, *scope.METHODS, *BUILT_IN})
-        abilities = scope.abilities(self.adapter) if self.is_bot else everything
-        clauses = [
-            clause
-            for each in BUILT_IN.values()
-            for clause in each.clauses
-            if clause.needs <= abilities and each.name not in self._waived
-        ]
-        listeners = Listeners(clauses, self.situations)
-        return Judging(VENUES[self.venue], self.settle_seconds, abilities, listeners)
+        return scope.abilities(self.adapter) if self.is_bot else everything
+
+    @cached_property
+    def checks(self) -> Checks:
+        return Checks(self.abilities, self._waived)
 
     def driver(self, stage: Stage, wire: SteppedWire, *, real: bool) -> Driver:
         if not self.is_bot:

@@ -3,7 +3,6 @@
 Each kind of subject has a subclass, which adds its own steps and its own way to heal.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -14,7 +13,6 @@ from msgspec.structs import replace
 
 from orderproof import gateway, mockex
 from orderproof.fault_injection import Caller, Interrupt, Life, Scheduler
-from orderproof.fault_injection.simulated.interrupts import INSIDE_SQLITE
 from orderproof.mockex import EXACT
 from orderproof.models import steps
 from orderproof.models.belief import Belief
@@ -22,16 +20,15 @@ from orderproof.models.history import (
     Action,
     Believed,
     Call,
-    Decided,
     Hung,
     Interrupted,
     Killed,
     Origin,
+    RequestRecord,
     Returned,
+    Slept,
+    Started,
 )
-from orderproof.models.oracle import callers, exemptions, knowing, mishaps
-from orderproof.models.oracle.oracle import tracked
-from orderproof.models.oracle.tracked import Tracked
 from orderproof.models.steps import Scripted
 from orderproof.models.terms import at_price
 from orderproof.models.world.market import altered
@@ -63,20 +60,15 @@ class Host(Protocol):
     def close(self) -> None: ...
 
 
-class Attribution(Protocol):
-    def owner_of(self, action: Action, sent: mockex.Terms, client_id: str | None) -> Tracked:
-        """The request that a placement is for, with its `terms` set."""
-
-
 class Driver(ABC):
     host: Host
-    attribution: Attribution
 
     def __init__(self, stage: Stage, wire: SteppedWire) -> None:
         self.stage = stage
         self.wire = wire
         self.clock = stage.clock
-        self.oracle = stage.oracle
+        self.ledger = stage.ledger
+        self.running: list[Action] = []
         self.scheduler = Scheduler(stage.clock, self)
         self.life: Life | None = None
         self.hangs = 0
@@ -91,6 +83,10 @@ class Driver(ABC):
         """Read the subject's beliefs."""
 
     @abstractmethod
+    def rest(self, finish_step: Callable[[], None]) -> None:
+        """The faults have stopped for now. Let it catch up, and emit `Rested`."""
+
+    @abstractmethod
     def heal(self, finish_step: Callable[[], None]) -> None:
         """The faults have stopped. Let it catch up, and emit `Healed` and then `Probed`."""
 
@@ -98,7 +94,11 @@ class Driver(ABC):
     def request_for(self, name: str, terms: mockex.Terms) -> object:
         """What the subject's `submit` is given."""
 
-    def handle_for(self, record: Tracked) -> object:
+    @abstractmethod
+    def owner_of(self, action: Action, placement: mockex.Operation) -> RequestRecord:
+        """The request that a placement is for, with its `terms` set."""
+
+    def handle_for(self, record: RequestRecord) -> object:
         """What the subject's `cancel` is given."""
         return record.id
 
@@ -115,9 +115,8 @@ class Driver(ABC):
     def pass_time(self, until: float) -> None:
         self.clock.advance_to(until)
 
-    def attribution_of(self, action: Action, placement: mockex.Operation) -> Tracked:
-        assert placement.terms is not None
-        return self.attribution.owner_of(action, placement.terms, placement.client_id)
+    def log_bytes(self) -> int:
+        return 0
 
     def sending(self, call: Call) -> None:  # noqa: B027 - few subjects care
         """A call is about to leave."""
@@ -145,8 +144,8 @@ class Driver(ABC):
         self.send_request(step, step.name, terms)
 
     def cancel(self, step: steps.Cancel) -> None:
-        if (record := self.oracle.requests.get(step.name)) and record.offered:
-            record.may_be_canceled_anyway = True
+        if (record := self.ledger.requests.get(step.name)) and record.offered:
+            record.is_unwanted = True
             invoke = partial(self.host.invoke, "cancel", self.handle_for(record))
             self.run(step, lambda: self.act("cancel", step, invoke, record))
 
@@ -166,7 +165,7 @@ class Driver(ABC):
 
     # Running the subject
 
-    def send_request(self, step: Scripted | None, name: str, terms: mockex.Terms) -> Tracked:
+    def send_request(self, step: Scripted | None, name: str, terms: mockex.Terms) -> RequestRecord:
         def invoke() -> object:
             return self.host.invoke("submit", self.request_for(name, terms))
 
@@ -175,13 +174,13 @@ class Driver(ABC):
                 record.offered.append(terms)
             self.act("submit", step, invoke, record, terms, record)
 
-        record = self.oracle.record(name)
+        record = self.ledger.record(name)
         self.run(step, work)
         return record
 
     def start(self, step: Scripted | None = None) -> None:
         life = self.life = Life(self.scheduler)
-        self.oracle.is_up = True
+        self.stage.emit(Started(self.clock.now, self.stage.limits, self.stage.is_elsewhere))
 
         def boot() -> None:
             caller.pausable = False  # other callers would have nothing to call yet
@@ -219,48 +218,33 @@ class Driver(ABC):
         kind: str,
         step: Scripted | None,
         invoke: Callable[[], Any],
-        request: Tracked | None = None,
+        request: RequestRecord | None = None,
         terms: mockex.Terms | None = None,
-        places: Tracked | None = None,
+        places: RequestRecord | None = None,
     ) -> Action:
-        stage, oracle, caller = self.stage, self.oracle, self.scheduler.current
+        stage, caller = self.stage, self.scheduler.current
         assert caller is not None
-        now, index = self.clock.now, len(stage.history)
-        action = caller.context = Action(now, kind, index, step, request, terms, places)
-        action.checkpoint_index, action.checkpoint_at = index, now
-        action.is_repeat = places is not None and places.stored is not None
-        callers.begun(oracle, action)
-        stage.emit(action, kind)
+        now, index, log_bytes = self.clock.now, len(stage.history), self.log_bytes()
+        action = caller.context = Action(now, kind, index, step, request, terms, places, log_bytes)
+        self.running.append(action)
+        stage.emit(action)
         try:
             action.result = invoke()
         except Exception as error:
             action.error = error
         if caller.life.alive:
-            callers.returned(oracle, action)
-            if kind == "cancel" and request and action.error is None:
-                request.cancel_accepted_index = request.cancel_accepted_index or len(stage.history)
+            self.running.remove(action)
             self.ended(action)
-            stage.emit(Returned(self.clock.now, action), kind)
-            callers.forget(oracle, action)
+            stage.emit(Returned(self.clock.now, action))
         return action
 
-    def decide(self, action: Action, record: Tracked, terms: mockex.Terms, why: str | None) -> None:
-        record.is_decided, record.admitted_by = True, -math.inf if why else self.clock.now
-        self.oracle.grounds.update()
-        self.stage.emit(Decided(self.clock.now, action, record, terms, why), keep=False)
-
-    def believe(self, record: Tracked, belief: Belief | None, stored: gateway.Order | None) -> None:
-        event = Believed(self.clock.now, record, belief, stored, record.belief, record.stored)
-        is_news = belief != record.belief or stored != record.stored
-        record.belief, record.stored, record.has_record = belief, stored, belief is not None
-        self.stage.emit(event, "news" if is_news else "", keep=is_news)
-        if belief is not None and belief.state == "failed" and record.told.unclear_at is not None:
-            record.was_called_absent |= stored is None or stored.state == "NOT_PLACED"
-        elif belief is not None and belief.state == "failed" and not record.told.exists:
-            is_blocked = stored is not None and stored.state == "BLOCKED"  # by a new journal
-            record.was_called_absent |= exemptions.DENIED in record.exemptions and not is_blocked
-        if record.exemptions and not self.oracle.running:
-            mishaps.at_rest(self.oracle, record)
+    def believe(
+        self, record: RequestRecord, belief: Belief | None, stored: gateway.Order | None
+    ) -> None:
+        if belief != record.belief or stored != record.stored:
+            event = Believed(self.clock.now, record, belief, stored, record.belief, record.stored)
+            record.belief, record.stored = belief, stored
+            self.stage.emit(event)
 
     def resume_caller(self, caller: Caller) -> None:
         self.scheduler.unpause(caller)
@@ -272,7 +256,8 @@ class Driver(ABC):
             life.alive = False
         self.host.stop(power_cut=power_cut)
         if life is not None:
-            self.stage.emit(Killed(self.clock.now, power_cut, callers.killed(self.oracle)))
+            cut_short, self.running, self.stage.has_met_a_fault = self.running, [], True
+            self.stage.emit(Killed(self.clock.now, power_cut, cut_short))
             self.scheduler.end(life)
             self._tidy()
 
@@ -281,8 +266,8 @@ class Driver(ABC):
         for seconds in HEALING_INTERVALS_SECONDS:
             if self.hangs:  # each further hang would cost real seconds, and show nothing new
                 return
-            waits = self.wire.waits_end_at, self.oracle.may_hold_orders_until
-            self.pass_time(max(self.clock.now + seconds, *waits))
+            at = max(self.clock.now + seconds, self.wire.waits_end_at, self.wire.may_wait_until)
+            self.pass_time(at + self.stage.seconds_to_the_opening(at))
             yield
 
     def close(self) -> None:
@@ -301,10 +286,8 @@ class Driver(ABC):
 
     def depart(self, life: Life, http: mockex.Request, origin: Origin | None = None) -> Call:
         """Begin a call. If it comes back not connected, it is over."""
-        stage, oracle, action = self.stage, self.oracle, self.action()
+        stage, ledger, action = self.stage, self.ledger, self.action()
         operation, begun = stage.dialect.parse(http), self.clock.now
-        if life.alive:
-            knowing.absorb(oracle, action)
         life.cross("send")
         if len(action.calls) > RUNAWAY_CALLS + 5 * len(stage.exchange.orders):
             self.scheduler.abandon(f"it made {len(action.calls):,} calls")
@@ -312,17 +295,15 @@ class Driver(ABC):
         fault = self.wire.plan.fault_for(operation.kind, now, action)
         call = Call(now, len(stage.history), action, operation, http, fault, begun, origin=origin)
         if operation.terms is not None:
-            record = self.attribution_of(action, operation)
-            call.request = record
-            if record.source == "request" and record.terms and not record.is_decided:
-                self.decide(action, record, record.terms, None)
+            call.request = self.owner_of(action, operation)
+            call.asked, call.log_bytes = call.request.terms, self.log_bytes()
         elif operation.order_id is not None:
             order = stage.exchange.find(operation)
-            call.request = oracle.by_order_id.get(order.id) if order else None
+            call.request = ledger.by_order_id.get(order.id) if order else None
         elif operation.client_id is not None:
-            call.request = oracle.by_client_id.get(operation.client_id)
+            call.request = ledger.by_client_id.get(operation.client_id)
         if operation.ends:
-            owners = dict.fromkeys(map(oracle.by_order_id.get, operation.ends))
+            owners = dict.fromkeys(map(ledger.by_order_id.get, operation.ends))
             call.also_ends = [each for each in owners if each and each is not call.request]
         self.sending(call)
         self.wire.send(call)
@@ -341,7 +322,7 @@ class Driver(ABC):
     def sleep(self, life: Life, seconds: float) -> None:
         action = self.action()
         if life.alive:
-            knowing.absorb(self.oracle, action)
+            self.stage.emit(Slept(self.clock.now, action))
         if not seconds >= 0:
             raise ValueError("sleep length must be non-negative")
         wake_at = self.clock.now + seconds
@@ -350,23 +331,15 @@ class Driver(ABC):
             self.scheduler.abandon(f"it waited for more than {RUNAWAY_SECONDS // 3600} hours")
         life.cross("sleep")
         self.clock.advance_to(wake_at)
-        action.checkpoint_index, action.checkpoint_at = len(self.stage.history), self.clock.now
+        self.stage.emit(Slept(self.clock.now, action))
 
     def interrupted(self, caller: Caller, interrupt: Interrupt) -> None:
         action: Action = caller.context
         self.faults[f"{interrupt.effect}_at_{interrupt.at}"] += 1
-        self.oracle.has_met_a_fault = True
+        self.stage.has_met_a_fault = True
         self.stage.emit(Interrupted(self.clock.now, interrupt, action))
-        if interrupt.effect == "fail":
-            action.failed_at.add(interrupt.at)
-            self.oracle.journal_is_behind |= interrupt.at in INSIDE_SQLITE
-            if action.places is not None:
-                tracked(action.places).is_shaken = True
-        elif interrupt.effect == "pause":
-            action.overlapped = True
-        else:
+        if interrupt.effect in ("kill", "power_cut"):
             self.end_life(power_cut=interrupt.effect == "power_cut")
-        self.oracle.grounds.update()
 
     def hung(self, caller: Caller, why: str) -> None:
         self.hangs += 1

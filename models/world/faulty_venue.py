@@ -76,6 +76,14 @@ class FaultyVenue:
         """Fill about this much: a whole number of lots, and at least one."""
         if order.waits_for in ("entry", "predecessor"):
             return
+        if (exchange := self._exchange).set_prices is not None:  # only as the price comes to it
+            exchange.reach(order)
+            is_there = order.terms.worst_price == exchange.price(order.terms.symbol)
+            if (
+                not (order.working and is_there and exchange.is_open(order.terms.symbol))
+                or order.waits_for
+            ):
+                return
         if lot := self._dialect.instruments[order.terms.symbol].lot:
             quantity = max(EXACT.subtract(quantity, EXACT.remainder(quantity, lot)), lot)
         self._exchange.fill(order, quantity)

@@ -9,9 +9,9 @@ from orderproof import gateway, mockex
 from orderproof.models import history
 from orderproof.models.errors import BotError
 from orderproof.models.faults import KINDS, ok
+from orderproof.models.history import Breach
 from orderproof.models.spelling import spell_step
 from orderproof.models.terms import short
-from orderproof.models.world.stage import Breach
 from orderproof.printing import printable
 
 Lane = Literal["step", "caller", "subject", "wire", "exchange"]
@@ -138,6 +138,15 @@ def describe(event: history.Event) -> tuple[Lane, str] | None:
             return "subject", f"alert ({alert.kind}): {alert.message}"
         case history.Printed(line=line):
             return "subject", f"prints: {line}"
+        case history.Quoted(symbol=symbol, price=price):
+            return "exchange", f"{symbol} is at {price:f}"
+        case history.Traded(symbol=symbol, quantity=quantity, cash=cash) if not quantity:
+            return "exchange", f"the venue books {cash:.2f} on {symbol}"
+        case history.Traded(symbol=symbol, held=held, total=total) if event.request is None:
+            return (
+                "exchange",
+                f"the account now holds {total:f} {symbol}, of which {held:f} is ours",
+            )
         case history.Hung(action=action, why=why):
             return "subject", f"{_named(action)} hangs: {why}"
         case history.Misused(what=what, error=error):
@@ -230,7 +239,7 @@ def _change(change: history.Changed) -> str:
     if report is order.versions[0]:
         owner = f"for {change.owner!r}" if change.owner else "for someone else"
         if change.request and change.request.source == "own":
-            owner = "as the bot's own"
+            owner = "as the subject's own"
         return f"order {short(order.id)} is created {owner}: {order.terms}"
     return f"now {summarize_report(report)}"
 

@@ -1,7 +1,6 @@
 """Carries a subject's calls to the exchange and back, through their faults, into the history."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 from orderproof import mockex
 from orderproof.fault_injection import Network
@@ -29,14 +28,12 @@ OUTCOMES: dict[str, Outcome] = {
 }
 
 
-class Emit(Protocol):
-    def __call__(self, event: Event, topic: str = "") -> None: ...
-
-
 class Wire:
     """A subclass says whose each order is, and may follow each call's way."""
 
-    def __init__(self, clock: Timer, dialect: mockex.Dialect, emit: Emit) -> None:
+    def __init__(
+        self, clock: Timer, dialect: mockex.Dialect, emit: Callable[[Event], None]
+    ) -> None:
         self._clock, self._emit = clock, emit
         self._serving: Call | None = None
         self.network = Network(clock)
@@ -50,7 +47,7 @@ class Wire:
         call.connected = self.network.connects(KINDS[call.fault.name].route, call.fault.seconds)
         if self.on_call is not None:
             self.on_call(call)
-        self._emit(call, call.operation.kind)
+        self._emit(call)
 
     def carry(self, call: Call, timeout_seconds: float) -> tuple[mockex.Response | None, float]:
         """Returns the reply, if one will come, and how long the caller has to wait."""
@@ -69,8 +66,7 @@ class Wire:
         else:
             call.outcome, call.reports = OUTCOMES.get(answer.verdict, "unclear"), answer.reports
         call.ended_at = self._clock.now
-        self._delivered(call)
-        self._emit(Answered(call.ended_at, call), call.operation.kind)
+        self._emit(Answered(call.ended_at, call))
 
     def _serve(self, call: Call) -> mockex.Response:
         self._serving = call
@@ -84,11 +80,13 @@ class Wire:
             self.waits_end_at = max(self.waits_end_at, self._clock.now + seconds)
         return served.response
 
-    def _changed(self, order: mockex.Order) -> None:
-        is_new, request = len(order.versions) == 1, self._request_of(order)
-        change = Changed(self._clock.now, order, order.versions[-1], request, self._serving)
-        is_amended = not is_new and order.versions[-2].terms is not change.report.terms
-        self._emit(change, "created" if is_new else "amended" if is_amended else "")
+    def _changed(self, order: mockex.Order) -> Changed:
+        report, request = order.versions[-1], self._request_of(order)
+        change = Changed(self._clock.now, order, report, request, self._serving, "created")
+        if len(order.versions) > 1:
+            change.how = "" if order.versions[-2].terms is report.terms else "amended"
+        self._emit(change)
+        return change
 
     def _streamed(self, report: mockex.Report) -> None:
         self._emit(Pushed(self._clock.now, report, self._request_named(report.order_id)))
@@ -99,9 +97,6 @@ class Wire:
 
     def _request_named(self, order_id: str) -> RequestRecord | None:
         raise NotImplementedError
-
-    def _delivered(self, call: Call) -> None:
-        pass
 
     def _banned(self) -> None:
         pass

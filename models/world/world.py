@@ -11,23 +11,40 @@ from orderproof.models import steps
 from orderproof.models.belief import Belief
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge, Violation
-from orderproof.models.history import Healing, RequestRecord, StepTaken
-from orderproof.models.invariants import Invariant
+from orderproof.models.history import Event, Healing, RequestRecord, Rested, StepTaken
+from orderproof.models.invariant import Invariant
+from orderproof.models.judge.steps import BUILT_IN, Checks, Judge, bounds
+from orderproof.models.judge.steps.run import Setting
 from orderproof.models.tally import Tally
+from orderproof.models.venues import VENUES
 from orderproof.models.world import story
 from orderproof.models.world.driver import Driver
 from orderproof.models.world.market import Market
-from orderproof.models.world.stage import Judging, Listeners, Stage
+from orderproof.models.world.situations import Situations
+from orderproof.models.world.stage import Stage
 from orderproof.models.world.stepped_wire import SteppedWire
 
 _VERBS = {step_type: verb for verb, step_type in steps.BY_VERB.items()}
+_NO_CHECKS = Checks(frozenset(), waived=BUILT_IN)
 
 
 class Tested(Protocol):
     """All that a world knows of its subject."""
 
     @property
-    def judging(self) -> Judging: ...
+    def venue(self) -> str: ...
+
+    @property
+    def settle_seconds(self) -> float: ...
+
+    @property
+    def abilities(self) -> frozenset[str]: ...
+
+    @property
+    def checks(self) -> Checks: ...
+
+    @property
+    def situations(self) -> Situations: ...
 
     @property
     def own_invariants(self) -> tuple[Invariant, ...]: ...
@@ -40,15 +57,21 @@ class BaseWorld:
 
     def __init__(self, subject: Tested, config: Config, real: bool, tally: Tally) -> None:
         if not __debug__:
-            raise CannotJudge("invariants are assert statements, which python -O switches off")
-        stage = self.stage = Stage(subject.judging, config, tally)
-        self.config, self.tally, self.clock, self.oracle = config, tally, stage.clock, stage.oracle
-        self.steps, self.history, self.breaches = stage.steps, stage.history, stage.breaches
+            raise CannotJudge("your invariants are assert statements, which python -O switches off")
+        venue, settle_seconds = VENUES[subject.venue], subject.settle_seconds
+        stage = self.stage = Stage(venue, settle_seconds, config, tally, self)
+        self.config, self.tally, self.clock, self.ledger = config, tally, stage.clock, stage.ledger
+        self.steps, self.history = stage.steps, stage.history
         self.dialect, self.exchange = stage.dialect, stage.exchange
+        self.setting = Setting(
+            venue, config, settle_seconds, subject.abilities, self.clock.wall_start
+        )
+        self.judge = Judge(self.setting, subject.checks, tally.judged)
+        self.breaches = self.judge.breaches
+        self._situations, self._own_invariants = subject.situations, subject.own_invariants
         self.wire = SteppedWire(stage)
         self.market = Market(stage, self.wire)
         self.driver = subject.driver(stage, self.wire, real=real)
-        self._own_invariants = subject.own_invariants
         tally.runs += 1
         try:
             self.driver.start()
@@ -78,7 +101,7 @@ class BaseWorld:
 
     @property
     def requests(self) -> Mapping[str, RequestRecord]:
-        return self.oracle.requests
+        return self.ledger.requests
 
     def belief(self, request_id: str) -> Belief | None:
         """What the subject last said of a request."""
@@ -101,26 +124,24 @@ class BaseWorld:
         self.driver.host.check_possible(step)
         self.steps.append(step)
         self.tally.steps += 1
-        self.history.append(StepTaken(self.clock.now, step))
+        self.stage.emit(StepTaken(self.clock.now, step))
+        if type(step) is steps.Rest:
+            self._stop_faults()
+            self.driver.rest(self._finish_step)
+            self.wire.allow_faults()
+            return
         verb = _VERBS[type(step)]
         (getattr(self.market, verb, None) or getattr(self.driver, verb))(step)
         self._finish_step()
 
     def finish(self) -> None:
         """End the run: stop the faults, let time pass, and note what does not come right."""
-        driver = self.driver
-        if driver.hangs:  # a hang ends the run, and what it left undone is no second failure
-            return
-        self.stage.emit(Healing(self.now))
-        self.wire.stop_faults()
-        self.market.stop_faults()
-        driver.scheduler.stop_faults()
-        while paused := driver.scheduler.paused():
-            driver.resume_caller(paused[0])
-        if driver.scheduler.callers:
-            driver.hung(driver.scheduler.callers[0], "it is in a deadlock, waiting for a lock")
-        self._finish_step()
-        driver.heal(self._finish_step)
+        if not self.hangs:  # a hang ends the run, and what it left undone is no second failure
+            self.stage.emit(Healing(self.now))
+            self.market.stop_faults()
+            self._stop_faults()
+            self.driver.heal(self._finish_step)
+        self.tally.classes[bounds.class_of(self.judge.run.met)] += 1
 
     def heal(self) -> None:
         """End the run as `finish` does, and raise if anything is broken."""
@@ -136,12 +157,12 @@ class BaseWorld:
     @contextmanager
     def unchecked(self) -> Iterator[None]:
         """For steps that have been judged before, and are taken only to get somewhere."""
-        listeners, own = self.stage.listeners, self._own_invariants
-        self.stage.listeners, self._own_invariants = Listeners(), ()
+        checks, situations, own = self.judge.checks, self._situations, self._own_invariants
+        self.judge.checks, self._situations, self._own_invariants = _NO_CHECKS, Situations(), ()
         try:
             yield
         finally:
-            self.stage.listeners, self._own_invariants = listeners, own
+            self.judge.checks, self._situations, self._own_invariants = checks, situations, own
 
     def close(self) -> None:
         self.driver.close()
@@ -152,17 +173,45 @@ class BaseWorld:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
+    # As the stage's audience
+
+    def hear(self, event: Event) -> None:
+        try:
+            for name, happened in self._situations[type(event), event.topic]:
+                if happened(self.judge.run, event):
+                    self.tally.situations[name] += 1
+            self.judge.take(event)
+        except Exception as error:  # or it would pass through the subject, and be blamed on it
+            self._cannot_judge("the judge", error)
+
+    def is_content(self, rested: Rested) -> bool:
+        return self.judge.would_hold(rested)
+
+    def _stop_faults(self) -> None:
+        driver = self.driver
+        self.wire.stop_faults()
+        driver.scheduler.stop_faults()
+        while paused := driver.scheduler.paused():
+            driver.resume_caller(paused[0])
+        if driver.scheduler.callers:
+            driver.hung(driver.scheduler.callers[0], "it is in a deadlock, waiting for a lock")
+        self._finish_step()
+
     def _finish_step(self) -> None:
-        stage = self.stage
-        self.oracle.grounds.update()
         self.driver.observe()
         for each in self._own_invariants:
             self.tally.judged[each.name] += 1
             try:
                 each.check(self)
+            except AssertionError as error:
+                self.judge.note(each.name, str(error))
             except Exception as error:
-                stage.note_failed(each.name, error)
-        if self.oracle.own_error and not self.breaches:
-            stage.cannot_judge(f"orderproof has a bug: {self.oracle.own_error}")
-        if stage.unjudged is not None:
-            raise stage.unjudged
+                self._cannot_judge(f"the invariant {each.name}", error)
+        if self.judge.run.own_error and not self.breaches:
+            self.stage.cannot_judge(f"orderproof has a bug: {self.judge.run.own_error}")
+        if self.stage.unjudged is not None:
+            raise self.stage.unjudged
+
+    def _cannot_judge(self, who: str, error: Exception) -> None:
+        if not self.breaches:  # or the run has failed, and may be past making sense
+            self.stage.cannot_judge(f"{who} raised {error!r}", error)

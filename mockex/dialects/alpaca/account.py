@@ -32,7 +32,7 @@ def account(dialect: Dialect, as_of: float) -> Json:
         value = EXACT.multiply(held, exchange.price(symbol))
         long, short = EXACT.add(long, max(value, ZERO)), EXACT.add(short, min(value, ZERO))
     equity = text(EXACT.add(cash, EXACT.add(long, short)))
-    power = text(max(ZERO, exchange.funds.free(dialect.cash_asset) if dialect.market else cash))
+    power = text(max(ZERO, exchange.funds.free(dialect.cash_asset) if exchange.matches else cash))
     return {
         "id": dialect.account_id,
         "account_number": "MOCK00000001",

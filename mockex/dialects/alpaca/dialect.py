@@ -183,7 +183,7 @@ class Alpaca(Dialect):
         if self.takes_aliases:
             pairs = {symbol.replace("/", ""): symbol for symbol in self.instruments}
             terms = replace(terms, symbol=pairs.get(terms.symbol, terms.symbol))
-        if self.market and (terms.kind, terms.side) == ("stop", "buy") and terms.price:
+        if self.exchange.matches and (terms.kind, terms.side) == ("stop", "buy") and terms.price:
             cap = terms.price * Decimal("1.04" if terms.price < 50 else "1.025")
             terms = replace(terms, cap=rounded_down(cap, _CENT))
         if not operation.ends:

@@ -227,7 +227,10 @@ class Fyers(Dialect):
 
     def _place(self, operation: Operation, terms: Terms) -> Answer:
         exchange = self.exchange
-        is_delivery_sale = self.market and (operation.detail, terms.side) == (_DELIVERY, "sell")
+        is_delivery_sale = self.exchange.matches and (operation.detail, terms.side) == (
+            _DELIVERY,
+            "sell",
+        )
         if is_delivery_sale and exchange.funds.free(terms.symbol) < terms.quantity:
             return Answer("refused", message="Order rejected: not enough holdings")
         # Noted first, since the order is pushed as it is created.
@@ -285,7 +288,9 @@ class Fyers(Dialect):
                 return self._holdings(as_of)
             case "funds":
                 account, funds = self.exchange.account, self.exchange.funds
-                free = funds.free("INR") if self.market else account.balances(as_of)["INR"]
+                free = (
+                    funds.free("INR") if self.exchange.matches else account.balances(as_of)["INR"]
+                )
                 return words.funds(account.opening_cash["INR"], free)
         return words.success(data={"fy_id": self.account_id, "name": "Mock Account"})
 

@@ -25,8 +25,7 @@ from orderproof.fault_injection.simulated.clock import MONOTONIC_START, WALL_STA
 from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
 from orderproof.models.engines.explore.moves import host_of
 from orderproof.models.faults import MAX_LAG_SECONDS
-from orderproof.models.history import Call, Killed
-from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.history import Call, Killed, RequestRecord
 from orderproof.models.subjects.gateway.host import LOG_FILE
 from orderproof.models.subjects.subject import World
 
@@ -49,9 +48,9 @@ class Fingerprint(NamedTuple):
 
 def fingerprint(world: World) -> Fingerprint:
     """The subject must be up, and no caller paused."""
-    host, oracle, venue, now = host_of(world), world.oracle, world.wire.venue, world.now
+    host, run, venue, now = host_of(world), world.judge.run, world.wire.venue, world.now
     venue_now = world.dialect.clock.now()
-    records = sorted(oracle.requests.values(), key=_finished_last)
+    records = sorted(world.requests.values(), key=_finished_last)
     view = _View(world, records)
     state = (
         _status(host.invoke("status")),
@@ -64,20 +63,16 @@ def fingerprint(world: World) -> Fingerprint:
                 view.value(call.request and call.request.id),
                 call.at + call.fault.seconds - now,
             )
-            for call in oracle.in_transit
+            for call in world.ledger.in_transit
             if not world.exchange.would_refuse(call.operation)
         ),
         (max(venue.limited_until - venue_now, 0), max(venue.banned_until - venue_now, 0)),
-        tuple((wait.until - now, wait.is_durable) for wait in oracle.waits if wait.until > now),
-        (
-            oracle.grounds.reconciled,
-            oracle.grounds.switch_on_since is None,
-            oracle.knows_the_account,
-        ),
+        tuple((wait.until - now, wait.is_durable) for wait in run.waits if wait.until > now),
+        (run.is_reconciled, run.switch_on_since is None, run.has_listed),
     )
     stale_reads = tuple(
         (
-            bool(record.missed_at),
+            bool(run.followed(record).missed_at),
             *(version.at > venue_now - MAX_LAG_SECONDS for version in record.orders[0].versions),
         )
         for record in records
@@ -86,7 +81,7 @@ def fingerprint(world: World) -> Fingerprint:
     return Fingerprint(state, stale_reads, tuple(each.id for each in records))
 
 
-def _finished_last(record: Tracked) -> str:
+def _finished_last(record: RequestRecord) -> str:
     stored = record.stored
     return repr(_stored(stored)) if stored and stored.final else ""
 
@@ -123,8 +118,8 @@ def _stored(order: gateway.Order) -> Hashable:
 class _View:
     """One moment of a world, with names as places and instants as ages."""
 
-    def __init__(self, world: World, records: list[Tracked]) -> None:
-        self._now = world.now
+    def __init__(self, world: World, records: list[RequestRecord]) -> None:
+        self._now, self._run = world.now, world.judge.run
         self._horizon = max(world.subject.settle_seconds, DEFAULT_SETTLE_SECONDS)
         self._places = {
             name: place
@@ -141,18 +136,18 @@ class _View:
             if type(event) is Call:
                 self._calls.append(event)
 
-    def request(self, record: Tracked) -> Hashable:
-        stored, told = record.stored, record.told
+    def request(self, record: RequestRecord) -> Hashable:
+        each = self._run.followed(record)
+        stored, told = record.stored, each.told
         truth = tuple((order.status, order.filled) for order in record.orders)
         if stored is None:
             return truth
         if stored.final and not stored.dispute:
             return truth, _stored(stored), stored.recheck and self._lower_totals(record)
         return (
-            (truth, _stored(stored), frozenset(record.exemptions)),
-            (told.states, told.low, told.high, record.known_filled, record.known_ended),
-            (record.is_in_doubt, record.may_be_in_doubt),
-            (record.cancel_accepted, record.was_called_absent),
+            (truth, _stored(stored)),
+            (told.states, told.low, told.high, each.known_filled, each.known_ended),
+            (each.is_in_doubt, each.must_end_since is None, each.was_called_absent),
             told.is_in_doubt and self._age(told.unclear_at),
             self._cancels(record) if stored.acknowledged else self._misses(record, stored),
         )
@@ -193,7 +188,7 @@ class _View:
     def _age(self, at: float | None) -> float:
         return self._horizon if at is None else min(self._now - at, self._horizon)
 
-    def _misses(self, record: Tracked, stored: gateway.Order) -> Hashable:
+    def _misses(self, record: RequestRecord, stored: gateway.Order) -> Hashable:
         """How far this life has got in showing that the order is absent."""
         since, missed_at = self._opened_at, None
         for call in self._calls:
@@ -208,7 +203,7 @@ class _View:
             return self._age(missed_at)
         return missed_at is not None, self._age(since)
 
-    def _lower_totals(self, record: Tracked) -> Hashable:
+    def _lower_totals(self, record: RequestRecord) -> Hashable:
         """The age of this life's last read that trailed, by which a gateway times a second look."""
         for call in self._calls:
             for report in call.reports:
@@ -216,9 +211,9 @@ class _View:
                     return self._age(call.at)
         return None
 
-    def _cancels(self, record: Tracked) -> Hashable:
+    def _cancels(self, record: RequestRecord) -> Hashable:
         """The age of this life's last cancel, by which a gateway times the next."""
-        for call in self._calls if record.told.may_work else ():
+        for call in self._calls if self._run.followed(record).told.may_work else ():
             if call.request is record and call.operation.kind == "cancel":
                 return call.outcome, self._age(call.at)
         return None

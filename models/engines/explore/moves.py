@@ -91,17 +91,19 @@ def plain_moves(world: World, max_orders: int) -> Iterator[Move]:
         yield Move(steps.Release(), FREE)
     else:
         yield Move(steps.Trip(), FAULT)
-    for record in world.oracle.requests.values():
+    for record in world.requests.values():
         if record.orders and record.orders[0].working:
             yield Move(steps.Fill(record.id, "2"), FREE)
             if not record.orders[0].filled:
                 yield Move(steps.Fill(record.id, "1"), FAULT)
-        if not record.cancel_accepted and not (record.belief and record.belief.terminal):
+        if not world.judge.run.followed(record).must_end_since and not (
+            record.belief and record.belief.terminal
+        ):
             yield Move(steps.Cancel(record.id), FREE)
     yield Move(steps.Wait(_WAIT_SECONDS), FREE)
     yield Move(steps.Reconcile(), FREE)
     yield Move(steps.Poll(), FREE)
-    for record in world.oracle.requests.values():
+    for record in world.requests.values():
         for age in range(len(record.orders[0].versions) if record.orders else 0):
             yield Move(steps.Push(record.id, age), FAULT)
         yield Move(steps.Repeat(record.id), FREE)

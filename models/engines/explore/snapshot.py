@@ -35,7 +35,13 @@ class Snapshot:
         self._databases: dict[apsw.Connection, _Rows] = {}
         files = host_of(world).disk.files
         # The tally counts every walk, and the history only grows.
-        kept = world.history, world.subject, world.stage.listeners, world.tally
+        kept = (
+            world.history,
+            world.subject,
+            world.judge.checks,
+            world.subject.situations,
+            world.tally,
+        )
         self._seen = set(map(id, (*kept, *vars(world.tally).values(), *files.values())))
         self._copy([world])
         # SQLite caches its files' pages, so they go back by their rows and not by their bytes.

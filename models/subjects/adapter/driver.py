@@ -11,9 +11,18 @@ from orderproof.mockex import EXACT
 from orderproof.models import steps
 from orderproof.models.errors import BotError
 from orderproof.models.focus import Focus
-from orderproof.models.history import Action, Call, Healed, Probed
-from orderproof.models.oracle.oracle import tracked
-from orderproof.models.oracle.tracked import Tracked
+from orderproof.models.history import (
+    Action,
+    Call,
+    Disturbed,
+    Event,
+    Healed,
+    Killed,
+    Observed,
+    Probed,
+    RequestRecord,
+    Rested,
+)
 from orderproof.models.subjects.adapter.adapter import Adapter, Request, has
 from orderproof.models.subjects.adapter.attribution import ByTerms
 from orderproof.models.subjects.adapter.host import BotHost
@@ -31,7 +40,6 @@ SECONDS_BETWEEN_ACTIONS = 1
 
 class BotDriver(Driver):
     host: BotHost
-    attribution: ByTerms
 
     def __init__(
         self,
@@ -78,17 +86,17 @@ class BotDriver(Driver):
         # Bots put the ID into client order IDs, which take letters and digits.
         return Request(name.replace(" ", ""), terms.symbol, terms.side, terms.quantity, terms.price)
 
-    def handle_for(self, record: Tracked) -> Request:
+    def handle_for(self, record: RequestRecord) -> Request:
         return self.request_for(record.id, record.offered[0])
 
-    def attribution_of(self, action: Action, placement: mockex.Operation) -> Tracked:
+    def owner_of(self, action: Action, placement: mockex.Operation) -> RequestRecord:
         return self.attribution.owner_of_call(action, placement)
 
     def disturb(self, step: steps.Disturb) -> None:
         lines = self.stage.dialect.lines
         for channel in dict.fromkeys(line.stream.about for line in lines.open):
             self.faults[f"stream_{step.how}"] += 1
-            self.oracle.has_met_a_fault = True
+            self.stage.emit(Disturbed(self.clock.now))
             lines.disturb(step.how, channel)
 
     def poll(self, step: steps.Poll) -> None:
@@ -110,14 +118,13 @@ class BotDriver(Driver):
         return super().act(*arguments, **keywords)
 
     def ended(self, action: Action) -> None:
-        if action.error is None or action.request is None:
-            return
-        record = tracked(action.request)
-        if action.kind == "submit" and not record.placements:
-            self.attribution.turned_down.add(record.id)
-        elif action.kind == "cancel" and record.working_order and not self.oracle.has_met_a_fault:
-            # Nothing has gone wrong, so it is owed whether or not the method raised.
-            record.cancel_accepted_index = record.cancel_accepted_index or len(self.stage.history)
+        if (
+            action.kind == "submit"
+            and action.error
+            and action.request
+            and not action.request.placements
+        ):
+            self.attribution.turned_down.add(action.request.id)
 
     def sending(self, call: Call) -> None:
         """What the mock lacks, a real venue might have done. So it is never passed over."""
@@ -152,34 +159,40 @@ class BotDriver(Driver):
             self._read_beliefs()
         self._switches_when_observed = self.scheduler.switches
 
+    def rest(self, finish_step: Callable[[], None]) -> None:
+        self._catch_up(finish_step)
+        self.stage.emit(Rested(self.clock.now))
+
+    def _catch_up(self, finish_step: Callable[[], None]) -> None:
+        for _ in self.rounds():
+            self.poll(steps.Poll())
+            finish_step()
+            if not self.ledger.in_transit and self.stage.audience.is_content(
+                Healed(self.clock.now)
+            ):
+                break
+
     def heal(self, finish_step: Callable[[], None]) -> None:
-        stage, oracle = self.stage, self.oracle
+        stage = self.stage
 
-        def catch_up() -> None:
-            for _ in self.rounds():
-                self.poll(steps.Poll())
-                finish_step()
-                if not oracle.in_transit and stage.would_hold(Healed(self.clock.now)):
-                    break
-
-        def probe(name: str) -> Tracked:
+        def probe(name: str) -> RequestRecord:
             self.submit(steps.Submit(name))
             finish_step()
-            return oracle.requests[name]
+            return self.ledger.requests[name]
 
         ends_at = self.clock.now + sum(HEALING_INTERVALS_SECONDS)
-        catch_up()
-        if any(record.is_shaken for record in oracle.records.values()):
+        self._catch_up(finish_step)
+        if any(map(_leaves_doubt, stage.history)):
             # A bot may give up on a doubt much later, and send the order again.
             self.pass_time(ends_at)
             self.poll(steps.Poll())
-            catch_up()
+            self._catch_up(finish_step)
         stage.emit(Healed(self.clock.now))
         record = probe(PROBE)
         if not record.orders:
             # It may rightly be waiting for its doubts to settle, or for its working orders to end.
             for order in stage.exchange.orders:
-                if order.working and order.id in oracle.by_order_id:
+                if order.working and order.id in self.ledger.by_order_id:
                     stage.exchange.end(order, "expired")
             for _ in self.rounds():
                 self.poll(steps.Poll())
@@ -201,13 +214,20 @@ class BotDriver(Driver):
         self.run(step, lambda: self.act("idle", step, carry_on))
 
     def _read_beliefs(self) -> None:
-        records = [each for each in self.oracle.requests.values() if each.offered]
+        records = [each for each in self.ledger.requests.values() if each.offered]
         try:
             beliefs = self.host.invoke("beliefs", list(map(self.handle_for, records)))
         except BotError as error:
             self.stage.cannot_judge(f"belief() raised:\n{error.traceback}")
             return
         for record, belief in zip(records, beliefs, strict=True):
-            record.has_record = False
-            if belief is not None:  # None claims nothing, and takes nothing back
-                self.believe(record, belief, None)
+            self.believe(record, belief, None)
+        self.stage.emit(Observed(self.clock.now))
+
+
+def _leaves_doubt(event: Event) -> bool:
+    if type(event) is Killed:
+        return any(action.places for action in event.cut_short)
+    if type(event) is not Call or event.operation.terms is None:
+        return False
+    return event.outcome not in ("found", "refused", "rate_limited", "unconnected")

@@ -34,7 +34,6 @@ class GatewayHost(Host, Protocol):
     def names(self) -> list[str]: ...
     def files(self) -> dict[str, bytes]: ...
 
-    def read_log(self, offset: int) -> bytes: ...
     def log_size(self) -> int: ...
 
     def spare_ports(self, folder: SpareFolder) -> AbstractContextManager[gateway.Ports]:
@@ -48,11 +47,12 @@ class Opening(NamedTuple):
     settle_seconds: float
     config: Config
     limits: Limits
+    wall_start: float
 
     @classmethod
     def of(cls, stage: Stage) -> Self:
-        oracle = stage.oracle
-        return cls(oracle.venue.name, oracle.settle_seconds, stage.config, oracle.grounds.limits)
+        wall_start = stage.clock.wall_start
+        return cls(stage.venue.name, stage.settle_seconds, stage.config, stage.limits, wall_start)
 
     def arguments(self) -> dict[str, Any]:
         """Call while opening it, so that a refusal of valid settings is judged as its failure."""
@@ -72,7 +72,8 @@ def _limits(asked: Limits) -> gateway.Limits:
         max_notional=f"{asked.max_notional:f}",
         max_position=asked.max_position,
         max_orders_per_minute=asked.max_orders_per_minute,
-        starting_positions={asked.symbols[0]: asked.start} if asked.start else None,
+        starting_positions={k: v for k, v in asked.starting_positions if k in asked.symbols}
+        or None,
         max_daily_loss=asked.max_daily_loss,
         price_collar=asked.price_collar,
         check_buying_power=asked.check_buying_power,

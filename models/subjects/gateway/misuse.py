@@ -64,17 +64,15 @@ def malformed_request(process: GatewayProcess, step: steps.Malformed) -> None:
         gateway.OrderRequest.from_mapping(data)
     except Exception as raised:
         error = raised
-    process.stage.emit(
-        Misused(process.clock.now, what, gateway.InvalidRequest, field, error), "input"
-    )
+    process.stage.emit(Misused(process.clock.now, what, gateway.InvalidRequest, field, error))
 
 
 def clashing_replacement(process: GatewayProcess, step: steps.Malformed) -> None:
     """Replace a request under the ID of one that is not its replacement, such as its own."""
     stored = [
         each
-        for each in process.oracle.requests.values()
-        if each.stored and each.offered and not each.is_irregular
+        for each in process.ledger.requests.values()
+        if each.stored and each.offered and not process.stage.is_unsettled
     ]
     pairs = [(old, new) for old in stored for new in stored if new.replaces is not old]
     pairs = [
@@ -92,7 +90,7 @@ def clashing_replacement(process: GatewayProcess, step: steps.Malformed) -> None
         error = process.act("misuse", None, invoke).error
         what = f"a replacement of request {old.id!r} under the ID {new.id!r}"
         process.stage.emit(
-            Misused(process.clock.now, what, gateway.RequestConflict, "request_id", error), "input"
+            Misused(process.clock.now, what, gateway.RequestConflict, "request_id", error)
         )
 
     process.run(None, attempt)
@@ -104,14 +102,14 @@ def misopen(process: GatewayProcess, code: type[gateway.Gateway], step: steps.Mi
     main = process.stage.symbol("main")
     if step.how == "other_starting_position" and not any(
         each.stored and each.stored.filled and each.stored.symbol == main
-        for each in process.oracle.requests.values()
+        for each in process.ledger.requests.values()
+        if main in process.stage.limits.symbols
     ):
         return  # until the journal has traded, the start may be corrected
     process.faults[step.how] += 1
     second = step.how == "second_writer"
     what = "a second gateway" if second else f"a gateway opened with {step.how.replace('_', ' ')}"
     expected = gateway.FolderInUse if second else gateway.ConfigurationError
-    topic = "second_writer" if second else "input"
     for changes in _changes(process, step.how):
         error = None
         try:
@@ -119,7 +117,7 @@ def misopen(process: GatewayProcess, code: type[gateway.Gateway], step: steps.Mi
         except Exception as raised:
             error = raised
         detail = f", {changes}," if changes else ""
-        process.stage.emit(Misused(process.clock.now, what + detail, expected, None, error), topic)
+        process.stage.emit(Misused(process.clock.now, what + detail, expected, None, error))
 
 
 def _changes(process: GatewayProcess, how: steps.Misopening) -> list[dict[str, Any]]:
@@ -132,7 +130,7 @@ def _changes(process: GatewayProcess, how: steps.Misopening) -> list[dict[str, A
         "other_namespace": [{"namespace": "another"}],
         "bad_prefix": [{"prefix": "ga"}],
         "other_starting_position": [
-            {"start": process.oracle.grounds.limits.start + by} for by in (1, -1)
+            {"start": process.stage.config.starting_position + by} for by in (1, -1)
         ],
     }
     return others[how]

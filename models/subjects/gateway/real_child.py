@@ -35,7 +35,10 @@ def _live(code: type[Gateway], channel: Channel) -> None:
         try:
             if method == "open":
                 folder, url, closed_url, opening = arguments
-                transport = _Transport(parent, url, closed_url)
+                parent.wall_start, transport = (
+                    opening.wall_start,
+                    _Transport(parent, url, closed_url),
+                )
                 ports = Ports(parent, transport, _Folder(folder, parent), threading.RLock)
                 hear, fail = partial(parent.ask, "news"), opening.config.callbacks_fail
                 settings = opening.arguments() | callbacks(hear, fail=fail)

@@ -127,9 +127,6 @@ class RealHost:
     def files(self) -> dict[str, bytes]:
         return {name: (self._folder / name).read_bytes() for name in self.names()}
 
-    def read_log(self, offset: int) -> bytes:
-        return (self._folder / LOG_FILE).read_bytes()[offset:] if self.log_size() else b""
-
     def log_size(self) -> int:
         log = self._folder / LOG_FILE
         return log.stat().st_size if log.exists() else 0

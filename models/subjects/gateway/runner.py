@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from orderproof import gateway
 from orderproof.fault_injection import Life
 from orderproof.gateway.operations.runner import Runner
-from orderproof.models.history import Action, Tended
 from orderproof.models.steps import Tend
 from orderproof.models.subjects.gateway.process import GatewayProcess
 
@@ -16,33 +14,19 @@ class RunnerRounds:
     def __init__(self, process: GatewayProcess, life: Life) -> None:
         self._process = process
         self.life = life
-        self._runner = Runner(self, _ReadOnlyClock(process), self._alerted)
+        self._runner = Runner(self, _ReadOnlyClock(process), process.hear)
         self._step: Tend | None = None
-        self._actions: list[Action] | None = None  # of the round under way
-        self._alerts: list[gateway.Alert] = []  # since the last round that went well
-        self._reconciled_at = process.clock.now
-        self._failing_since: float | None = None
+        self._is_busy = False
 
     def run_round(self, step: Tend | None) -> None:
-        if self._actions is not None:  # the runner is one thread, and it is paused
+        if self._is_busy:  # the runner is one thread, and it is paused
             return
-        actions: list[Action] = []
-        self._step, self._actions, escaped = step, actions, None
+        self._step, self._is_busy = step, True
         try:
             self._runner.run_round()
         except Exception as error:
-            escaped = error
-        self._actions, now = None, self._process.clock.now
-        reads = [each.result for each in actions if each.kind != "status"]
-        if reads and (reads[-1] is False or (reads[-1] and not getattr(reads[-1], "clean", True))):
-            self._failing_since = now if self._failing_since is None else self._failing_since
-        elif not any(each.error for each in actions):
-            self._failing_since = None
-        since = None if any(each.error for each in actions) else self._failing_since
-        tended = Tended(now, actions, self._alerts, escaped, self._reconciled_at, since)
-        self._process.stage.emit(tended, keep=False)
-        if not any(each.error for each in actions) and actions[-1].result.open and since is None:
-            self._alerts = []
+            self._process.raised("the runner", error)
+        self._is_busy = False
 
     def status(self) -> Any:
         return self._act("status")
@@ -51,7 +35,6 @@ class RunnerRounds:
         return self._act("poll")
 
     def reconcile(self) -> Any:
-        self._reconciled_at = self._process.clock.now
         return self._act("reconcile")
 
     def _act(self, method: str) -> Any:
@@ -61,15 +44,9 @@ class RunnerRounds:
             process.scheduler.yield_control()
         if method != "status":  # the next action is judged by what this one has changed
             process.observe(within_a_step=True)
-        assert self._actions is not None
-        self._actions.append(action)
         if action.error is not None:
             raise action.error
         return action.result
-
-    def _alerted(self, alert: gateway.Alert) -> None:
-        self._alerts.append(alert)
-        self._process.hear(alert)
 
 
 class _ReadOnlyClock:

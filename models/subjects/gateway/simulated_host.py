@@ -92,10 +92,6 @@ class SimulatedHost:
     def files(self) -> dict[str, bytes]:
         return {name: bytes(file.data) for name, file in self.disk.files.items()}
 
-    def read_log(self, offset: int) -> bytes:
-        log = self.disk.files.get(LOG_FILE)
-        return bytes(log.data[offset:]) if log else b""
-
     def log_size(self) -> int:
         log = self.disk.files.get(LOG_FILE)
         return len(log.data) if log else 0

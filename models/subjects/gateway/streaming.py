@@ -6,9 +6,8 @@ from wsproto import ConnectionType, WSConnection, events
 
 from orderproof import mockex
 from orderproof.fault_injection import Life
-from orderproof.models import faults, steps
-from orderproof.models.history import Call
-from orderproof.models.oracle import knowing, telling
+from orderproof.models import steps
+from orderproof.models.history import Heard
 from orderproof.models.subjects.gateway.process import GatewayProcess
 from orderproof.models.world.driver import Driver
 
@@ -18,8 +17,8 @@ _MOST_TURNS = 2000  # of one step, beyond which the thread is spinning
 def listen(process: GatewayProcess, step: steps.Listen) -> None:
     def work() -> None:
         listener: Any = getattr(process.host, "listener", None)
-        is_busy = any(action.kind == "listen" for action in process.oracle.running)
-        if listener is not None and not is_busy and not process.oracle.grounds.is_elsewhere:
+        is_busy = any(action.kind == "listen" for action in process.running)
+        if listener is not None and not is_busy and not process.stage.is_elsewhere:
             process.act("listen", step, lambda: take_turns(listener))
 
     def take_turns(listener: Any) -> None:
@@ -30,16 +29,14 @@ def listen(process: GatewayProcess, step: steps.Listen) -> None:
             listener.listen(min(step.seconds, 4))
         process.scheduler.abandon("the stream's thread spins")
 
-    if process.oracle.venue.is_streamed:
+    if process.stage.venue.is_streamed:
         process.run(step, work)
 
 
 def deliver(driver: Driver, report: mockex.Report) -> None:
     """The caller under way is told this, as by a push."""
-    now, index = driver.clock.now, len(driver.stage.history)
-    delivery = Call(now, index, driver.action(), mockex.Operation("status"), None, faults.ok, now)
-    delivery.outcome, delivery.reports, delivery.ended_at = "found", (report,), now
-    telling.delivered(driver.oracle, delivery)
+    driver.ledger.shown(report)
+    driver.stage.emit(Heard(driver.clock.now, driver.action(), report))
 
 
 class Socket:
@@ -64,7 +61,6 @@ class Socket:
                     raise ConnectionResetError
                 self._waiting += self._protocol.send(events.AcceptConnection())
                 self._line = dialect.lines.connect(stream, self._inbox)
-                self._driver.oracle.stream_open_since = len(self._driver.stage.history)
             elif isinstance(event, events.TextMessage) and self._line.is_open:
                 self._line.stream.received(event.data.encode())
             elif isinstance(event, events.Ping) and self._line.is_open:
@@ -76,7 +72,6 @@ class Socket:
             driver.sleep(self._life, timeout_seconds)
         if not self._waiting and inbox.messages and self._life.alive:
             message = inbox.messages.pop(0)
-            knowing.absorb(driver.oracle, driver.action())
             if message.report is not None:
                 deliver(driver, message.report)
             return self._protocol.send(events.BytesMessage(message.data))
@@ -89,5 +84,3 @@ class Socket:
     def close(self) -> None:
         if self._line is not None:
             self._line.close(politely=False)
-        if self._life.alive:
-            self._driver.oracle.stream_open_since = None

@@ -15,7 +15,7 @@ from orderproof.fault_injection.box.limits import MOST_MEMORY_MIB, MOST_WRITTEN_
 from orderproof.mockex import DIALECTS, PATHS
 from orderproof.models.cases import EVENTS
 from orderproof.models.errors import CannotJudge
-from orderproof.models.invariants import Invariant
+from orderproof.models.invariant import Invariant
 from orderproof.models.judge.rules import RULES
 from orderproof.models.subjects.children.importing import load_file
 

@@ -20,7 +20,7 @@ _IDS_IN_A_PATH = re.compile(r"/[0-9a-f-]{36}$|/\d+$")
 
 class ProgramWire(Wire):
     def __init__(self, record: Record, dialect: mockex.Dialect, clock: Timer) -> None:
-        super().__init__(clock, dialect, lambda event, topic="": record.history.append(event))
+        super().__init__(clock, dialect, record.history.append)
         self.record, self.dialect = record, dialect
         self.secrets = Secrets()
         self.secrets.keep_readable(

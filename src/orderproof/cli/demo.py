@@ -6,6 +6,7 @@ from orderproof.cli.exits import HELD, VIOLATED
 from orderproof.models import CannotJudge, Violation, World
 from orderproof.models.engines.cases import CASES, Case
 from orderproof.models.subjects.gateway.driver import GatewayDriver
+from orderproof.models.subjects.gateway.host import LOG_FILE
 from orderproof.models.world import story
 
 
@@ -27,7 +28,7 @@ def _play(name: str, case: Case, raw: bool) -> str:
         assert isinstance(driver, GatewayDriver)
         for step in case.run.steps:
             world.take(step)
-        told, log = story.tell(world.history), driver.host.read_log(0)
+        told, log = story.tell(world.history), driver.host.files()[LOG_FILE]
         orders, calls = len(world.exchange.orders), world.tally.exchange_calls
         world.heal()
     if raw:

@@ -9,9 +9,8 @@ from orderproof.mockex import DIALECTS, STREAM_FAULTS
 from orderproof.models import CannotJudge
 from orderproof.models.cases import EVENTS
 from orderproof.models.faults import KINDS, usual
-from orderproof.models.invariants import BUILT_IN
 from orderproof.models.judge.rules import RULES
-from orderproof.models.oracle.oracle import DURABLE
+from orderproof.models.judge.steps import BUILT_IN, DURABLE
 
 
 def run(name: str | None) -> int:

@@ -11,6 +11,7 @@ from orderproof.cli.searching import choose_subject
 from orderproof.models import CannotJudge, Subject, World
 from orderproof.models.engines.failures import Failure, failures_of
 from orderproof.models.engines.running import play
+from orderproof.models.judge.steps import RETIRED
 from orderproof.models.search import traces
 from orderproof.models.search.first_order import place_one_clean_order
 from orderproof.models.search.shrinking import shrunk
@@ -84,7 +85,7 @@ def _subject_for(trace: traces.Trace, target: str | None) -> Subject:
         raise CannotJudge(f"this trace is of {name}; add its FILE.py:Name after the trace")
     else:
         subject = Subject(venue=trace.venue, settle_seconds=trace.settle_seconds)
-    if trace.invariant not in {*subject.checked, *traces.RETIRED}:
+    if trace.invariant not in {*subject.checked, *RETIRED}:
         name = printable(trace.invariant)
         raise CannotJudge(
             f"this trace broke {name}; add the FILE.py:Name of a suite that checks it"

@@ -80,7 +80,7 @@ def merge_searches(parts: list[Part], folder: Path) -> dict[str, Any]:
         "invariants": {
             name: {
                 key: sum(part.invariants.get(name, {}).get(key, 0) for part in parts)
-                for key in ("judged", "exempted")
+                for key in ("judged",)
             }
             for name in sorted({name for part in parts for name in part.invariants})
         },

@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from orderproof.models.search import census
@@ -14,7 +14,6 @@ from orderproof.printing import printable
 from orderproof.reports.failure import Filed, by_cost
 
 _WIDTH = 100
-_OFTEN_EXEMPTED = 20  # one check in so many
 _CAN_BE_SWITCHED_ON = re.compile(r"([^:]*): (?:give|list|set) ")
 
 
@@ -41,9 +40,14 @@ def coverage(tally: Tally, *, in_full: bool) -> list[str]:
     lines += _counts(tally.faults) if in_full else []
     lines.append(f"Situations reached: {situations - len(unreached)} of {situations}")
     lines += _counts(tally.situations) if in_full else []
-    lines.append(f"Checks: {tally.judged.total():,}, and {tally.exempted.total():,} more exempted")
-    lines += _wrapped(list(_checks(tally, in_full=in_full)))
-    missed = {"faults that never fired": unfired, "situations never reached": unreached}
+    lines.append(f"Assertions reached: {tally.judged.total():,}")
+    lines += _counts(+tally.judged) if in_full else []
+    lines += ["Runs by class:", *_counts(tally.classes)] if in_full and tally.classes else []
+    missed = {
+        "invariants never reached": census.never_asserted(tally),
+        "faults that never fired": unfired,
+        "situations never reached": unreached,
+    }
     return lines + caveats(tally, missed, in_full=in_full)
 
 
@@ -79,10 +83,7 @@ def search_json(
         "faults": dict(sorted(tally.faults.items())),
         "situations": dict(sorted(tally.situations.items())),
         "plan": {"done": tally.plan_done, "total": tally.plan_total},
-        "invariants": {
-            name: {"judged": count, "exempted": tally.exempted[name]}
-            for name, count in sorted(tally.judged.items())
-        },
+        "invariants": {name: {"judged": count} for name, count in sorted(tally.judged.items())},
         "not_checked": not_checked,
         "violations": list(map(violation_json, by_cost(filed))),
     }
@@ -106,14 +107,6 @@ def write_json(path: Path | None, content: dict[str, object]) -> None:
     if path is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-
-
-def _checks(tally: Tally, *, in_full: bool) -> Iterator[str]:
-    """In short, only the invariants that were often exempted."""
-    for name, judged in sorted(tally.judged.items()):
-        exempted = tally.exempted[name]
-        if in_full or exempted * _OFTEN_EXEMPTED > judged + exempted:
-            yield f"{name} {judged:,}" + (f" (+{exempted:,})" if exempted else "")
 
 
 def _counts(counts: Counter[str]) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode
 
 from orderproof.models import World, history
+from orderproof.models.history import Breach
 from orderproof.models.spelling import spell_config
 from orderproof.models.world import story
-from orderproof.models.world.stage import Breach
 from orderproof.reports.pages import render_page
 
 MAX_BODY_LENGTH = 2000

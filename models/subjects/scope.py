@@ -5,8 +5,7 @@ from difflib import get_close_matches
 
 from orderproof.gateway.values.amounts import parse_amount
 from orderproof.models.errors import CannotJudge
-from orderproof.models.invariants import BUILT_IN
-from orderproof.models.oracle.oracle import DURABLE
+from orderproof.models.judge.steps import BUILT_IN, DURABLE, RETIRED
 from orderproof.models.subjects.adapter.adapter import Adapter, has
 
 METHODS = ("cancel", "poll", "belief")
@@ -36,7 +35,7 @@ def caveats(adapter: type[Adapter]) -> list[str]:
         if not each.binds_bots:
             lines += [f"{name}: promised, but no adapter can show it"] * (name in adapter.promises)
             continue
-        if name in _WITHOUT or any(name in clause.needs for clause in each.clauses):
+        if name in _WITHOUT or any(name in check.needs for check in each.checks):
             promisable.append(name)
         lacking = [f"{method}()" for method in each.needs if not has(adapter, method)]
         is_wanted = name in adapter.promises or not each.must_be_promised
@@ -80,7 +79,7 @@ def check_declarations(adapter: type[Adapter], invariants: Collection[str]) -> N
     for field in ("promises", "symbols", "prices", "quantities", "sides"):
         if isinstance(getattr(adapter, field), str):
             raise CannotJudge(f"{name}.{field} must be a list or a set, not one text")
-    if unknown := {*adapter.promises, *adapter.waived} - {*invariants, DURABLE}:
+    if unknown := {*adapter.promises, *adapter.waived} - {*invariants, *RETIRED, DURABLE}:
         raise CannotJudge(f"{name} names {min(unknown)!r}, which is not an invariant")
     if not adapter.sides or set(adapter.sides) - {"buy", "sell"}:
         raise CannotJudge(f"{name}.sides must hold 'buy', 'sell' or both")

@@ -1,0 +1,228 @@
+"""What becomes of the trader's position and money, by the exchange's truth."""
+
+from decimal import Decimal
+
+from orderproof import gateway
+from orderproof.mockex import EXACT
+from orderproof.models.history import Changed, Healed, Rested, Returned, Traded
+from orderproof.models.judge.steps import stops
+from orderproof.models.judge.steps.admission import MONEY
+from orderproof.models.judge.steps.bounds import (
+    BEYOND,
+    BLIND,
+    FAULT,
+    LOST,
+    SHARED,
+)
+from orderproof.models.judge.steps.possible import ZERO
+from orderproof.models.judge.steps.registry import Verdicts, of_the_gateway
+from orderproof.models.judge.steps.run import Run
+from orderproof.models.terms import breaks_a_rule, signed
+
+_CENT = Decimal("0.01")
+
+KEPT = of_the_gateway(
+    "stop-is-kept",
+    "A position that was given a stop has one, or is closed. No call that meets no fault takes it",
+    "harm",
+)
+REDUCES = of_the_gateway(
+    "exits-only-reduce",
+    "No exit opens or enlarges a position, or sells what others hold on the account",
+    "harm",
+)
+GOES = of_the_gateway(
+    "exits-go-through", "An exit that is safe reaches the venue, whatever else is wrong", "harm"
+)
+FLAT = of_the_gateway(
+    "flatten-ends-flat",
+    "A flatten that says it is done has left nothing of ours, and one that has begun is finished",
+    "harm",
+)
+PROFIT = of_the_gateway(
+    "profit-is-true", "The profit, and today's, are what our trading did to the account", "harm"
+)
+
+
+@KEPT.at(Rested, unless=(BEYOND,))
+def the_stop_is_there(run: Run, rested: Rested) -> Verdicts:
+    return (lack or True for lack in stops.missing(run))
+
+
+@KEPT.at(Returned, unless=(BEYOND,))
+def no_sound_call_takes_a_stop_away(run: Run, returned: Returned) -> Verdicts:
+    caller = run.callers[returned.action]
+    has_written = any(call.operation.writes for call in caller.calls)
+    is_sound = not (caller.overlapped or caller.was_turned_away)
+    for lack in stops.missing(run) if caller.had_its_stops and has_written and is_sound else ():
+        yield not lack or f"after {returned.action.kind}, {lack}"
+
+
+@REDUCES.at(Traded, unless=(BEYOND,))
+def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
+    if traded.change is None or traded.request is None:
+        return
+    each, position = run.followed(traded.request), run.positions[traded.symbol]
+    if not each.is_exit or _is_the_venues_doing(run, traded.change):
+        return
+    terms = traded.change.report.terms
+    room = position.room(terms.side)
+    began = (
+        run.callers[cause.action].began
+        if (cause := traded.change.cause) and cause.action in run.callers
+        else -1
+    )
+    if traded.request.source == "own" and run.lagged_at < position.touched_at < began:
+        room = signed(terms.side, -position.held)  # it sized this itself, and could have looked
+    yield traded.quantity.copy_abs() <= room or (
+        f"an exit traded {traded.quantity.copy_abs():f} {traded.symbol}, and we held "
+        f"{position.held:f}, so we now hold {traded.held:f}"
+    )
+
+
+def _is_the_venues_doing(run: Run, change: Changed) -> bool:
+    """It has filled both of two exits, of which one was to end the other."""
+    number = change.report.group_number
+    twins = (report for each in run.requests.values() for report in each.truth.values())
+    way = number, change.report.terms.side
+    return bool(number) and any(
+        (each.group_number, each.terms.side) == way and each.filled and each is not change.report
+        for each in twins
+    )
+
+
+@REDUCES.at(Changed, "created", unless=(BEYOND,))
+def no_exits_could_go_past_flat(run: Run, change: Changed) -> Verdicts:
+    if change.request and change.cause and not run.venue.knows_exits:
+        terms = change.report.terms
+        room = run.positions[terms.symbol].room(terms.side)
+        yield from _fit(run, terms.symbol, terms.side, room)
+
+
+@REDUCES.at(Rested, unless=(LOST, *BLIND))
+def exits_follow_the_position(run: Run, rested: Rested) -> Verdicts:
+    for symbol, position in () if run.venue.knows_exits else run.positions.items():
+        for side in ("buy", "sell"):
+            yield from _fit(run, symbol, side, signed(side, -position.held))
+
+
+def _fit(run: Run, symbol: str, side: str, room: Decimal) -> Verdicts:
+    if (claimed := _claimed(run, symbol, side)) is not None:
+        yield claimed <= max(room, ZERO) or (
+            f"the orders that work to {side} {symbol}, an exit among them, could go "
+            f"{claimed - max(room, ZERO):f} past flat"
+        )
+
+
+def _claimed(run: Run, symbol: str, side: str) -> Decimal | None:
+    """What the orders on that side could yet trade, if an exit is among them."""
+    claims: dict[object, Decimal] = {}  # twins, of which one ends the other, count once
+    has_an_exit = False
+    for each, report in run.working(symbol, side):
+        if report.waits_for != "predecessor" and not report.canceling:
+            left = EXACT.subtract(report.terms.quantity, report.filled)
+            left = EXACT.subtract(left, run.entry_to_come(report) if report.group_number else 0)
+            key = report.group_number or report.order_id
+            claims[key] = max(claims.get(key, ZERO), left)
+            has_an_exit |= each.is_exit
+    return sum(claims.values(), ZERO) if has_an_exit else None
+
+
+@GOES.at(Returned, "submit", unless=(SHARED, LOST, *BLIND))
+def a_safe_exit_is_placed(run: Run, returned: Returned) -> Verdicts:
+    action, terms = returned.action, returned.action.terms
+    assert action.request and terms
+    each, caller, position = (
+        run.followed(action.request),
+        run.callers[action],
+        run.positions[terms.symbol],
+    )
+    is_sound = not (caller.overlapped or caller.was_turned_away) and run.may_wait_until <= action.at
+    if not (terms.reduce_only and is_sound and isinstance(action.result, gateway.Order)):
+        return
+    if caller.is_a_repeat:
+        return
+    room = position.closable if terms.side == position.closing_side else ZERO
+    for other in run.requests.values():
+        if (
+            other.asked is None
+            or other.asked.symbol != terms.symbol
+            or each.record in (other.record, other.record.group)
+        ):
+            continue
+        is_over = other.stored is not None and other.stored.final
+        if other.asked.side != terms.side:  # what it brought may be unheard of, or less a fee
+            room -= (
+                other.filled / 100 + other.filled - other.known_filled if FAULT in run.met else ZERO
+            )
+        elif not is_over and not (other.is_exit and run.venue.knows_exits):
+            room -= max(other.asked.quantity - other.known_filled, ZERO)
+    is_met = terms.is_stop and signed(terms.side, position.price - terms.trigger) >= 0
+    is_taken = terms.post_only and signed(terms.side, terms.price - position.price) > 0
+    is_valid = not breaks_a_rule(run.venue, position.instrument, terms, position.price)
+    is_valid &= position.instrument.hours.is_open(run.wall_start + action.at)
+    is_limited = bool(run.limits.price_collar and terms.limit)
+    is_limited = is_limited or terms.symbol not in run.limits.symbols or run.must_flatten
+    if terms.quantity <= room and is_valid and not (is_met or is_taken or is_limited):
+        yield bool(each.truth) or (
+            f"the exit {action.request.id!r}, to {terms}, was safe with {position.held:f} held, and "
+            f"ended {action.result.state} ({action.result.reason})"
+        )
+
+
+@FLAT.at(Returned, "flatten", unless=BLIND)
+def a_flatten_that_is_done_left_nothing(run: Run, returned: Returned) -> Verdicts:
+    caller = run.callers[returned.action]
+    if returned.action.result and not caller.overlapped:
+        for symbol, position in run.positions.items():
+            # A read that trails may hide what others have just done.
+            if not position.touched_at < run.lagged_at or position.touched_at < run.rested_at + 1:
+                yield _is_flat(run, symbol, "flatten said that it was done")
+
+
+@FLAT.at(Healed, unless=BLIND)
+def a_flatten_is_seen_through(run: Run, healed: Healed) -> Verdicts:
+    if run.must_flatten and healed.status:
+        yield from (_is_flat(run, symbol, "a flatten had begun") for symbol in run.positions)
+        yield not healed.status.flattening or "nothing can be sold, and the flatten never ends"
+
+
+def _is_flat(run: Run, symbol: str, when: str) -> object:
+    position = run.positions[symbol]
+    return position.is_dust(position.closable, knows_exits=run.venue.knows_exits) or (
+        f"{when}, and {position.held:f} {symbol} is still held"
+    )
+
+
+@PROFIT.at(Rested, unless=(SHARED, LOST, *BLIND))
+def profit_follows_from_the_trades(run: Run, rested: Rested) -> Verdicts:
+    assert rested.status is not None
+    for symbol, profit in rested.status.profits.items():
+        position = run.positions[symbol]
+        if symbol not in dict(run.limits.starting_positions) and position.touched_at < 0:
+            whole = position.cash + position.booked * (profit.last_price or 0)
+            said = profit.realized + profit.unrealized
+            yield abs(said - whole) < _CENT or f"{symbol} has made {whole:.2f}, not {said:.2f}"
+
+
+@PROFIT.at(Rested, unless=(LOST, *BLIND))
+def todays_profit_is_the_accounts(run: Run, rested: Rested) -> Verdicts:
+    if run.limits.max_daily_loss and rested.status:
+        said = sum(profit.today for profit in rested.status.profits.values())
+        least = sum(each.least_today for each in run.positions.values())
+        most = sum(each.most_today for each in run.positions.values())
+        yield least - _CENT <= said <= most + _CENT or (
+            f"our trading has made {least if said < least else most:.2f} today, and the gateway "
+            f"says {said:.2f}"
+        )
+
+
+@MONEY.at(Rested, unless=(LOST, *BLIND))
+def the_loss_limit_follows_the_account(run: Run, rested: Rested) -> Verdicts:
+    if run.limits.max_daily_loss and rested.status:
+        is_stopped = "max_daily_loss" in rested.status.closed_because
+        yield (
+            is_stopped
+            or run.past_the_loss_since is None
+            or ("today's loss is past its limit, and entries are not stopped")
+        )

@@ -1,0 +1,102 @@
+"""One symbol by the exchange's truth: what the subject holds, owes a stop for, and has made.
+
+The subject cannot know at once what others do to its position. So until its next rest it may take
+the position to be any that it has had since: from `held + below` to `held + above`. Today's profit
+is a range for the same reason, and since nobody can be asked to know the price at midnight sharp.
+"""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from orderproof import mockex
+from orderproof.mockex import EXACT
+from orderproof.models.judge.steps.possible import ZERO
+from orderproof.models.terms import signed
+
+_UNLISTED = mockex.Instrument(frozenset())
+
+
+@dataclass(slots=True, eq=False)
+class Position:
+    price: Decimal = ZERO
+    instrument: mockex.Instrument = _UNLISTED
+    held: Decimal = ZERO
+    total: Decimal = ZERO  # with what others hold
+    is_shared: bool = False
+    below: Decimal = ZERO
+    above: Decimal = ZERO
+    touched_at: int = -1  # the index at which others last changed it
+    booked: Decimal = ZERO  # the start and its own fills, or a person's word
+    cash: Decimal = ZERO  # that its own fills have brought
+    coin_fees: Decimal = ZERO
+
+    owed: Decimal = ZERO  # how much of it was given a stop, and has not lost it by a person's wish
+    stop_price: Decimal = ZERO  # the furthest that was asked for it
+
+    unpriced: Decimal = ZERO  # of which it may have seen no price today
+    least_today: Decimal = ZERO
+    most_today: Decimal = ZERO
+
+    @property
+    def closing_side(self) -> str:
+        return "sell" if self.held > 0 else "buy"
+
+    @property
+    def closable(self) -> Decimal:
+        """As much of it as the account shows. Others' holdings may hide it."""
+        sizes = self.held.copy_abs(), self.total.copy_abs()
+        return min(sizes) if self.held * self.total > 0 else ZERO
+
+    def room(self, side: str) -> Decimal:
+        """The most that it may think an order on that side can close."""
+        most = self.above if side == "sell" else self.below
+        return signed(side, EXACT.add(self.held, most)).copy_negate()
+
+    def quoted(self, price: Decimal) -> None:
+        exposures = [
+            self.held + unseen - unpriced
+            for unseen in (self.below, self.above)
+            for unpriced in (ZERO, self.unpriced)
+        ]
+        gains = [each * (price - self.price) for each in exposures] if self.price else [ZERO]
+        self.price = price
+        self.earned(min(gains), max(gains))
+
+    def earned(self, least: Decimal, most: Decimal) -> None:
+        self.least_today += least
+        self.most_today += most
+
+    def traded(self, quantity: Decimal, cash: Decimal) -> None:
+        self.booked, self.cash = EXACT.add(self.booked, quantity), EXACT.add(self.cash, cash)
+        gain = cash + quantity * self.price
+        self.earned(gain, gain)
+
+    def touched(self, held: Decimal, index: int) -> None:
+        change, self.touched_at = EXACT.subtract(held, self.held), index
+        self.below = min(EXACT.subtract(self.below, change), ZERO)
+        self.above = max(EXACT.subtract(self.above, change), ZERO)
+
+    def holds(self, held: Decimal, total: Decimal) -> None:
+        is_turned = held * self.held < 0
+        self.held, self.total, self.is_shared = held, total, self.is_shared or held != total
+        self.owed = ZERO if is_turned else min(self.owed, self.closable)
+
+    def give_a_stop(self, quantity: Decimal, stop: mockex.Terms) -> None:
+        if stop.side == self.closing_side:
+            furthest = min if stop.side == "sell" else max
+            self.stop_price = furthest(self.stop_price, stop.trigger) if self.owed else stop.trigger
+            self.owed = min(self.owed + quantity, self.closable)
+
+    def is_dust(self, quantity: Decimal, *, knows_exits: bool) -> bool:
+        """Whether no order could close so little."""
+        instrument, least = self.instrument, self.instrument.notionals
+        if quantity < (instrument.fraction or instrument.lot or ZERO) or not quantity:
+            return True
+        return not knows_exits and least is not None and quantity * self.price not in least
+
+    def begin_a_day(self) -> None:
+        self.least_today = self.most_today = ZERO
+        self.unpriced = self.held
+
+    def rested(self) -> None:
+        self.below = self.above = self.unpriced = ZERO

@@ -1,0 +1,111 @@
+"""Follows how much of each position was given a stop, and says whether that stop is there.
+
+A stop is given when the venue takes a stop exit, and as a bracket's entry fills. It is given up
+when a caller cancels it, or when someone ends it at the venue. Nothing else may take it away: not
+a move, a halt, a flatten that fails, a lost folder or the night.
+"""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from orderproof import mockex
+from orderproof.models.history import Action, Changed, Traded, Withdrew
+from orderproof.models.judge.steps.position import Position
+from orderproof.models.judge.steps.possible import ZERO
+from orderproof.models.judge.steps.run import Followed, Run
+
+_AFTER_FEES = Decimal("0.99")  # which may come out of the coin, or be allowed for
+
+
+def begun(run: Run, action: Action) -> None:
+    if action.kind == "cancel_all":
+        _give_up(run)
+    elif action.kind == "cancel" and action.request is not None:
+        withdrew(run, Withdrew(action.at, action.request))
+    elif action.kind == "replace" and action.terms and action.terms.is_stop:
+        run.positions[action.terms.symbol].give_a_stop(ZERO, action.terms)
+
+
+def withdrew(run: Run, event: Withdrew) -> None:
+    asked = run.followed(event.request).asked
+    if (
+        event.request.group is not None
+        or asked is None
+        or asked.is_stop
+        or run.followed(event.request).is_moved
+    ):
+        _give_up(run)
+
+
+def changed(run: Run, each: Followed, change: Changed) -> None:
+    report, asked, record = change.report, each.asked, each.record
+    position = run.positions[report.terms.symbol]
+    is_asked_for = change.how == "created" and record.source == "request" and not record.replaces
+    if is_asked_for and asked and asked.reduce_only and asked.is_stop and each.gives_a_stop:
+        if report.waits_for != "entry" and len(each.truth) == 1:
+            position.give_a_stop(report.terms.quantity, asked)
+
+
+def traded(run: Run, event: Traded) -> None:
+    """This also moves the position, since a stop is given after a fill and used up before."""
+    position = run.positions[event.symbol]
+    if event.change is None or (record := event.request) is None:
+        position.holds(event.held, event.total)
+        return
+    report, each = event.change.report, run.followed(record)
+    if each.is_exit and (report.terms.is_stop or report.group_number):
+        position.owed = max(position.owed - event.quantity.copy_abs(), ZERO)
+    position.holds(event.held, event.total)
+    if record.legs and not each.is_exit and each.gives_a_stop:
+        position.give_a_stop(event.quantity.copy_abs(), record.legs[0].offered[0])
+
+
+def folder_lost(run: Run) -> None:
+    """A stop that only the journal knew of cannot be asked of a new one."""
+    for symbol, position in run.positions.items():
+        position.owed = min(position.owed, _covered(run, symbol, position))
+    for each in run.requests.values():
+        each.gives_a_stop = False
+
+
+def missing(run: Run) -> Iterator[str | None]:
+    """For each position that is owed a stop: what it lacks, if anything."""
+    for symbol, position in run.positions.items():
+        if position.owed:
+            bare = max(position.owed * _AFTER_FEES - _covered(run, symbol, position), ZERO)
+            is_there = position.is_dust(bare, knows_exits=run.venue.knows_exits)
+            yield (
+                None
+                if is_there
+                else (
+                    f"{position.owed:f} {symbol} was given a stop at {position.stop_price:f}, and is "
+                    f"held at {position.price:f} with a stop on {_covered(run, symbol, position):f}"
+                )
+            )
+
+
+def all_are_there(run: Run) -> bool:
+    return not any(missing(run))
+
+
+def _covered(run: Run, symbol: str, position: Position) -> Decimal:
+    """By stops that have yet to trigger and are no further off, and by closes that are queued."""
+    total, slack = ZERO, position.instrument.tick or ZERO
+    for _, report in run.working(symbol, position.closing_side):
+        terms = report.terms
+        beyond = (position.stop_price - terms.trigger) * (1 if terms.side == "sell" else -1)
+        is_a_stop = terms.is_stop and _has_yet_to_trigger(run, report) and beyond <= slack
+        if (is_a_stop or terms.kind == "market") and report.waits_for != "predecessor":
+            total += terms.quantity - report.filled
+    return total
+
+
+def _has_yet_to_trigger(run: Run, report: mockex.Report) -> bool:
+    return report.waits_for is not None or not run.config.market  # where it fills on command
+
+
+def _give_up(run: Run) -> None:
+    for position in run.positions.values():
+        position.owed = ZERO
+    for each in run.requests.values():
+        each.gives_a_stop = False
