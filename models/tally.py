@@ -11,6 +11,7 @@ class Tally:
     exchange_calls: int = 0
     plan_done: int = 0  # in parts
     plan_total: int = 0
+    parts_left: Counter[int] = field(default_factory=Counter)  # that have yet to end each level
     faults: Counter[str] = field(default_factory=Counter)
     situations: Counter[str] = field(default_factory=Counter)
     judged: Counter[str] = field(default_factory=Counter)  # assertions reached, by invariant

@@ -5,13 +5,17 @@ fault, and classes the calls that it sees. Each new class gets each class of fau
 out more calls, which are the subject's recovery code, and the new classes among those get faults in
 turn, to three deep. A class that has had its faults is not given them again, so the plan ends.
 
+The cases are played by size, in three levels. The first has every step, every value and every fault
+once, on one order, and each scenario as it stands. The second has pairs: a step in a scenario, a
+fault on each class of call, a second fault. The third has the rest.
+
 It uses no chance and no clock: one subject has one plan, on any seed and any machine. The idea of
 deriving the faults from a passing run is Filibuster's (Meiklejohn and others, SoCC 2021).
 """
 
-from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from heapq import heappop, heappush
 from itertools import product, takewhile
 from typing import Any, NamedTuple, cast
 
@@ -24,9 +28,7 @@ from orderproof.models.config import Config
 from orderproof.models.engines import novelty
 from orderproof.models.engines.aiming import aim
 from orderproof.models.engines.scenarios import (
-    COMMON,
     SCENARIOS,
-    SURVEY,
     A,
     Depths,
     Scenario,
@@ -42,6 +44,8 @@ from orderproof.models.subjects.subject import Subject, World
 from orderproof.models.tally import Tally
 from orderproof.models.venues import VENUES
 
+LEVELS = (1, 2, 3)
+_STREAKS = (3, 8)  # of one fault: as many as code usually tries, and more
 _MAX_POSITION = "6"  # twice the first order, so that the probes meet it
 _MISUSE = (steps.Malformed, steps.Misopen)
 _OF_A_POSITION = (steps.Exit, steps.Bracket, steps.CancelAll, steps.Flatten)
@@ -62,6 +66,9 @@ _RIVALS: tuple[Sequence[Step], ...] = (
 
 
 class _Case(NamedTuple):
+    level: int
+    rank: int  # the first way to spoil each call comes before the second way to spoil any
+    number: int
     steps: tuple[Step, ...]
     tried: int  # the index of the step that is being tried
     depth: int = 0  # faults so far
@@ -97,24 +104,36 @@ def parts(subject: Subject) -> list["Part"]:
 
 def _weight(scenario: Scenario, depths: Depths) -> int:
     """The simplest cases come first, since most bugs need only one order and a fault or two."""
-    if scenario is COMMON[0] and depths in SURVEY:
-        return 16 if depths[0] == ("every_fault",) else 12
-    return 4 if scenario in COMMON else 1
+    if scenario.is_plain:
+        return 16 if depths[:1] == (("every_fault",),) else 8
+    return 4 if scenario.is_common else 1
 
 
 class Part(RunByRun):
+    """One scenario under one kind of trouble. It plays the cases up to its `level`."""
+
     def __init__(self, scenario: Scenario, depths: Depths, quirks: tuple[str, ...]) -> None:
         super().__init__()
         self.weight = _weight(scenario, depths)
+        self.level = LEVELS[-1]
         self._scenario = scenario
         self._depths = depths
         self._settings = {"quirks": quirks, **scenario.settings}
-        self._cases: deque[_Case] | None = None
+        self._first_level = 1 if scenario.is_plain or not depths else 2
+        self._has_begun = False
+        self._cases: list[_Case] = []
+        self._count = 0
         self._seen: set[Hashable] = set()
 
     @property
     def is_done(self) -> bool:
-        return self._cases is not None and not self._cases and not self.twins
+        return self.level not in self.levels_left
+
+    @property
+    def levels_left(self) -> range:
+        level = self._cases[0].level if self._cases else LEVELS[-1] + 1
+        level = level if self._has_begun else self._first_level
+        return range(min(level, self.level) if self.twins else level, LEVELS[-1] + 1)
 
     def play_next(self, subject: Subject, tally: Tally) -> World:
         focus, setup = subject.focuses[0], self._scenario.steps
@@ -122,36 +141,41 @@ class Part(RunByRun):
         limit: dict[str, Any] = {"max_position": _MAX_POSITION} if has_limits else {}
         config = Config(**limit | self._settings)
         with World(subject, config, tally=tally) as world:
-            if self._cases is None:
-                self._take(world, setup)
-                self._cases = deque(self._first_cases(world, focus))
-                self._take(world, _ending(focus, self._scenario))
+            if self._has_begun:
+                self._play(world, focus, heappop(self._cases))
             else:
-                self._play(world, focus, self._cases.popleft())
+                self._has_begun = True
+                self._take(world, setup)
+                self._add_first_cases(world, focus)
+                self._take(world, _ending(focus, self._scenario))
             world.finish()
         return world
+
+    def _add(self, level: int, rank: int, some: tuple[Step, ...], depth: int) -> None:
+        self._count += 1
+        level, tried = min(level, LEVELS[-1]), len(self._scenario.steps)
+        heappush(self._cases, _Case(level, rank, self._count, some, tried, depth))
 
     @staticmethod
     def _take(world: World, some: Iterable[Step]) -> None:
         for step in takewhile(lambda _: not world.hangs, some):
             world.take(step)
 
-    def _first_cases(self, world: World, focus: Focus) -> Iterator[_Case]:
+    def _add_first_cases(self, world: World, focus: Focus) -> None:
         scenario = self._scenario
         if scenario.about != "a" and scenario.about not in world.ledger.records:
             return
         then = [step for step in scenario.then if type(step) in focus.weights]
-        ending = _ending(focus, scenario)
-        tried = [
-            (number > 0, variant)
-            for step_type in scenario.only or _worth_trying(focus, scenario)
-            if step_type in focus.weights
-            and (target := aim(world, step_type, about=scenario.about)) is not None
-            for number, variant in enumerate(_variants(focus, step_type, target, scenario))
-            if not self._depths or (not number and issubclass(step_type, Scripted))
-        ]
-        for _, some in sorted(tried, key=lambda each: each[0]):
-            yield _Case((*scenario.steps, *some, *then, *ending), len(scenario.steps))
+        after = (*then, *_ending(focus, scenario))
+        for step_type in scenario.only or _worth_trying(focus, scenario):
+            target = aim(world, step_type, about=scenario.about)
+            if step_type not in focus.weights or target is None:
+                continue
+            for rank, some in enumerate(_variants(focus, step_type, target, scenario)):
+                if self._depths and (rank or not issubclass(step_type, Scripted)):
+                    break
+                size = 1 if scenario.is_plain else 1 + (not scenario.only) + (rank > 0)
+                self._add(max(size, self._first_level), rank, (*scenario.steps, *some, *after), 0)
 
     def _play(self, world: World, focus: Focus, case: _Case) -> None:
         troubles = self._depths[case.depth] if case.depth < len(self._depths) else ()
@@ -163,7 +187,7 @@ class Part(RunByRun):
                 _watch(world, index, step, points, troubles)
             world.take(step)
         world.wire.on_call = world.driver.scheduler.on_cross = None
-        if world.breaches or self._cases is None:
+        if world.breaches:
             return
         last = max((at for at, point in enumerate(points) if point.key is None), default=-1)
         if not case.depth and isinstance(case.steps[case.tried], steps.Submit):
@@ -174,8 +198,20 @@ class Part(RunByRun):
             key = point.key if is_tried else ("ending", point.key)
             if key not in self._seen and (not case.depth or ("ending", key) not in self._seen):
                 self._seen.add(key)
-                for worse in _worse(focus, case.steps, point, troubles) if is_tried else ():
-                    self._cases.append(_Case(worse, case.tried, case.depth + 1))
+                if is_tried:
+                    self._add_worse(focus, case, point, troubles)
+
+    def _add_worse(
+        self, focus: Focus, case: _Case, point: _Point, troubles: tuple[Trouble, ...]
+    ) -> None:
+        is_a_new_kind = not case.depth and point.at not in self._seen
+        self._seen.add(point.at)
+        level = case.level + (not is_a_new_kind or not self._scenario.is_common)
+        for rank, worse in enumerate(_worse(focus, case.steps, point, troubles)):
+            self._add(level, rank, worse, case.depth + 1)
+        if "every_fault" in troubles and is_a_new_kind and point.at in ANY_CALL:
+            for rank, worse in enumerate(_streaks(focus, case.steps, point)):
+                self._add(level + 1, rank, worse, len(self._depths))
 
 
 def _watch(
@@ -257,6 +293,16 @@ def _worse(
                 yield interrupted(faults.pause(at, point.nth), *rival, *_UNPAUSE_AND_RESTART)
 
 
+def _streaks(focus: Focus, run: tuple[Step, ...], point: _Point) -> Iterator[tuple[Step, ...]]:
+    """Code that gives up does so after several faults in a row, at the same line."""
+    kind = cast(CallKind, point.at)
+    for length, fault in product(_STREAKS, _faults(focus, kind, ("classes",))):
+        step = run[point.step]
+        for nth in range(point.nth, point.nth + length):
+            step = with_fault(step, kind, nth, fault)
+        yield (*run[: point.step], step, *run[point.step + 1 :])
+
+
 def _faults(focus: Focus, call: CallKind, troubles: tuple[Trouble, ...]) -> Sequence[Fault]:
     names = tuple(dict.fromkeys(focus.faults_by_call[call]))
     if "every_fault" in troubles:
@@ -269,10 +315,10 @@ def _faults(focus: Focus, call: CallKind, troubles: tuple[Trouble, ...]) -> Sequ
 
 @cache
 def _one_of_each_class(names: tuple[str, ...], call: CallKind) -> list[str]:
-    classes = {KINDS["ok"].class_at(call): "ok"}
+    classes = {(KINDS["ok"].class_at(call), False): "ok"}
     for name in sorted(names, key=lambda name: KINDS[name].route.request == "outage"):
         if KINDS[name].within_bounds:
-            classes.setdefault(KINDS[name].class_at(call), name)
+            classes.setdefault((KINDS[name].class_at(call), KINDS[name].lasting), name)
     return list(classes.values())[1:]
 
 

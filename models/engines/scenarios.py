@@ -45,6 +45,8 @@ class Scenario(Struct, frozen=True):
     about: str = "a"  # "own-1" is the first order that a bot places of its own accord
     then: Sequence[Step] = ()  # what follows the step that is tried
     holds: bool = False  # a position, so that the steps which close one are tried too
+    is_common: bool = False  # every order passes through it, so it comes early and gets long turns
+    is_plain: bool = False  # one order, to which nothing has happened: the plan's first level
 
 
 A = s.Submit("a", quantity="3", price="100.35")
@@ -85,16 +87,15 @@ def _long(state: str, *steps: Step, troubles: tuple[Depths, ...] = (), **more: A
     return Scenario(f"long, {state}", steps, troubles, _LONG, holds=True, side="sell", **more)
 
 
-# These come first, and get longer turns: every order passes through them.
-COMMON = (
-    Scenario("no order yet", (), (*SURVEY, _THEN_MORE), only=_SENDS),
-    Scenario("working", (A,), SURVEY, tries_all=True),
+_COMMON = (
+    Scenario("no order yet", (), (*SURVEY, _THEN_MORE), only=_SENDS, is_plain=True),
+    Scenario("working", (A,), SURVEY, tries_all=True, is_plain=True),
     Scenario("part-filled, unheard", (A, _SOME), (_DEEP[:2], (("disk",),))),
     Scenario("in doubt, and held", (_sent(f.lost_reply, status=_BLIND),), (_DEEP,)),
     Scenario("in doubt, and absent", (replace(_ABSENT, status=_BLIND),), (_DEEP,)),
 )
 SCENARIOS = (
-    *COMMON,
+    *(replace(each, is_common=True) for each in _COMMON),
     Scenario("idle", (), ((("every_fault",),), (("disk",),)), only=(s.Reconcile, s.Restart)),
     Scenario("idle, and misused", (), _NO_FAULTS, only=(s.Malformed, s.Misopen, s.Tend)),
     *(

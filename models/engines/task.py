@@ -40,7 +40,9 @@ class RunByRun(Task):
         for _ in range(runs):
             if self.twins:
                 yield play(subject, self.twins.pop(), real=self.real, tally=tally)
-            elif not self.is_done:
+            elif self.is_done:
+                return
+            else:
                 world = self.play_next(subject, tally)
                 self.twins = twins_of(world)
                 yield world

@@ -1,5 +1,7 @@
 """A search deals its tasks turns, round after round, and each round's turns are longer.
 
+The plan goes level by level, so any budget buys the widest cover. The swarm has turns beside it.
+
 What a turn does depends only on its task and its length, and the lengths only on the rounds before.
 So one seed gives one verdict and the same counts, whatever the machine and the number of workers.
 """
@@ -9,7 +11,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from heapq import heappop, heappush
-from itertools import product
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from orderproof.models.engines import first_wave, plan
 from orderproof.models.engines.failures import Failure, Result, failures_of
 from orderproof.models.engines.running import play
 from orderproof.models.engines.swarm import Colony
-from orderproof.models.engines.task import Task
+from orderproof.models.engines.task import RunByRun, Task
 from orderproof.models.errors import CannotJudge
 from orderproof.models.search import census
 from orderproof.models.search.first_order import place_one_clean_order
@@ -34,8 +35,7 @@ REAL_RUNS = 100
 HYPOTHESIS_RUNS = 800
 _COLONIES = 8
 _FIRST_SUBJECTS_SHARE = 6  # most bugs show on any venue, so one venue is searched ahead of the rest
-_HEAD_START_STEPS = 300  # of that share, about one turn of the plan
-_EVEN_STEPS = 1000  # of a share; after them chance finds less and less, so the plan gets more
+_SWARM_SHARES = (0.25, 0.5, 1.0)  # of its usual turns, at each level of the plan
 _FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 1, 64
 
 
@@ -51,7 +51,7 @@ class Search(Struct, frozen=True):
     model: str | None = None  # one Hypothesis model, in place of each in turn
     shard: int = 0
     shards: int = 1
-    plan_alone: bool = False
+    whole_levels: int = 0  # of the plan, which `runs` does not cut short
     database: str | None = None  # the folder in which Hypothesis keeps failing examples
 
     @property
@@ -124,30 +124,25 @@ def _after_the_first_wave(subject: Subject, wanted: Search, result: Result) -> S
 def first_failure(
     subjects: Sequence[Subject], wanted: Search, seconds: float
 ) -> tuple[Subject, Failure | None, int, bool]:
-    """Search the subjects by turns until one fails. The swarm need not wait for the plan's end.
+    """Search the subjects by turns until one fails, each as `search` would.
 
     Returns it, its failure, the runs made in all, and whether every search came to its end.
     """
-    stop_at, results = time.monotonic() + seconds, list[Result]()
-    lanes: list[tuple[float, int, Subject, Iterator[None]]] = []
-    engines: tuple[Engine, ...] = ("swarm", "plan") if wanted.engine == "plan" else (wanted.engine,)
-    for engine, subject in product(engines, subjects):
-        lane = replace(wanted, engine=engine, plan_alone=True, stops_when_broken=True)
-        results.append(Result())
-        run_all = partial(map, partial(_play, subject, lane))
-        start = 0 if subject is subjects[0] else _HEAD_START_STEPS
-        lanes.append((start, len(lanes), subject, _turns(subject, lane, results[-1], run_all, 1)))
-    while lanes and time.monotonic() < stop_at:
-        _, number, subject, turns = heappop(lanes)
-        result, is_on = results[number], next(turns, "over") != "over"
+    stop_at, wanted = time.monotonic() + seconds, replace(wanted, stops_when_broken=True)
+    results = [Result() for _ in subjects]
+    searches = [
+        _turns(subject, wanted, result, partial(map, partial(_play, subject, wanted)), 1)
+        for subject, result in zip(subjects, results, strict=True)
+    ]
+    queue = [(float(number), number) for number in range(len(subjects))]
+    while queue and time.monotonic() < stop_at:
+        _, number = heappop(queue)  # the one with the fewest runs for its share
+        result, is_on = results[number], next(searches[number], "over") != "over"
         if result.found:
-            return subject, result.failures[0], sum(each.tally.runs for each in results), False
-        if is_on:  # the lane with the fewest steps goes next
-            spent = result.tally.steps / (_FIRST_SUBJECTS_SHARE if subject is subjects[0] else 1)
-            if not result.tally.plan_total:
-                spent *= max(spent / _EVEN_STEPS, 1)
-            heappush(lanes, (spent, number, subject, turns))
-    return subjects[0], None, sum(each.tally.runs for each in results), not lanes
+            return subjects[number], result.failures[0], sum(e.tally.runs for e in results), False
+        if is_on:
+            heappush(queue, (result.tally.runs / (1 if number else _FIRST_SUBJECTS_SHARE), number))
+    return subjects[0], None, sum(each.tally.runs for each in results), not queue
 
 
 def _turns(
@@ -160,56 +155,73 @@ def _turns(
     """Adds each turn to the result, and yields after it."""
     stop_at = time.monotonic() + (wanted.seconds or math.inf)
     left = math.inf if wanted.runs is None else wanted.share(wanted.runs)
-    tally, rank = result.tally, 0
     if wanted.engine == "hypothesis" and not wanted.has_a_limit:
         left = wanted.share(REAL_RUNS if wanted.real or subject.is_bot else HYPOTHESIS_RUNS)
-    for tasks, length in _phases(subject, wanted, jobs):
-        parts = sum(isinstance(task, plan.Part) for task in tasks)
-        tally.plan_total, is_plan = tally.plan_total + parts, parts > 0
-        while tasks and left > 0:
-            if time.monotonic() >= stop_at:
+    tasks, first_length = _tasks(subject, wanted, jobs)
+    tally, rank, level, length = result.tally, 0, 0, first_length
+    parts = [task for task in tasks if isinstance(task, plan.Part)]
+    tally.plan_total += len(parts)
+    for part in parts:
+        tally.parts_left.update(part.levels_left)
+    while time.monotonic() < stop_at and not result.has_hung:  # each hang costs real seconds
+        parts = [task for task in tasks if isinstance(task, plan.Part)]
+        if (lowest := min((each for e in parts for each in e.levels_left), default=0)) != level:
+            level, length = lowest, first_length
+            for part in parts:
+                part.level = level
+        most = math.inf if 0 < level <= wanted.whole_levels else left
+        if not (turns := _deal(tasks, level, length, most, rank, stop_at)):
+            return
+        owed = {turn.rank: _levels_left(turn.task) for turn in turns}
+        for turn, played in run_all(turns):
+            tasks[turn.rank - rank] = turn.task
+            result.add(played)
+            left -= played.tally.runs if isinstance(turn.task, RunByRun) else turn.runs
+            done = owed[turn.rank] - _levels_left(turn.task)
+            tally.parts_left.subtract(done)
+            tally.plan_done += plan.LEVELS[-1] in done
+            yield
+            if wanted.stops_when_broken and result.found:
                 return
-            turns, undealt = [], left
-            for number, task in enumerate(tasks):
-                # The plan spends a small budget in its order, and the others share it evenly.
-                most = undealt if is_plan else undealt / (len(tasks) - number)
-                runs = math.ceil(min(task.weight * length, max(length, _LONGEST_TURN_RUNS), most))
-                turns.append(_Turn(rank + number, task, runs, stop_at))
-                undealt -= runs
-            for turn, part in run_all([each for each in turns if each.runs]):
-                tasks[turn.rank - rank] = turn.task
-                result.add(part)
-                left -= part.tally.runs if is_plan else turn.runs
-                tally.plan_done += turn.task.is_done and isinstance(turn.task, plan.Part)
-                yield
-                if wanted.stops_when_broken and result.found:
-                    return
-            if result.has_hung:  # each further hang would cost real seconds
-                return
-            rank += len(tasks)
-            tasks = [task for task in tasks if not task.is_done]
-            length = max(min(2 * length, _LONGEST_TURN_RUNS), length)
+        rank += len(tasks)
+        length = max(min(2 * length, _LONGEST_TURN_RUNS), length)
 
 
-def _phases(subject: Subject, wanted: Search, jobs: int) -> Iterator[tuple[list[Task], int]]:
-    """The tasks that are dealt turns together, and the length of their first turn."""
+def _levels_left(task: Task) -> set[int]:
+    return set(task.levels_left) if isinstance(task, plan.Part) else set()
+
+
+def _deal(
+    tasks: list[Task], level: int, length: int, most: float, first_rank: int, stop_at: float
+) -> list[_Turn]:
+    """One round. The plan spends a small budget in its order, and the others share it evenly."""
+    ready = [(number, task) for number, task in enumerate(tasks) if not task.is_done]
+    turns: list[_Turn] = []
+    for place, (number, task) in enumerate(ready):
+        runs: float = min(task.weight * length, max(length, _LONGEST_TURN_RUNS))
+        if level and not isinstance(task, plan.Part):
+            runs *= _SWARM_SHARES[level - 1]
+        runs = math.ceil(min(runs, most if level else most / (len(ready) - place)))
+        if runs > 0:
+            turns.append(_Turn(first_rank + number, task, runs, stop_at))
+            most -= runs
+    return turns
+
+
+def _tasks(subject: Subject, wanted: Search, jobs: int) -> tuple[list[Task], int]:
+    """In the order of their turns, and the length of their first."""
     if wanted.engine == "hypothesis":
         from orderproof.models.search import stateful  # Hypothesis is slow to import
 
         models = stateful.models(subject, wanted.model, wanted.real)
         seed = f"{wanted.seed}/{wanted.shard}"
         tasks: list[Task] = [stateful.Model(name, seed, wanted.database) for name in models]
-        yield tasks, 10 if wanted.real or subject.is_bot else 100
-        return
+        return tasks, 10 if wanted.real or subject.is_bot else 100
     parts: list[Task] = []
     if wanted.engine == "plan" and (subject.is_bot or not wanted.real):
         parts += plan.parts(subject)[wanted.shard :: wanted.shards]
-    colonies = _colonies(subject, wanted, jobs)
-    if wanted.has_a_limit:
-        yield parts, _FIRST_TURN_RUNS
-        yield [] if wanted.plan_alone and parts else colonies, _FIRST_TURN_RUNS
-    else:  # all will run, and chance finds most bugs sooner than the plan comes to them
-        yield [*parts[:1], *colonies, *parts[1:]], _FIRST_TURN_RUNS
+    tasks = [*parts, *_colonies(subject, wanted, jobs)]
+    return sorted(tasks, key=lambda task: -task.weight), _FIRST_TURN_RUNS
 
 
 def _colonies(subject: Subject, wanted: Search, jobs: int) -> list[Task]:

@@ -51,6 +51,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--fuzz-shard", default="1/1", metavar="I/N", help="part I of N, as one of N machines")
     add("--fuzz-json", metavar="FILE", help="write the result, for `orderproof merge`")
     parser.addini("fuzz_runs", "the default of --fuzz-runs, in place of the whole plan", type="int")
+    parser.addini("fuzz_levels", "levels of the plan that fuzz_runs never cuts short", type="int")
     parser.addini(
         "fuzz_require_reach",
         "fail a full-size run in which a fault never fired or a situation was never reached",
@@ -206,6 +207,8 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
         wanted = Search(
             engine, seed, runs, seconds, shard=shard, shards=shards, database=database, **more
         )
+        if not config.option.fuzz_runs:
+            wanted = replace(wanted, whole_levels=config.getini("fuzz_levels"))
         if subject.is_bot and runs is None and seconds is None:
             wanted = replace(wanted, stops_when_broken=True)
         result = search(subject, wanted)

@@ -69,7 +69,7 @@ class Summary:
         terminalreporter.line(f"{summary.totals(self._tally)}, from --fuzz-seed {self._seed}")
         for line in summary.coverage(self._tally, in_full=self._config.option.verbose > 0):
             terminalreporter.line(line)
-        if cut_short := summary.plan_cut_short(self._tally.plan_done, self._tally.plan_total):
+        if cut_short := summary.plan_cut_short(**summary.plan_json(self._tally)):
             terminalreporter.line(cut_short.strip(" ()"))
         if self._fell_short:
             terminalreporter.line("FAILED: a pass counts only if all of those happened", red=True)

@@ -4,10 +4,10 @@ A request is admitted when its first placement leaves. The subject decided at so
 call began, and nobody outside can tell which. So a reason binds only if it held all that time.
 """
 
-from decimal import Decimal, localcontext
+from decimal import Decimal
 
 from orderproof import gateway
-from orderproof.mockex import EXACT, Terms
+from orderproof.mockex import Terms
 from orderproof.models.history import Call, Rested, Returned
 from orderproof.models.judge.steps.bounds import BLIND, LOST, SHARED, TROUBLE, UNREACHABLE
 from orderproof.models.judge.steps.possible import ZERO
@@ -132,10 +132,10 @@ def an_entry_keeps_the_limits(run: Run, call: Call) -> Verdicts:
 def the_position_stays_within_its_limit(run: Run, call: Call) -> Verdicts:
     if (each := _admitted(run, call)) and (terms := call.asked):
         position = run.positions[terms.symbol]
-        reach = EXACT.add(signed(terms.side, position.booked), terms.quantity)
+        reach = signed(terms.side, position.booked) + terms.quantity
         for other, report in run.working(terms.symbol, terms.side):
-            left = EXACT.subtract(report.terms.quantity, report.filled)
-            reach = EXACT.add(reach, ZERO if other.is_exit else left)
+            left = report.terms.quantity - report.filled
+            reach += ZERO if other.is_exit else left
         yield reach - position.coin_fees <= run.limits.max_position or (
             f"{each.name}, to {terms}, was admitted, and the position could come to {reach:f}, "
             f"past its limit of {run.limits.max_position:f}"
@@ -170,15 +170,14 @@ def a_valid_entry_is_placed(run: Run, returned: Returned) -> Verdicts:
 def _most_it_may_reckon(run: Run, terms: Terms, others: list[Followed]) -> Decimal:
     """That the position could come to with this order, by all that it must know."""
     position = run.positions[terms.symbol]
-    with localcontext(EXACT):
-        reach = signed(terms.side, position.booked) + position.coin_fees + terms.quantity
-        for other in (each for each in others if each.sends):
-            if other.asked is None or other.asked.symbol != terms.symbol:
-                continue
-            if other.asked.side != terms.side:
-                reach += other.filled - other.known_filled
-            elif not (other.stored and other.stored.final):
-                reach += other.asked.quantity - other.filled
+    reach = signed(terms.side, position.booked) + position.coin_fees + terms.quantity
+    for other in (each for each in others if each.sends):
+        if other.asked is None or other.asked.symbol != terms.symbol:
+            continue
+        if other.asked.side != terms.side:
+            reach += other.filled - other.known_filled
+        elif not (other.stored and other.stored.final):
+            reach += other.asked.quantity - other.filled
     return reach
 
 
@@ -215,7 +214,7 @@ def an_entry_keeps_the_money_limits(run: Run, call: Call) -> Verdicts:
 
 def _limits_broken_by(run: Run, terms: Terms) -> list[str]:
     limits, sent = run.limits, as_sent(run.positions[terms.symbol].instrument, terms)
-    value = EXACT.multiply(terms.quantity, max(sent.price, ZERO if terms.limit else terms.price))
+    value = terms.quantity * max(sent.price, ZERO if terms.limit else terms.price)
     broken = {
         "symbol_not_allowed": terms.symbol not in limits.symbols,
         "max_quantity": terms.quantity > limits.max_quantity,

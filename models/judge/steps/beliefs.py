@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import reduce
 
-from orderproof.mockex import EXACT
 from orderproof.models.history import Alerted, Healed, Observed, Rested, Returned
 from orderproof.models.judge.steps.bounds import BEYOND, BLIND, LOST, SHARED, TROUBLE, UNREACHABLE
 from orderproof.models.judge.steps.possible import ZERO
@@ -295,7 +293,7 @@ def a_halt_names_what_may_work(run: Run, returned: Returned) -> Verdicts:
 
 def _traded(each: Followed) -> Decimal:
     trades = each.stored.trades if each.stored else ()
-    return reduce(EXACT.add, (trade.quantity for trade in trades), ZERO)
+    return sum((trade.quantity for trade in trades), ZERO)
 
 
 def _state(each: Followed) -> str:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from functools import reduce
 from typing import Any
 
 from msgspec.structs import replace
 
 from orderproof import gateway
-from orderproof.mockex import EXACT
 from orderproof.models import history
 from orderproof.models.faults import KINDS
 from orderproof.models.judge.steps import bounds, hearing, stops
@@ -103,7 +101,9 @@ def _returned(run: Run, returned: history.Returned) -> None:
         _released(run)
         run.switch_may_be_on &= caller.overlapped or action.error is not None
     elif action.kind == "reconcile" and not caller.overlapped:
-        run.is_reconciled = run.was_found_clean = action.error is None and action.result.clean
+        run.was_found_clean = action.error is None and action.result.clean
+        # A flatten makes reconciliations of its own, and one of those may have been clean.
+        run.is_reconciled = run.was_found_clean or (run.is_reconciled and run.switch_may_be_on)
     # With nothing gone wrong, a bot owes a cancel whether or not its method raised.
     if action.error is None or (
         not run.is_gateway and run.met.isdisjoint((bounds.FAULT, bounds.KILLED))
@@ -224,11 +224,11 @@ def _traded(run: Run, traded: history.Traded) -> None:
         each, report = run.followed(traded.request), traded.change.report
         before_fees = -traded.quantity * report.fill_price
         position.traded(traded.quantity, before_fees if run.venue.hides_fees else traded.cash)
-        size = reduce(EXACT.subtract, (size for size, _ in each.trades), each.filled)
+        size = each.filled - sum(size for size, _ in each.trades)
         each.trades.append((size, report.fill_price))
-        position.coin_fees += EXACT.subtract(size, traded.quantity.copy_abs())
+        position.coin_fees += size - abs(traded.quantity)
     elif traded.quantity:
-        run.must_flatten &= traded.held.copy_abs() <= position.held.copy_abs()
+        run.must_flatten &= abs(traded.held) <= abs(position.held)
         position.touched(traded.held, run.index)
         position.earned(min(traded.cash + traded.quantity * position.price, ZERO), ZERO)  # its fee
     else:

@@ -1,11 +1,10 @@
 """What the exchange ends up holding, and what is canceled there. These bind every subject."""
 
 from decimal import Decimal
-from functools import reduce
 
 from msgspec.structs import replace
 
-from orderproof.mockex import EXACT, Terms
+from orderproof.mockex import Terms
 from orderproof.models.history import NOT_ACTED, Call, Changed, Probed, Rested, Returned
 from orderproof.models.judge.steps.bounds import BLIND, DISK, FAULT, KILLED, LOST, UNREACHABLE
 from orderproof.models.judge.steps.possible import ZERO
@@ -192,7 +191,7 @@ def _closes_what_was_opened(run: Run, exit: Terms) -> object:
         filled, reach = report.filled - report.carried, reach_of(report, each.truth.values())
         if each.record.source == "request" and report.terms.side != exit.side:
             # The price passes a working entry on its way to that entry's stop.
-            opened = EXACT.add(opened, reach if is_stop else filled)
+            opened += reach if is_stop else filled
         elif each.record.source == "own" and report.terms.side == exit.side:
             # A stop and a target may each be for the whole position: no price reaches both.
             most = reach if report.terms.stops_a_loss == is_stop else filled
@@ -200,10 +199,8 @@ def _closes_what_was_opened(run: Run, exit: Terms) -> object:
                 most = max(most - run.entry_to_come(report), ZERO)  # that fills first
             key = report.group_number or report.order_id
             closes[key] = max(closes.get(key, ZERO), most)
-    opened = EXACT.subtract(
-        opened, run.positions[exit.symbol].coin_fees if exit.side == "sell" else 0
-    )
-    closing = reduce(EXACT.add, closes.values(), ZERO)
+    opened -= run.positions[exit.symbol].coin_fees if exit.side == "sell" else 0
+    closing = sum(closes.values(), ZERO)
     return closing <= opened or (
         f"the bot's own orders {exit.side} {closing:f} {exit.symbol} in all, "
         f"and its requests opened only {opened:f}{' after fees' * run.config.fees}"

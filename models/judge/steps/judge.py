@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from decimal import Context, getcontext, localcontext, setcontext
 
 from orderproof.models.history import Breach, Event, Rested
 from orderproof.models.judge.steps import following
 from orderproof.models.judge.steps.registry import BUILT_IN, Check
 from orderproof.models.judge.steps.run import Run, Setting
+
+_WIDE = Context(prec=200)  # no sum or product of amounts is rounded in it
 
 
 class Checks(dict[tuple[type[Event], str], list[Check]]):
@@ -38,15 +41,19 @@ class Judge:
         self._reached = reached
 
     def take(self, event: Event) -> None:
-        run = self.run
-        following.before_the_checks(run, event)
-        for check in self.checks[type(event), event.topic]:
-            if run.met.isdisjoint(check.unless):
-                for verdict in check.function(run, event):
-                    self._reached[check.name] += 1
-                    if type(verdict) is str:
-                        self.note(check.name, verdict)
-        following.after_the_checks(run, event)
+        run, theirs = self.run, getcontext()
+        setcontext(_WIDE)  # a `with` would copy it for each event
+        try:
+            following.before_the_checks(run, event)
+            for check in self.checks[type(event), event.topic]:
+                if run.met.isdisjoint(check.unless):
+                    for verdict in check.function(run, event):
+                        self._reached[check.name] += 1
+                        if type(verdict) is str:
+                            self.note(check.name, verdict)
+            following.after_the_checks(run, event)
+        finally:
+            setcontext(theirs)
 
     def take_all(self, events: Iterable[Event]) -> dict[str, Breach]:
         for event in events:
@@ -55,12 +62,13 @@ class Judge:
 
     def would_hold(self, event: Rested) -> bool:
         """It changes nothing."""
-        return not any(
-            type(verdict) is str
-            for check in self.checks[type(event), event.topic]
-            if self.run.met.isdisjoint(check.unless) and check.name not in self.breaches
-            for verdict in check.function(self.run, event)
-        )
+        with localcontext(_WIDE):
+            return not any(
+                type(verdict) is str
+                for check in self.checks[type(event), event.topic]
+                if self.run.met.isdisjoint(check.unless) and check.name not in self.breaches
+                for verdict in check.function(self.run, event)
+            )
 
     def note(self, name: str, message: str) -> None:
         self.breaches.setdefault(name, Breach(name, message, self.run.steps, self.run.index))

@@ -3,7 +3,6 @@
 from decimal import Decimal
 
 from orderproof import gateway
-from orderproof.mockex import EXACT
 from orderproof.models.history import Changed, Healed, Rested, Returned, Traded
 from orderproof.models.judge.steps import stops
 from orderproof.models.judge.steps.admission import MONEY
@@ -74,8 +73,8 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     )
     if traded.request.source == "own" and run.lagged_at < position.touched_at < began:
         room = signed(terms.side, -position.held)  # it sized this itself, and could have looked
-    yield traded.quantity.copy_abs() <= room or (
-        f"an exit traded {traded.quantity.copy_abs():f} {traded.symbol}, and we held "
+    yield abs(traded.quantity) <= room or (
+        f"an exit traded {abs(traded.quantity):f} {traded.symbol}, and we held "
         f"{position.held:f}, so we now hold {traded.held:f}"
     )
 
@@ -120,8 +119,8 @@ def _claimed(run: Run, symbol: str, side: str) -> Decimal | None:
     has_an_exit = False
     for each, report in run.working(symbol, side):
         if report.waits_for != "predecessor" and not report.canceling:
-            left = EXACT.subtract(report.terms.quantity, report.filled)
-            left = EXACT.subtract(left, run.entry_to_come(report) if report.group_number else 0)
+            left = report.terms.quantity - report.filled
+            left -= run.entry_to_come(report) if report.group_number else 0
             key = report.group_number or report.order_id
             claims[key] = max(claims.get(key, ZERO), left)
             has_an_exit |= each.is_exit

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from orderproof import mockex
-from orderproof.mockex import EXACT
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.terms import signed
 
@@ -44,13 +43,13 @@ class Position:
     @property
     def closable(self) -> Decimal:
         """As much of it as the account shows. Others' holdings may hide it."""
-        sizes = self.held.copy_abs(), self.total.copy_abs()
+        sizes = abs(self.held), abs(self.total)
         return min(sizes) if self.held * self.total > 0 else ZERO
 
     def room(self, side: str) -> Decimal:
         """The most that it may think an order on that side can close."""
         most = self.above if side == "sell" else self.below
-        return signed(side, EXACT.add(self.held, most)).copy_negate()
+        return -signed(side, self.held + most)
 
     def quoted(self, price: Decimal) -> None:
         exposures = [
@@ -67,14 +66,14 @@ class Position:
         self.most_today += most
 
     def traded(self, quantity: Decimal, cash: Decimal) -> None:
-        self.booked, self.cash = EXACT.add(self.booked, quantity), EXACT.add(self.cash, cash)
+        self.booked, self.cash = self.booked + quantity, self.cash + cash
         gain = cash + quantity * self.price
         self.earned(gain, gain)
 
     def touched(self, held: Decimal, index: int) -> None:
-        change, self.touched_at = EXACT.subtract(held, self.held), index
-        self.below = min(EXACT.subtract(self.below, change), ZERO)
-        self.above = max(EXACT.subtract(self.above, change), ZERO)
+        change, self.touched_at = held - self.held, index
+        self.below = min(self.below - change, ZERO)
+        self.above = max(self.above - change, ZERO)
 
     def holds(self, held: Decimal, total: Decimal) -> None:
         is_turned = held * self.held < 0

@@ -1,7 +1,6 @@
 """When a request may be sent, what must be on disk before it is, and what may be raised."""
 
 from orderproof import gateway
-from orderproof.mockex import EXACT
 from orderproof.models.history import MAY_BE_RESENT, Call, Misused, Observed, Rested, Returned
 from orderproof.models.judge.steps.bounds import BLIND, LOST
 from orderproof.models.judge.steps.possible import ABSENT, ENDED
@@ -169,7 +168,7 @@ def a_replacement_is_for_what_is_left(run: Run, call: Call) -> Verdicts:
     old = run.followed(call.request.replaces)
     assert old.asked is not None
     yield not old.working or f"{old.name} still works, and its replacement was sent"
-    yield (total := EXACT.add(old.filled, sent)) == old.asked.quantity or (
+    yield (total := old.filled + sent) == old.asked.quantity or (
         f"{old.name} was for {old.asked.quantity}, and its fills with its replacement come to {total}"
     )
     for other in run.requests.values():
@@ -205,8 +204,12 @@ def only_documented_errors_are_raised(run: Run, returned: Returned) -> Verdicts:
         case gateway.RequestConflict():
             is_documented = action.kind in ("submit", "replace", "misuse")
         case error:  # what someone has changed may be past replacing
-            is_odd = action.kind == "replace" and not run.met.isdisjoint((LOST, *BLIND))
-            is_documented = is_odd and isinstance(error, gateway.InvalidRequest)
+            is_odd = not run.met.isdisjoint((LOST, *BLIND)) or bool(
+                action.request and action.request.group
+            )
+            is_documented = (
+                action.kind == "replace" and is_odd and isinstance(error, gateway.InvalidRequest)
+            )
     yield (
         is_documented
         or action.kind == "misuse"

@@ -54,10 +54,10 @@ def traded(run: Run, event: Traded) -> None:
         return
     report, each = event.change.report, run.followed(record)
     if each.is_exit and (report.terms.is_stop or report.group_number):
-        position.owed = max(position.owed - event.quantity.copy_abs(), ZERO)
+        position.owed = max(position.owed - abs(event.quantity), ZERO)
     position.holds(event.held, event.total)
     if record.legs and not each.is_exit and each.gives_a_stop:
-        position.give_a_stop(event.quantity.copy_abs(), record.legs[0].offered[0])
+        position.give_a_stop(abs(event.quantity), record.legs[0].offered[0])
 
 
 def folder_lost(run: Run) -> None:

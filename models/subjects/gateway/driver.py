@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from orderproof import gateway, mockex
 from orderproof.fault_injection.simulated import watchdog
 from orderproof.models import steps
-from orderproof.models.history import Disturbed, FolderLost, Pushed, RequestRecord, Switched, WentOutOfReach
+from orderproof.models.history import (
+    Disturbed,
+    FolderLost,
+    Pushed,
+    RequestRecord,
+    Switched,
+    WentOutOfReach,
+)
 from orderproof.models.subjects.gateway import folder, healing, misuse, person, streaming
 from orderproof.models.subjects.gateway.host import GatewayHost
 from orderproof.models.subjects.gateway.process import GatewayProcess

@@ -118,7 +118,7 @@ def conclude(findings: Findings, tally: Tally) -> int:
 
 
 def verdict_line(filed: list[Filed], tally: Tally) -> str:
-    cut_short = summary.plan_cut_short(tally.plan_done, tally.plan_total)
+    cut_short = summary.plan_cut_short(**summary.plan_json(tally))
     if not filed:
         return f"PASSED{' so far' * bool(cut_short)}: every invariant held.{cut_short}"
     return f"FAILED: {', '.join(each.failure.invariant for each in by_cost(filed))}{cut_short}"

@@ -76,12 +76,9 @@ def merge_searches(parts: list[Part], folder: Path) -> dict[str, Any]:
         **{name: sum(getattr(part, name) for part in parts) for name in _TOTALS},
         "faults": dict(sum((Counter(part.faults) for part in parts), Counter[str]())),
         "situations": dict(sum((Counter(part.situations) for part in parts), Counter[str]())),
-        "plan": {key: sum(part.plan.get(key, 0) for part in parts) for key in ("done", "total")},
+        "plan": _plan(parts),
         "invariants": {
-            name: {
-                key: sum(part.invariants.get(name, {}).get(key, 0) for part in parts)
-                for key in ("judged",)
-            }
+            name: {"judged": sum(e.invariants.get(name, {}).get("judged", 0) for e in parts)}
             for name in sorted({name for part in parts for name in part.invariants})
         },
         "not_checked": [
@@ -91,6 +88,12 @@ def merge_searches(parts: list[Part], folder: Path) -> dict[str, Any]:
         ],
         "violations": msgspec.to_builtins(list(shortest.values())),
     }
+
+
+def _plan(parts: list[Part]) -> dict[str, int]:
+    plan = {key: sum(part.plan.get(key, 0) for part in parts) for key in ("done", "total")}
+    levels = [part.plan["levels"] for part in parts if "levels" in part.plan]
+    return plan | {"levels": min(levels)} if levels else plan
 
 
 def merge_mutants(parts: list[Part]) -> tuple[dict[str, Any], list[Verdict], list[Verdict]]:

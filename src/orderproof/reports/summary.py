@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
+from orderproof.models.engines.plan import LEVELS
 from orderproof.models.search import census
 from orderproof.models.tally import Tally
 from orderproof.models.world.situations import SITUATIONS
@@ -22,12 +23,25 @@ def totals(tally: Tally) -> str:
 
 
 def plan_progress(tally: Tally) -> str:
+    if level := min(+tally.parts_left, default=0):
+        return f"plan at level {level} of {len(LEVELS)}, "
     return f"plan {tally.plan_done} of {tally.plan_total}, " if tally.plan_total else ""
 
 
-def plan_cut_short(done: int = 0, total: int = 0) -> str:
+def plan_json(tally: Tally) -> dict[str, int]:
+    """`levels` is how many of the plan's levels are complete. A program's plan has none."""
+    parts = {"done": tally.plan_done, "total": tally.plan_total}
+    levels = min(+tally.parts_left, default=len(LEVELS) + 1) - 1
+    return parts | {"levels": levels} if tally.parts_left else parts
+
+
+def plan_cut_short(done: int = 0, total: int = 0, levels: int | None = None) -> str:
     """What a verdict's line must add, if anything."""
-    return f" (The plan was cut short: {done} of its {total} parts ran.)" if done < total else ""
+    if done >= total:
+        return ""
+    if levels is None:
+        return f" (The plan was cut short: {done} of its {total} parts ran.)"
+    return f" (The plan was cut short, with {levels} of its {len(LEVELS)} levels complete.)"
 
 
 def coverage(tally: Tally, *, in_full: bool) -> list[str]:
@@ -82,7 +96,7 @@ def search_json(
         "search_seconds": round(seconds, 3),
         "faults": dict(sorted(tally.faults.items())),
         "situations": dict(sorted(tally.situations.items())),
-        "plan": {"done": tally.plan_done, "total": tally.plan_total},
+        "plan": plan_json(tally),
         "invariants": {name: {"judged": count} for name, count in sorted(tally.judged.items())},
         "not_checked": not_checked,
         "violations": list(map(violation_json, by_cost(filed))),
