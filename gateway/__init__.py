@@ -3,7 +3,7 @@
 from orderproof.gateway.awaitable import AsyncGateway
 from orderproof.gateway.gateway import Gateway
 from orderproof.gateway.operations.operator import Operator
-from orderproof.gateway.operations.status import Status
+from orderproof.gateway.operations.status import Protection, Status
 from orderproof.gateway.orders.reconciliation import Reconciliation
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.store.callbacks import Alert
@@ -48,6 +48,7 @@ __all__ = [
     "Policy",
     "Ports",
     "Profit",
+    "Protection",
     "Reconciliation",
     "RequestConflict",
     "State",

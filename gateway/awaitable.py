@@ -11,6 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -18,9 +19,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from orderproof.gateway.gateway import Gateway
 from orderproof.gateway.store.callbacks import Alert
 from orderproof.gateway.values.order import Order
+from orderproof.gateway.values.request import OrderRequest
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_LOOK_SECONDS = 0.01
 _IS_IN_A_CALLBACK = ContextVar("is_in_a_callback", default=False)
 
 
@@ -44,8 +47,8 @@ def _awaitable(
     async def call(self: "AsyncGateway", /, *arguments: _P.args, **keywords: _P.kwargs) -> _T:
         bound = partial(getattr(self.blocking, method.__name__), *arguments, **keywords)
         outcome: Future[_T] = _on_a_thread(bound)
-        self._under_way.add(outcome)
-        outcome.add_done_callback(self._under_way.discard)
+        self._under_way[outcome] = None
+        outcome.add_done_callback(self._under_way.pop)
         return await asyncio.wrap_future(outcome)
 
     call.__name__, call.__doc__ = method.__name__, method.__doc__
@@ -71,7 +74,7 @@ class AsyncGateway:
 
     def __init__(self, blocking: Gateway) -> None:
         self.blocking = blocking
-        self._under_way: set[Future[Any]] = set()
+        self._under_way: dict[Future[Any], str | None] = {}  # with the request that each submits
 
     @classmethod
     async def open(
@@ -92,7 +95,7 @@ class AsyncGateway:
             raise
 
     start = _awaitable(Gateway.start)
-    submit = _awaitable(Gateway.submit)
+    protect = _awaitable(Gateway.protect)
     cancel = _awaitable(Gateway.cancel)
     replace = _awaitable(Gateway.replace)
     poll = _awaitable(Gateway.poll)
@@ -104,11 +107,30 @@ class AsyncGateway:
     resume = _awaitable(Gateway.resume)
     resolve = _awaitable(Gateway.resolve)
     status = _awaitable(Gateway.status)
-    order = _awaitable(Gateway.order)
+    _order = _awaitable(Gateway.order)
     position = _awaitable(Gateway.position)
     closable = _awaitable(Gateway.closable)
     profit = _awaitable(Gateway.profit)
     price = _awaitable(Gateway.price)
+
+    async def submit(self, request: OrderRequest) -> Order:
+        """As `Gateway.submit`. If the task is canceled, `order` and `cancel` know the request."""
+        expected, name = ExitStack(), getattr(request, "request_id", "")
+        expected.enter_context(self.blocking.expecting(request))
+        outcome = _on_a_thread(partial(self.blocking.submit, request))
+        self._under_way[outcome] = name
+        outcome.add_done_callback(lambda _: expected.close())
+        outcome.add_done_callback(self._under_way.pop)
+        return await asyncio.wrap_future(outcome)
+
+    async def order(self, request_id: str) -> Order | None:
+        """As `Gateway.order`, once any submit of that request has got as far as the journal."""
+        while True:
+            is_coming = request_id in self._under_way.copy().values()
+            order = await self._order(request_id)
+            if order is not None or not is_coming or _IS_IN_A_CALLBACK.get():
+                return order
+            await asyncio.sleep(_LOOK_SECONDS)
 
     async def close(self) -> None:
         """Calls under way finish first, also those whose tasks were canceled."""

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
+from orderproof.gateway.account import room
+from orderproof.gateway.account.money import NO_QUOTE, Quote, check_offered
 from orderproof.gateway.assembly import Parts
+from orderproof.gateway.operations.arrivals import Arrival
 from orderproof.gateway.operations.background import Background
 from orderproof.gateway.operations.listening import Listener
 from orderproof.gateway.operations.runner import Runner
 from orderproof.gateway.operations.status import Status, status_of
-from orderproof.gateway.orders import room
-from orderproof.gateway.orders.money import NO_QUOTE, Quote, check_offered
 from orderproof.gateway.orders.reconciliation import Reconciliation
 from orderproof.gateway.orders.replacing import new_prices
 from orderproof.gateway.ports import Ports
@@ -34,7 +35,7 @@ from orderproof.gateway.values.limits import Limits
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.policy import Policy
 from orderproof.gateway.values.profit import Profit, Tally
-from orderproof.gateway.values.request import OrderRequest, checked_text
+from orderproof.gateway.values.request import OrderRequest, checked_text, protection_prices
 from orderproof.gateway.values.resolution import Action, Resolution, resolution_of
 from orderproof.gateway.venues.base import Venue
 
@@ -46,6 +47,7 @@ class Gateway:
 
     ports: Ports  # a subclass takes its locks and its clock from here
     _parts: Parts
+    _arriving: list[OrderRequest]
     _background: Background | None = None
 
     @classmethod
@@ -82,7 +84,7 @@ class Gateway:
             journal = open_journal(ports.files, owner)
             resources.callback(journal.close)
             gateway = cls()
-            gateway.ports = ports
+            gateway.ports, gateway._arriving = ports, []
             callbacks = Callbacks(on_alert, on_order)
             gateway._parts = Parts(ports, journal, identity, venue, limits, policy, callbacks)
             gateway._begin()
@@ -118,14 +120,43 @@ class Gateway:
         if not isinstance(request, OrderRequest):
             raise InvalidRequest("request", "must be an OrderRequest")
         deadline = self._deadline()
-        with self._parts.lifetime:
-            return self._place(request, deadline)
+        with self.expecting(request), self._parts.lifetime:
+            order = self._place(request, deadline)
+            if not (request.reduce_only or request.stop_loss or self._parts.book.account.guards):
+                return order
+            self._parts.keeper.tend(request.symbol)
+            return self._outcome(request.request_id)
+
+    def expecting(self, request: OrderRequest) -> Arrival:
+        """While this is entered, `cancel` knows the request, though it is not yet journaled."""
+        return Arrival(self._arriving, request)
+
+    def protect(self, symbol: str, *, stop: Amount | None, target: Amount | None = None) -> bool:
+        """Keep a stop, and a target if given, on whatever is held, until changed or flat.
+
+        The wish is journaled, and polls keep it true. Returns whether the stop is at the venue by
+        now, or nothing is held. `stop=None` takes the protection away.
+        """
+        parts, prices = self._parts, protection_prices(stop, target)
+        with parts.lifetime:
+            unwanted = parts.protector.protect(checked_text("symbol", symbol), *prices)
+            parts.canceler.cancel_now(unwanted, self._deadline())
+            parts.keeper.review(symbol)
+            self._save()
+            return parts.protector.has_its_stop(symbol)
 
     def cancel(self, request_id: str) -> Order:
         """Try to cancel now. If the order still works, `poll()` keeps trying, across restarts."""
-        give_up_at = self._deadline()
-        with self._parts.lifetime:
-            self._parts.canceler.cancel_now([self._stored(request_id)], give_up_at)
+        parts, give_up_at = self._parts, self._deadline()
+        with parts.lifetime:
+            with parts.lock:
+                arriving = [each for each in self._arriving.copy() if each.request_id == request_id]
+                if arriving and not parts.admission.stored(request_id):
+                    parts.admission.refuse(arriving[0], None, "canceled")
+                order = self._stored(request_id)
+                orders = parts.canceler.wish([order, *parts.guards.give_up(order)])
+            parts.canceler.cancel_now(orders, give_up_at)
+            parts.keeper.review(order.symbol)
             return self._outcome(request_id)
 
     def replace(
@@ -145,14 +176,17 @@ class Gateway:
         Returns None if nothing is left, or if `order(old_id).final` is still false. It is safe to
         call again, after a kill too.
         """
-        give_up_at = self._deadline()
-        with self._parts.lifetime, self._parts.replacer.moving():
+        parts, give_up_at = self._parts, self._deadline()
+        with parts.lifetime:
             old = self._stored(old_id)
             prices = new_prices(old, limit_price, stop_price)
-            if new := self._parts.replacer.successor(old, new_id, prices, give_up_at):
-                return self._place(new.request, self._deadline(), old, amends=new.amends)
+            with parts.keeper.holding(old.symbol):
+                old = parts.replacer.in_its_place(old, new_id)
+                if new := parts.replacer.successor(old, new_id, prices, give_up_at):
+                    self._place(new.request, self._deadline(), old, amends=new.amends)
+            parts.keeper.review(old.symbol)
             self._save()
-            return None
+            return self._outcome(new_id) if new else None
 
     def poll(self) -> bool:
         """Read the unfinished orders and pursue cancels. Returns whether every read succeeded."""
@@ -168,10 +202,14 @@ class Gateway:
             result = self._parts.reconciler.reconcile(self._deadline())
             if result.clean:
                 self._parts.money.value_positions(self.ports.clock.monotonic())
-            if self._follow_up() and result.clean:  # a closing order may have gone into doubt
+            self._follow_up()
+            if result.clean:  # an order of the keeper's may have gone into doubt
                 with self._parts.lock:
                     book = self._parts.book
-                    problems = tuple(unresolved(book.account, book.unfinished.values()))
+                    problems = book.account.problems or tuple(
+                        unresolved(book.account, book.unfinished.values())
+                    )
+                    book.try_save()
                 return Reconciliation(problems, result.foreign)
             return result
 
@@ -201,6 +239,7 @@ class Gateway:
                 for order in left:
                     message = f"request {order.request_id!r}: it may still work after the halt"
                     parts.log.alert("still_working", message, order.client_order_id)
+            parts.keeper.review()  # a bracket's part fill has lost its stop with its entry
             self._save()
             return left
 
@@ -213,14 +252,18 @@ class Gateway:
             return left
 
     def flatten(self) -> bool:
-        """Halt, cancel, and close each position at the market. Returns whether that is done.
+        """Halt, and close each position at the market. True once the venue shows none of ours.
 
         If not, polls go on with it, after a restart too, until it is done or until `resume()`.
         """
         with self._parts.lifetime:
+            with self._parts.lock:  # the wish goes before any call
+                with suppress(JournalError):  # which the halt raises, once it has done its work
+                    self._parts.switch.trip()
+                self._command("flatten")
+                self._parts.book.try_save()
+            self._parts.flattener.try_afresh()
             self.halt()
-            self._command("flatten")
-            self._save()
             is_under_way = self._follow_up()
             self._save()
             return not is_under_way
@@ -277,6 +320,8 @@ class Gateway:
                 streaming=parts.reconciler.streaming_since is not None,
                 placement_wait_seconds=max(waits.placements_until - now, 0.0),
                 reconciliation_due=parts.positions.is_due,
+                suspected=parts.book.suspected,
+                fault=parts.book.fault,
             )
 
     def order(self, request_id: str) -> Order | None:
@@ -334,6 +379,7 @@ class Gateway:
             if parts.policy.on_restart == "cancel":
                 parts.canceler.wish_entries(book.unfinished.values())
                 book.save()
+            parts.guards.begin_for_new_stops()
             parts.money.is_past_daily_loss()
             # Alert again on what waits for a person, since a kill may have swallowed the first.
             for order in book.unfinished.values():
@@ -357,16 +403,20 @@ class Gateway:
     ) -> Order:
         parts, begun = self._parts, self.ports.clock.monotonic()
         quote = self._prepare(request, deadline, replaced.claim if replaced and amends else None)
+        if request.reduce_only or request.stop_loss or parts.book.account.guards:
+            with parts.protector.making_way(request), parts.lock:
+                order = parts.admission.admit(request, replaced, quote, amends=amends)
+                parts.guards.begin_for_new_stops()
+        else:
+            order = parts.admission.admit(request, replaced, quote, amends=amends)
         deadline += self.ports.clock.monotonic() - begun  # slow reads must not use up the send's
-        if order := parts.admission.admit(request, replaced, quote, amends=amends):
+        if order is not None:
             try:
                 parts.sender.send(order, deadline)
             finally:
                 if parts.switch.is_on():
                     parts.canceler.wish_entries([order])
                 parts.canceler.pursue([order], self._deadline())
-            if order.reduce_only:
-                parts.exit_watch.review(self._deadline())
         return self._outcome(request.request_id)
 
     def _prepare(self, request: OrderRequest, give_up_at: float, freed: str | None) -> Quote:
@@ -379,7 +429,7 @@ class Gateway:
                 return NO_QUOTE
             lacks_room = request.reduce_only and (
                 not parts.book.is_surveyed
-                or request.quantity > room.room(parts.book, request.symbol, request.side, freed)
+                or request.quantity > room.room(parts.book, request.symbol, request.side, [freed])
             )
         if lacks_room:
             parts.reconciler.refresh(request.symbol, give_up_at)
@@ -388,10 +438,10 @@ class Gateway:
     def _follow_up(self) -> bool:
         """What reads may have made necessary. Returns whether a flatten is still under way."""
         parts, now = self._parts, self.ports.clock.monotonic()
-        parts.exit_watch.review(now)
-        parts.money.is_past_daily_loss()
         parts.canceler.cancel_foreign(now)
-        parts.flattener.go_on(lambda request: self._place(request, self._deadline()), now)
+        parts.flattener.go_on()
+        parts.keeper.review()
+        parts.money.is_past_daily_loss()
         return parts.book.account.flattening is not None
 
     def _command(self, action: Action) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 import apsw
 from msgspec import Struct
 
-Lock = AbstractContextManager[object]
+Lock = AbstractContextManager[object]  # reentrant, with `_is_owned` as `threading.RLock` has
 
 
 class HttpRequest(Struct, frozen=True):
@@ -93,5 +93,5 @@ class Ports(Struct, frozen=True):
     clock: Clock
     transport: Transport
     files: Files
-    new_lock: Callable[[], Lock]  # reentrant
+    new_lock: Callable[[], Lock]
     connect: Callable[[str, float], Socket] | None = None  # to a URL's host, within a timeout

@@ -231,7 +231,7 @@ EXITS = Focus(
     "exits",
     weigh(submit=3, exit=5, bracket=3, fill=6, poll=3, replace=3, wait=2, cancel=1, end=2)
     | weigh(halt=1, cancel_all=1, flatten=2, resume=1, restart=1, reconcile=1, unpause=1, push=1)
-    | weigh(listen=2, disturb=1, trade_by_hand=1),
+    | weigh(listen=2, disturb=1, trade_by_hand=1, protect=3),
     (*_UNCLEAR, "fills", "part_fills", "fills_unheard", "slow_cancel", "refused", "rate_limited"),
     ("kill", "kill", "pause", "fail"),
     lengths=(5, 8, 12, 20),
@@ -251,7 +251,7 @@ MARKET = Focus(
     weigh(submit=3, exit=5, bracket=3, fill=3, move=4, replace=4, poll=2, wait=3, flatten=3, rest=2)
     | weigh(halt=1, resume=1, restart=2, kill=1, reconcile=1, cancel=1, end=1, unpause=1, tend=1)
     | weigh(trade_by_hand=2, liquidate=1, transfer=1, change_rules=1, lose_journal=1, push=1)
-    | weigh(listen=1, back_up=1, restore=1),
+    | weigh(listen=1, back_up=1, restore=1, protect=5),
     (
         *("lost_reply", "dropped", "queued", "error_503", "endpoint_down", "stale", "refused"),
         *("fills", "part_fills", "fills_unheard", "slow_cancel", "rate_limited", "too_many_orders"),
@@ -276,7 +276,8 @@ MARKET = Focus(
             "kind": ("market", "market", "limit"),
             "symbol": (*["main"] * 5, "other"),
         },
-        steps.Wait: {"seconds": (31, 31, 1, 10, 180, 3600, DAY_SECONDS + 1)},
+        steps.Wait: {"seconds": (31, 31, 1, 10, 180, 3600, DAY_SECONDS + 1, 4 * DAY_SECONDS)},
+        steps.Exit: {**steps.Exit.draws, "kind": (*steps.Exit.draws["kind"], "market")},
         steps.Transfer: {"kind": ("funding", "funding", "dividend")},
         steps.ChangeRules: {"how": ("tick", "main_lot")},
     },

@@ -115,6 +115,7 @@ class Action(Event, eq=False):
     waited_seconds: float = 0.0  # in its own sleeps and calls; a pause is not its fault
     result: Any = None
     error: Exception | None = None
+    protection: "tuple[Decimal | None, Decimal | None] | None" = None  # the stop and the target
     goes_on_from: "Action | None" = None  # a bot's threads carry on the step of its last method
 
     @property

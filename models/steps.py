@@ -16,6 +16,7 @@ from orderproof.models.config import AmountText
 from orderproof.models.faults import ANY_CALL, KINDS, CallKind, Fault
 
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_/:-]{0,99}\Z")]
+Distance = Annotated[str, Meta(pattern=r"\A-?[0-9]{1,2}(\.[0-9]{1,4})?\Z")]
 Seconds = Annotated[int, Meta(ge=0, le=MAX_SECONDS)]
 Script = Annotated[Sequence[Fault], Meta(max_length=100)]
 # For each field. A value that is listed twice is drawn twice as often; the first is the plainest.
@@ -162,6 +163,22 @@ class Bracket(Scripted, frozen=True):
         "side": ("buy", "buy", "sell"),
         "quantity": ("2", "2", "3", "1"),
         "oco": (False, True),
+    }
+
+
+class Protect(Scripted, frozen=True):
+    """Protect the main symbol. Each price lies so far from 100, on its own side of the position.
+
+    So `stop=10` is 90 for a long or for no position, and 110 for a short. None takes it away.
+    """
+
+    stop: Distance | None = "10"
+    target: Distance | None = None
+
+    calls = ("place", "cancel", "status", "info")
+    draws: ClassVar[Draws] = {
+        "stop": ("10", "10", "10", "5", "5", "7.97", "-2", None),
+        "target": (None, None, "10", "4"),
     }
 
 

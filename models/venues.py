@@ -20,7 +20,7 @@ class VenueSpec:
     hides_fees: bool = False  # no call tells what a trade cost
     knows_exits: bool = False  # it is told that an order is reduce-only, and holds it to that
     lacks: tuple[str, ...] = ()  # of "stop_limit" and "post_only", in the gateway
-    is_streamed: bool = True  # by the gateway
+    refuses_opposites: bool = False  # an order that could meet another of the account's
 
     @property
     def dialect(self) -> type[Dialect]:
@@ -51,6 +51,7 @@ _SPECS = (
         pages_listings=True,
         has_groups=True,
         names_legs=True,
+        refuses_opposites=True,
         lacks=("post_only",),
         shows_buying_power=True,
     ),
@@ -64,7 +65,6 @@ _SPECS = (
         "binance-usdm",
         lambda url, settle, _: BinanceUsdm(url, KEY, SECRET, settle_seconds=settle),
         knows_exits=True,
-        is_streamed=False,
         lacks=("stop_limit",),
     ),
     VenueSpec(

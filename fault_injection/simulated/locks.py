@@ -25,6 +25,9 @@ class SimulatedLock:
             self._life.locks_held += 1
         self._depth += 1
 
+    def _is_owned(self) -> bool:
+        return self._scheduler.current in (self._owner, None) or not self._life.alive
+
     def __exit__(self, *exc_info: object) -> None:
         if self._owner is None or self._owner is not self._scheduler.current:
             return

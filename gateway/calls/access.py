@@ -75,7 +75,7 @@ class Access:
         with self._lock:
             known = self._book.account.account_id
             if known is None:
-                self._book.account = replace(self._book.account, account_id=account_id)
+                self._book.update(replace(self._book.account, account_id=account_id))
             self.is_confirmed = known in (None, account_id)
             self._let_in()
             if self.is_confirmed:
@@ -97,12 +97,12 @@ class Access:
 
     def _bar(self, kind: str, sentence: str) -> None:
         account = self._book.account
-        self._book.account = replace(account, barred={**account.barred, kind: sentence})
+        self._book.update(replace(account, barred={**account.barred, kind: sentence}))
         self._book.try_save()
 
     def _unbar(self, *kinds: str) -> None:
         account = self._book.account
         if account.barred.keys() & kinds:
             barred = {kind: why for kind, why in account.barred.items() if kind not in kinds}
-            self._book.account = replace(account, barred=barred)
+            self._book.update(replace(account, barred=barred))
             self._book.try_save()

@@ -48,6 +48,9 @@ class Client:
         """Never ahead of the venue's clock, once that has been seen."""
         return self._clock.time() + self._venue_ahead_seconds
 
+    def wall_time(self, venue_time: float) -> float:
+        return venue_time - self._venue_ahead_seconds
+
     def call(
         self,
         request: HttpRequest,

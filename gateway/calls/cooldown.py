@@ -42,13 +42,15 @@ class Cooldown:
     def extend(self, seconds: float) -> None:
         with self._lock:
             until = self._clock.monotonic() + seconds
-            self._book.account = replace(self._book.account, cooldown_asked_at=self._clock.time())
+            self._book.update(replace(self._book.account, cooldown_asked_at=self._clock.time()))
             if until > self.until:
                 self.until = until
-                self._book.account = replace(
-                    self._book.account,
-                    cooldown_until=self._clock.time() + seconds,
-                    cooldown_seconds=seconds,
+                self._book.update(
+                    replace(
+                        self._book.account,
+                        cooldown_until=self._clock.time() + seconds,
+                        cooldown_seconds=seconds,
+                    )
                 )
             self._book.try_save()
             self._log.write("cooldown", seconds=seconds)
@@ -62,7 +64,7 @@ class Cooldown:
                 account = replace(
                     account, placement_wait_until=now + seconds, placement_wait_seconds=seconds
                 )
-            self._book.account = account
+            self._book.update(account)
             self._book.try_save()
             self._log.write("cooldown", seconds=seconds, scope="placements")
 
@@ -81,9 +83,7 @@ class Cooldown:
         self.until = self.placements_until = self._clock.monotonic()
         self.forget_firewall()
         now = self._clock.time()
-        self._book.account = replace(
-            self._book.account, cooldown_until=now, placement_wait_until=now
-        )
+        self._book.update(replace(self._book.account, cooldown_until=now, placement_wait_until=now))
 
     def wait_out(self, give_up_at: float) -> bool:
         """Whether a call may go now. It never goes early: past `give_up_at` it does not go."""

@@ -4,6 +4,7 @@ No venue replays what a stream has missed. So it counts as healthy only from the
 venue accepts it, and polls slow down only once they have read every order since. It is opened anew
 
     when it is cut or closed;
+    when the key with which it was opened has expired;
     when a ping gets no answer, as behind a dead router;
     when a call has shown a change and no event follows, though pings are answered.
 """
@@ -26,6 +27,7 @@ from orderproof.gateway.venues.base import UNREADABLE, NoCredential, Venue
 PING_SECONDS = 15  # of quiet before one is sent
 ANSWER_SECONDS = 10  # for a ping, for the opening, and for the event that a call's news should have
 LONGEST_WAIT_SECONDS = 30  # between two openings
+KEY_SECONDS = 600  # between two renewals of a key, which lasts an hour
 DOWN_SECONDS = 60  # after which a person is told
 
 
@@ -45,6 +47,8 @@ class Listener:
     _socket: WebSocket | None = None
     _greetings: list[bytes] = field(default_factory=list)  # that the venue has yet to accept
     _is_greeting: bool = False
+    _key: str | None = field(default=None, repr=False)
+    _keyed_at: float = 0.0
     _opened_at: float = 0.0
     _heard_at: float = 0.0
     _pinged_at: float | None = None
@@ -100,7 +104,11 @@ class Listener:
         return max(waits) - self.clock.monotonic()
 
     def _open(self) -> None:
-        opening = self.venue.stream(self.client.venue_time())
+        self._key = self._ask_for_a_key()
+        if self._key is None:
+            opening = self.venue.stream(self.client.venue_time())
+        else:
+            opening = self.venue.keyed_stream(self._key)
         if opening is None:
             self._next_opening_at = math.inf
             return
@@ -108,6 +116,15 @@ class Listener:
         self._greetings, self._is_greeting = list(opening.greetings), False
         self._opened_at, self._pinged_at = self.clock.monotonic(), None
         self._socket.open(opening.url, opening.headers)
+
+    def _ask_for_a_key(self) -> str | None:
+        if (request := self.venue.stream_key()) is None:
+            return None
+        self._keyed_at = now = self.clock.monotonic()
+        answer = self.client.call(request, self.venue.read_stream_key, now)
+        if answer.stream_key is None:
+            raise StreamEnded(f"the venue gave no key for it ({answer.detail})")
+        return answer.stream_key
 
     def _hear(self, socket: WebSocket, seconds: float) -> None:
         messages = socket.receive(seconds)
@@ -152,6 +169,8 @@ class Listener:
         is_checked = self.reconciler.has_read_since_gap
         if is_quiet and is_checked and untold_since and now > untold_since + ANSWER_SECONDS:
             raise StreamEnded("it did not tell of a change that a call has shown")
+        if self._key and now > self._keyed_at + KEY_SECONDS and self._ask_for_a_key() != self._key:
+            raise StreamEnded("its key has expired")
         if self._pinged_at is not None and now > self._pinged_at + ANSWER_SECONDS:
             raise StreamEnded("a ping got no answer")
         if self._pinged_at is None and now >= self._heard_at + PING_SECONDS:

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.cooldown import Cooldown
+from orderproof.gateway.exits.guards import Guards
 from orderproof.gateway.operations import commands
 from orderproof.gateway.operations.resolving import Resolver
 from orderproof.gateway.operations.status import Status, status_of
@@ -157,7 +158,10 @@ class Operator:
             lock, callbacks = threading.RLock(), Callbacks(None, None)
             events = log.Log(self._folder, time, lock, callbacks)
             events.write("opened", by="operator")
-            book = Book(stored, events, time, {}, DEFAULT_SETTLE_SECONDS)
-            resolver = Resolver(book, Cooldown(book, events, time, lock), time)
+            resources.enter_context(lock)
+            book = Book(stored, events, time, lock, {}, DEFAULT_SETTLE_SECONDS)
+            resolver = Resolver(
+                book, Cooldown(book, events, time, lock), Guards(book, events), time
+            )
             commands.Commands(self._folder, resolver, book, events, lock).apply_waiting()
             book.save()

@@ -8,6 +8,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.cooldown import Cooldown
+from orderproof.gateway.exits.guards import Guards
 from orderproof.gateway.ports import Clock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.amounts import EXACT, ZERO, signed
@@ -27,6 +28,7 @@ class Resolver:
 
     book: Book
     cooldown: Cooldown
+    guards: Guards
     clock: Clock
     ids_given: int = 0
 
@@ -104,7 +106,8 @@ class Resolver:
                 difference, signed(order.side, EXACT.subtract(filled, order.filled))
             )
             holding = replace(account.holdings[name], difference=left, suspicion=None)
-            self.book.account = account.with_holding(name, holding)
+            holding = replace(holding, is_disputed=holding.is_disputed and bool(left))
+            self.book.update(account.with_holding(name, holding))
 
     def _set_position(self, resolution: Resolution) -> None:
         account = self.book.account
@@ -126,8 +129,9 @@ class Resolver:
                 known = EXACT.add(holding.baseline or ZERO, holding.difference)
                 baseline = known if symbol in differed else None
                 holding = replace(holding, baseline=baseline, difference=ZERO, suspicion=None)
+                holding = replace(holding, is_disputed=False, unconfirmed=None, shown=None)
                 account = account.with_holding(assets.held_as, holding)
-        self.book.account = account
+        self.book.update(account)
 
     def _accept(self, resolution: Resolution) -> None:
         name = resolution.name
@@ -157,14 +161,17 @@ class Resolver:
         order, name = self.book.find(resolution.name), f"request {resolution.name!r}"
         if order is None:
             raise CannotResolve(f"there is no {name}")
-        if not order.may_work:
+        guarded = self.book.account.guards
+        others = self.guards.give_up(order)
+        if not (order.may_work or others or order.guard in guarded):
             raise CannotResolve(f"{name} is {order.state}, and no longer works")
-        self._wish([order])
+        self._wish([self.book.current(order)])
 
     def _cancel_all(self, resolution: Resolution) -> None:
         self._wish(list(self.book.unfinished.values()))
+        self.book.update(replace(self.book.account, guards={}))
         if resolution.action == "cancel_everything":
-            self.book.account = replace(self.book.account, cancels_foreign=True)
+            self.book.update(replace(self.book.account, cancels_foreign=True))
 
     def _wish(self, orders: Iterable[Order]) -> None:
         for order in orders:
@@ -175,4 +182,4 @@ class Resolver:
     def _flatten(self, resolution: Resolution) -> None:
         if self.book.account.flattening is None:  # the time keeps a lost folder's IDs apart
             name = f"flatten-{int(resolution.at)}-{resolution.id}-"
-            self.book.account = replace(self.book.account, flattening=name)
+            self.book.update(replace(self.book.account, flattening=name))

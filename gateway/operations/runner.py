@@ -84,7 +84,8 @@ class Runner:
 
 def _troubles(status: Status, could_read: bool) -> list[str]:
     reasons = dict(status.closed_because)
-    reasons.pop("max_daily_loss", None)  # which has had its own alert
+    for told in ("max_daily_loss", "position_disputed", "internal_error"):  # by their own alerts
+        reasons.pop(told, None)
     unwanted = [order for order in status.working if order.cancel_wanted or not order.reduce_only]
     if reasons.pop("kill_switch", None) and unwanted:
         return ["the kill switch is on, and orders still work"]

@@ -5,11 +5,17 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from orderproof.gateway.account.room import disputes
 from orderproof.gateway.values.account import Account, unresolved
-from orderproof.gateway.values.amounts import EXACT
+from orderproof.gateway.values.amounts import ZERO
 from orderproof.gateway.values.order import Order, Orphan
 from orderproof.gateway.values.profit import Profit
 from orderproof.gateway.values.states import LIVE
+
+
+class Protection(Struct, frozen=True):
+    stop: Decimal
+    target: Decimal | None
 
 
 class Status(Struct, frozen=True):
@@ -28,6 +34,7 @@ class Status(Struct, frozen=True):
     profits: Mapping[str, Profit] = {}  # by symbol
     flattening: bool = False  # positions are still to be closed
     streaming: bool = False  # the venue's stream is open and healthy
+    protections: Mapping[str, Protection] = {}  # by symbol, as `protect` was last given them
 
 
 def status_of(
@@ -41,6 +48,8 @@ def status_of(
     running: bool = True,
     placement_wait_seconds: float = 0.0,
     reconciliation_due: bool = False,
+    suspected: Mapping[str, Decimal] | None = None,
+    fault: str | None = None,
 ) -> Status:
     reasons = {
         "not_running": [] if running else ["no gateway has the folder open"],
@@ -48,6 +57,8 @@ def status_of(
         **{kind: [why] for kind, why in account.barred.items() if running},
         "not_reconciled": list(account.problems) if running else [],
         "unresolved_orders": unresolved(account, unfinished),
+        "internal_error": [fault] if fault else [],
+        "position_disputed": disputes(account, suspected or {}),
         "cooldown": ["the venue has asked for a wait"] if cooldown_seconds else [],
     }
     if account.is_stopped_by_loss(now):
@@ -55,7 +66,9 @@ def status_of(
     if placement_wait_seconds:
         reasons["cooldown"].append("the venue has asked for a wait before new orders")
     closed_because = {name: tuple(why) for name, why in reasons.items() if why}
-    differing = [symbol for symbol in sorted(account.assets) if account.difference(symbol)]
+    differing = [
+        symbol for symbol in sorted(account.assets) if account.by_the_venue(symbol) is not None
+    ]
     symbols = sorted(
         {*account.starting_positions, *account.positions, *account.corrections, *differing}
     )
@@ -68,13 +81,15 @@ def status_of(
         positions={symbol: account.position(symbol) for symbol in symbols},
         cooldown_seconds=cooldown_seconds,
         placement_wait_seconds=placement_wait_seconds,
-        venue_positions={
-            symbol: EXACT.add(account.position(symbol), account.difference(symbol))
-            for symbol in differing
-        },
+        venue_positions={symbol: account.by_the_venue(symbol) or ZERO for symbol in differing},
         corrected=tuple(order for order in unfinished if order.corrected_to is not None),
         reconciliation_due=reconciliation_due,
         profits={symbol: tally.as_profit(now) for symbol, tally in sorted(account.tallies.items())},
         flattening=account.flattening is not None and switch_on,
         streaming=streaming,
+        protections={
+            guard.symbol: Protection(guard.stop, guard.target)
+            for guard in account.guards.values()
+            if guard.is_for_all
+        },
     )

@@ -1,16 +1,16 @@
 """Decides whether a request may become an order, under one lock with its journal write."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 from msgspec.structs import replace
 
+from orderproof.gateway.account import room
+from orderproof.gateway.account.money import NO_QUOTE, Money, Quote
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.cooldown import Cooldown
-from orderproof.gateway.orders import room
-from orderproof.gateway.orders.claiming import claim
-from orderproof.gateway.orders.money import NO_QUOTE, Money, Quote
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.recovery.claiming import claim
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.switch import Switch
@@ -42,7 +42,7 @@ class Admission:
     lock: Lock
     money: Money
     log: Log
-    rules: dict[str, Rules] = field(default_factory=dict)  # a clean reconciliation has them all
+    rules: dict[str, Rules]  # the rule book's
 
     def admit(
         self,
@@ -51,9 +51,13 @@ class Admission:
         quote: Quote = NO_QUOTE,
         *,
         amends: bool = False,
+        guard: str | None = None,
+        is_own: bool = False,
     ) -> Order | None:
         """The order to send, journaled with its first send; None for a repeat or a refusal."""
         order = self._as_order(request, replaced)
+        if is_own:
+            order = replace(order, guard=guard, is_the_keepers=True)
         if amends and replaced is not None:
             order = replace(order, amends=replaced.claim, group=replaced.group)
         with self.lock:
@@ -67,13 +71,13 @@ class Admission:
             if reason := self._refusal(order):
                 self._block(order, reason)
                 return None
-            if refused := self.money.refusal(order, quote):
+            if refused := not is_own and self.money.refusal(order, quote):
                 self._block(order, refused)
                 return None
             return self._begin(order, replaced)
 
-    def refuse(self, request: OrderRequest, old: Order, reason: str) -> None:
-        """Block a successor for a reason that only a replacement can have."""
+    def refuse(self, request: OrderRequest, old: Order | None, reason: str) -> None:
+        """Block it for a reason that admission itself does not know."""
         order = self._as_order(request, old)
         with self.lock:
             if not self._is_repeat(order):
@@ -123,8 +127,8 @@ class Admission:
         if new is not None and new.replaces != old.request_id:
             raise RequestConflict("request_id", f"{new_id!r} is already another request")
         earlier = self.book.find(old.replaced_by) if old.replaced_by not in (None, new_id) else None
-        if earlier and earlier.amends and earlier.has_ended and not earlier.filled and old.may_work:
-            return  # that amendment came to nothing
+        if earlier and earlier.has_ended and not earlier.filled and old.may_work:
+            return  # that move came to nothing
         if earlier is not None and earlier.may_exist and new is None:
             raise RequestConflict(
                 "request_id", f"{old.request_id!r} was already replaced by {earlier.request_id!r}"
@@ -139,9 +143,11 @@ class Admission:
         return self.book.find(order.stands_for) if order and order.stands_for else order
 
     def _as_order(self, request: OrderRequest, replaced: Order | None) -> Order:
-        return groups.first_order(
+        order = groups.first_order(
             request, self.identity, self.venue.default_time_in_force, replaced
         )
+        rules = self.rules.get(order.symbol)
+        return rules.lasting(order) if rules and order.lasts_by_default else order
 
     def _legs(self, order: Order) -> list[Order]:
         rules = self.rules.get(order.symbol)
@@ -155,7 +161,7 @@ class Admission:
             blocked = replace(blocked, message=self._what_is_lacking(order))
         self.book.commit([blocked])
         self.book.announce(blocked)
-        if order.reduce_only:
+        if order.reduce_only and reason != "canceled":
             message = f"request {order.request_id!r}: this exit is BLOCKED ({reason})"
             self.log.alert("exit_blocked", message, order.client_order_id)
 
@@ -201,7 +207,9 @@ class Admission:
         for name, value in _as_asked(stored).items():
             # Of an adopted order, only what the venue showed is known.
             is_known = stored.request_id == order.request_id or name in _SHOWN_BY_VENUES
-            if is_known and value != now[name]:
+            is_left_to_us = name == "time_in_force" and order.lasts_by_default
+            is_left_to_us |= stored.is_the_keepers and name in ("time_in_force", "reference_price")
+            if is_known and not is_left_to_us and value != now[name]:
                 raise RequestConflict(
                     name, f"request {order.request_id!r} was submitted with {value}"
                 )
@@ -229,6 +237,10 @@ class Admission:
             return "not_reconciled"
         if account.orphans or doubts:
             return "unresolved_orders"
+        if self.book.fault:
+            return "internal_error"
+        if room.disputes(account, self.book.suspected):
+            return "position_disputed"
         if broken := self._broken_rule(order):
             return broken
         recent = len(self._last_minute())
@@ -239,15 +251,19 @@ class Admission:
         """No doubt, limit or kill switch stops an exit that there is room for."""
         if barred := self.book.account.barred:
             return next(iter(barred))
-        if order.symbol not in self.limits.symbols:
+        if order.symbol not in self.limits.symbols and not self.book.account.position(order.symbol):
             return "symbol_not_allowed"
         if not (self.book.is_surveyed and order.symbol in self.rules):
             return "not_reconciled"  # the folder may be an old copy, for all we know
         if broken := self._broken_rule(order):
             return broken
         freed = leaving.claim if leaving else order.amends
-        has_room = order.quantity <= room.room(self.book, order.symbol, order.side, freed)
-        return None if has_room else "not_reducing"
+        has_room = order.quantity <= room.room(self.book, order.symbol, order.side, [freed])
+        if has_room:
+            return None
+        is_protected = self.book.account.protection(order.symbol) is not None
+        held = room.least([self.book.account.held(order.symbol)], order.side)
+        return "held_for_exits" if is_protected and order.quantity <= held else "not_reducing"
 
     def _broken_rule(self, order: Order) -> str | None:
         rules, now = self.rules.get(order.symbol), self.client.venue_time()
@@ -261,6 +277,8 @@ class Admission:
     def _clash_with_exits(self, order: Order, leaving: Order | None) -> str | None:
         """Whether it could make an exit, its own or one that works, open a position."""
         book, symbol = self.book, order.symbol
+        if book.exits and room.is_kept_by_the_venue(book, symbol, order.side):
+            return None
         if order.exit_prices and room.room(book, symbol, other_side(order.side)) < 0:
             return "not_reducing"
         exits = room.claims(book, symbol, order.side).values() if book.exits else ()
@@ -280,14 +298,13 @@ class Admission:
 
 
 def _as_asked(order: Order) -> dict[str, object]:
-    asked_stop = order.asked_stop_price if order.limit_price else order.asked_price
-    exits = order.exit_prices
+    order, exits = order.as_asked, order.exit_prices
     return {
         "symbol": order.symbol,
         "side": order.side,
         "quantity": order.quantity,
-        "limit_price": order.limit_price and (order.asked_price or order.limit_price),
-        "stop_price": order.stop_price and (asked_stop or order.stop_price),
+        "limit_price": order.limit_price,
+        "stop_price": order.stop_price,
         "reference_price": order.reference_price,
         "time_in_force": order.time_in_force,
         "reduce_only": order.reduce_only,

@@ -16,9 +16,9 @@ def amended(order: Order, report: Report) -> Order:
     return replace(order, amended=terms, largest_quantity=largest)
 
 
-def is_shrunk_link(order: Order, report: Report) -> bool:
-    """The venue itself shrinks an exit by what a linked one has traded."""
-    if not (order.is_linked and order.reduce_only and 0 < report.quantity < order.quantity):
+def is_shrunk(order: Order, report: Report) -> bool:
+    """The venue itself shrinks an exit by what a linked one has traded, or to the position."""
+    if not (order.reduce_only and 0 < report.quantity < order.quantity):
         return False
     return order.difference(replace(report, quantity=order.quantity)) is None
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from orderproof.gateway.calls.client import HELD_BACK, Client
 from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.reading import Reader, Sought
+from orderproof.gateway.orders.sending import LOOKUP_DELAYS_SECONDS
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
@@ -63,7 +64,7 @@ class Canceler:
         with self.lock:
             foreign = self.reader.foreign(listed)
             if not foreign:
-                self.book.account = replace(self.book.account, cancels_foreign=False)
+                self.book.update(replace(self.book.account, cancels_foreign=False))
                 self.book.try_save()
         self.foreign_due_at = self.clock.monotonic() + FIRST_REPEAT_SECONDS * bool(foreign)
         for each in foreign:
@@ -87,6 +88,25 @@ class Canceler:
         self.reader.look_up(unfound, give_up_at)
         self.pursue(unfound, give_up_at)
 
+    def end(self, orders: Sequence[Order], give_up_at: float) -> list[Order]:
+        """Cancel, and wait a little for the final totals. Returns the orders as they then are."""
+        self.cancel_now(orders, give_up_at)
+        for delay in LOOKUP_DELAYS_SECONDS:
+            with self.lock:
+                left = [
+                    order
+                    for order in map(self.book.current, orders)
+                    if not (order.has_ended or self.book.watches[order.request_id].sending)
+                ]
+            if not left:
+                break
+            if delay:
+                self.clock.sleep(delay)
+            self.reader.look_up(left, give_up_at)
+            self.pursue(left, give_up_at)
+        with self.lock:
+            return list(map(self.book.current, orders))
+
     def heed_switch(self) -> None:
         """Called between the calls of a long read. A switch that is newly on is acted on now."""
         if not self.switch.is_on() or self.switch.is_heeded:
@@ -107,7 +127,12 @@ class Canceler:
             self.reader.look_up(orders, give_up_at)
 
     def cancel_orphans(self, give_up_at: float, *, despite_firewall: bool = False) -> None:
-        orphans = list(self.book.account.orphans.values())
+        """Until the account has been read, one that may be a position's stop is left alone."""
+        orphans = [
+            orphan
+            for orphan in self.book.account.orphans.values()
+            if orphan.client_order_id in self.book.weighed_orphans or not orphan.may_guard
+        ]
         if orphans and self.account.may_cancel(give_up_at):
             for orphan in orphans:
                 self._cancel(orphan, give_up_at, despite_firewall)

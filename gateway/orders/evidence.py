@@ -14,15 +14,17 @@ Silence proves an order absent only after two misses, the last begun a settle ti
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
 from msgspec.structs import replace
 
+from orderproof.gateway.account.outsiders import Outsiders
 from orderproof.gateway.orders import amendments, handovers
 from orderproof.gateway.orders.corrections import Corrections
-from orderproof.gateway.orders.strangers import Strangers
 from orderproof.gateway.ports import Clock
+from orderproof.gateway.recovery.strangers import Strangers
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.amounts import ZERO
@@ -50,10 +52,13 @@ class Evidence:
     limits: Limits
     strangers: Strangers
     corrections: Corrections
+    outsiders: Outsiders
+    wall_time: Callable[[float], float]
 
     def report(self, report: Report, read_begun: float | None) -> None:
         """`read_begun` is when the call that fetched the report began; None for a push."""
         if not self.identity.is_ours(report.client_order_id):
+            self._note_foreign(report, read_begun)
             return
         order = self.book.find_by_client_id(report.client_order_id)
         if order is None or order.state is State.BLOCKED:
@@ -78,7 +83,7 @@ class Evidence:
         difference = order.difference(report)
         if order.venue_order_id not in (None, report.venue_order_id):
             difference = "venue_order_id"
-        is_known = order.venue_order_id is not None or amendments.is_shrunk_link(order, report)
+        is_known = order.venue_order_id is not None or self._is_shrunk(order, report)
         if difference in amendments.AMENDABLE and is_known:
             self._amend(order, report, read_begun)
         elif difference:
@@ -89,6 +94,7 @@ class Evidence:
     def past(self, report: Report, read_begun: float) -> None:
         """A row of the venue's history. That can trail, so only an ending is believed."""
         if not self.identity.is_ours(report.client_order_id):
+            self._note_foreign(report, read_begun)
             return
         order = self.book.find_by_client_id(report.client_order_id)
         if report.state not in ENDED and report.replaced_by is None:
@@ -146,6 +152,15 @@ class Evidence:
         elif order.needs_reading and not self._gives_up_recheck(order):
             self._dispute(order, "missing", "it was sent on a day that the venue no longer shows")
 
+    def ended_unseen(self, order: Order) -> None:
+        """The venue forgets an old order as it ends, unless it has a fill."""
+        order = self.book.current(order)
+        state = order.state if order.state in ENDED else State.CANCELED
+        reason = order.reason if order.state in ENDED else "canceled"
+        self.book.learn(
+            replace(order, state=state, reason=reason, final=True, dispute=None, unreadable=False)
+        )
+
     def is_absent(self, order: Order) -> bool:
         watch = self.book.watches[order.request_id]
         settled_at = watch.since + self.venue.settle_seconds
@@ -170,6 +185,15 @@ class Evidence:
         if total > max(order.quantity, order.largest_quantity, order.filled):
             self._alert(order, "overfill", f"{total} filled, of {order.quantity}")
 
+    def _note_foreign(self, report: Report, read_begun: float | None) -> None:
+        if report.filled and read_begun is not None:
+            self.outsiders.note(report, self.wall_time(report.changed_at or report.created_at or 0))
+
+    def _is_shrunk(self, order: Order, report: Report) -> bool:
+        assets = self.book.account.assets.get(order.symbol)
+        may_shrink = order.is_linked or bool(assets and assets.keeps_reduce_only)
+        return may_shrink and amendments.is_shrunk(order, report)
+
     def _gives_up_recheck(self, order: Order) -> bool:
         """An order that had ended for certain is not put in doubt by a miss."""
         order = self.book.current(order)
@@ -179,7 +203,7 @@ class Evidence:
 
     def _amend(self, order: Order, report: Report, read_begun: float | None) -> None:
         changed = amendments.amended(order, report)
-        if changed.amended != order.amended and not amendments.is_shrunk_link(order, report):
+        if changed.amended != order.amended and not self._is_shrunk(order, report):
             price = report.limit_price or report.stop_price or "the market"
             self._alert(order, "amended", f"the venue now has it as {report.quantity} at {price}")
         if watch := self.book.watches.get(order.request_id):
@@ -215,7 +239,9 @@ class Evidence:
         order = self._note_reading(order, report, read_begun)
         self.alert_if_overfilled(order, report.filled)
         if report.filled > order.filled:
-            order = replace(order, filled_by=report.changed_at)
+            order = replace(
+                order, filled_by=report.changed_at and self.wall_time(report.changed_at)
+            )
         order = with_total(order, report.filled, report.average_price, self.clock.time())
         state, reason = order.state, order.reason
         if state not in ENDED and not dispute:
@@ -272,6 +298,7 @@ class Evidence:
             watch.chain_grew_at, watch.trades_sought_at = self.clock.monotonic(), -math.inf
         if report.filled > order.filled:
             watch.lower_since = None
+        watch.is_queued = report.is_queued
         if report.cancel_pending:
             watch.cancel_is_held = True
         if read_begun is None:

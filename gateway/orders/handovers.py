@@ -36,6 +36,11 @@ def own_part(book: Book, venue: Venue, order: Order, report: Report) -> Report |
     """What a report says of this request alone. None: nothing."""
     if venue.amends_in_place:
         return None if order.reason == "replaced" else report
+    twins = {each.venue_order_id for each in book.twins_of(order)} if report.replaced_by else set()
+    if report.replaced_by in twins - {None}:  # which has filled, and so ended this one
+        return replace(report, state=State.CANCELED, reason="canceled", replaced_by=None)
+    if None in twins:
+        report = replace(report, replaced_by=None)
     heir = _heir(book, order) if report.replaced_by else None
     if heir is not None and heir.venue_order_id == report.replaced_by:
         report = replace(report, state=State.CANCELED, reason="replaced", replaced_by=None)
@@ -54,6 +59,17 @@ def own_part(book: Book, venue: Venue, order: Order, report: Report) -> Report |
         quantity=max(EXACT.subtract(report.quantity, old.filled), ZERO),
         filled=max(EXACT.subtract(report.filled, old.filled), ZERO),
     )
+
+
+def is_amendable(book: Book, venue: Venue, old: Order) -> bool:
+    is_offered = venue.amends_legs if old.group else venue.amends_orders
+    before = book.find(old.replaces) if old.amends and old.replaces else None
+    is_clear = not (old.in_doubt or old.chain or (before and not before.has_ended))
+    return is_offered and old.state is State.OPEN and is_clear and not is_queued(book, old)
+
+
+def is_queued(book: Book, order: Order) -> bool:
+    return order.request_id in book.watches and book.watches[order.request_id].is_queued
 
 
 def _heir(book: Book, order: Order) -> Order | None:

@@ -158,7 +158,8 @@ class Reader:
     def foreign(self, listed: Sequence[Report]) -> tuple[Report, ...]:
         """The working orders that are someone else's. Call with the lock held."""
         # An amendment can give our order another client order ID.
-        ours = {(each.symbol, each.venue_order_id) for each in self.book.unfinished.values()}
+        known: list[Sought] = [*self.book.unfinished.values(), *self.book.account.orphans.values()]
+        ours = {(each.symbol, each.venue_order_id) for each in known}
         return tuple(
             report
             for report in listed
@@ -198,6 +199,8 @@ class Reader:
         """Book an answer's reports. One about another order than the one asked for is unclear."""
         client_order_id = about and about.client_order_id
         with self.lock:
+            if isinstance(about, Orphan) and about.order and about.order.named_by_venue:
+                answer.reports = [_under_its_name(each, about) for each in answer.reports]
             answer.reports = self._as_ours(answer.reports)
             is_of_it = answer.outcome is not Outcome.REFUSED  # which can show the order it amended
             if about and answer.reports and is_of_it and not _is_about(answer.reports[0], about):
@@ -227,6 +230,9 @@ class Reader:
             if self.venue.amends_in_place and self.book.exits:
                 report = handovers.in_place(self.book, report)
             named.append(report)
+            if legs_shown := self.legs_of_a_stranger(report):
+                named += legs_shown
+                continue
             first = self.book.find_by_client_id(report.client_order_id) if report.legs else None
             is_it = first is not None and first.venue_order_id in (None, report.venue_order_id)
             legs = self.book.legs(first) if first and is_it else []
@@ -235,6 +241,22 @@ class Reader:
                 leg = unnamed.pop(bool(shown.stop_price), None)
                 named.append(replace(shown, client_order_id=leg.client_order_id) if leg else shown)
         return named
+
+    def legs_of_a_stranger(self, first: Report) -> list[Report]:
+        """Where the venue names legs itself, those of a lost journal's order get names of ours."""
+        identity = self.evidence.identity
+        if not first.legs or not identity.is_ours(first.client_order_id):
+            return []
+        known = self.book.find_by_client_id(first.client_order_id)
+        if known is not None and known.may_exist and not known.is_adopted:
+            return []
+        legs = []
+        for leg in map(self.book.as_ours, first.legs):
+            if not identity.is_ours(leg.client_order_id):
+                name = identity.client_order_id(f"{first.client_order_id}/{leg.venue_order_id}")
+                leg = replace(leg, client_order_id=name, is_renamed=True)
+            legs.append(replace(leg, list_id=first.venue_order_id))
+        return legs
 
     def _is_worth_a_line(self, call: str, answer: Answer, about: Sought | None) -> bool:
         """A read that tells nothing new leaves no trace."""
@@ -260,6 +282,9 @@ class Reader:
             if reports:
                 self.untold_since = None
             for report in self._as_ours(reports):
+                is_foreign = not self.evidence.identity.is_ours(report.client_order_id)
+                if is_foreign and report.filled and report.symbol in self.book.account.assets:
+                    self.book.has_heard_of_others = True
                 if self.account.access.is_confirmed or self._is_known(report):
                     self.evidence.report(report, None)
                 elif not self.account.access.is_wrong_account:
@@ -282,17 +307,33 @@ class Reader:
                 if not access.early_pushes:
                     self.book.try_save()
 
+    def _is_forgotten(self, order: Order, read_at: float) -> bool:
+        is_old = read_at > order.sent_at + self.venue.remembers_unfilled_seconds
+        return (
+            is_old and order.acknowledged and order.venue_order_id is not None and not order.filled
+        )
+
     def _missed(self, absent: Sequence[Sought], answer: Answer) -> None:
         with self.lock:
             read_at = answer.dated or self.client.venue_time()
             for order in absent:
                 if isinstance(order, Orphan):
                     self.evidence.miss_orphan(order, read_at)
+                elif self._is_forgotten(self.book.current(order), read_at):
+                    self.evidence.ended_unseen(order)
                 elif self.venue.read_covers(order.sent_at, read_at):
                     self.evidence.miss(order, answer.begun)
                 else:
                     self.evidence.out_of_reach(order)
             self.book.try_save()
+
+
+def _under_its_name(report: Report, leg: Orphan) -> Report:
+    if report.venue_order_id != leg.venue_order_id:
+        return report
+    return replace(
+        report, client_order_id=leg.client_order_id, is_renamed=True, list_id=leg.list_id
+    )
 
 
 def _is_about(report: Report, sought: Sought) -> bool:

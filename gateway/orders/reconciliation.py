@@ -2,35 +2,32 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from orderproof.gateway.account.positions import Figures, PositionCheck
+from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.calls.pacing import Pacer
 from orderproof.gateway.orders.account_check import AccountCheck
-from orderproof.gateway.orders.admission import Admission
 from orderproof.gateway.orders.canceling import Canceler
-from orderproof.gateway.orders.history import History
 from orderproof.gateway.orders.listings import cheapest_listings
-from orderproof.gateway.orders.positions import Figures, PositionCheck
 from orderproof.gateway.orders.reading import Reader, Sought
+from orderproof.gateway.orders.rule_book import RuleBook
 from orderproof.gateway.orders.trades import TradeFinder
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.recovery.history import History
+from orderproof.gateway.recovery.recovering import Recovery
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.switch import Switch
 from orderproof.gateway.store.watch import SEARCH_SECONDS
 from orderproof.gateway.values.account import unresolved
-from orderproof.gateway.values.errors import ConfigurationError
-from orderproof.gateway.values.holdings import Assets, Holding
-from orderproof.gateway.values.instruments import UNKNOWN_SYMBOL, Rules
 from orderproof.gateway.values.order import Order, Report
 from orderproof.gateway.values.states import WORKING
 from orderproof.gateway.venues.base import Outcome, Venue
 
-RULES_SECONDS = 3600
 STREAMING_POLL_SECONDS = 15  # between two reads of a working order, while the stream is healthy
 # Once this share of the venue's rate is used, by whichever program, polls read only so often.
 _CROWDED_SECONDS = ((0.8, 20), (0.5, 5))
@@ -49,12 +46,14 @@ class Reconciliation(Struct, frozen=True):
 class Reconciler:
     venue: Venue
     client: Client
-    admission: Admission
+    rule_book: RuleBook
     reader: Reader
     canceler: Canceler
     account: AccountCheck
     history: History
+    recovery: Recovery
     positions: PositionCheck
+    valuer: Valuer
     trade_finder: TradeFinder
     apply_commands: Callable[[], None]
     book: Book
@@ -62,7 +61,7 @@ class Reconciler:
     log: Log
     clock: Clock
     lock: Lock
-    rules_read_at: dict[str, float] = field(default_factory=dict)  # by symbol
+    foreign: tuple[Report, ...] = ()  # as last listed
     polled_at: float = -math.inf  # when a poll last read
     streaming_since: float | None = None  # while the stream is healthy
     all_read_at: float = -math.inf  # when the last poll began that read every working order
@@ -87,29 +86,60 @@ class Reconciler:
         self._finish(halted, resting, now)
         return self.trade_finder.find(now, wholly=False) and not problems
 
-    def survey(self, give_up_at: float) -> None:
-        """Reconcile. An order that cannot be read must not hide the rest from an exit for ever."""
-        self.reconcile(give_up_at)
-        is_ready = self.account.access.is_confirmed and self.admission.rules
+    def survey(self, give_up_at: float) -> Figures | None:
+        """Reconcile. An order that cannot be read must not hide the rest from an exit for ever.
+
+        Returns what the account holds, if that could be read.
+        """
+        figures = self._reconcile(give_up_at)[1]
+        is_ready = self.account.access.is_confirmed and self.rule_book.known
         if self.book.is_surveyed or not is_ready:
-            return
+            return figures
         if self.reader.list_working(give_up_at) is not None and self.history.catch_up(give_up_at):
             # Recovered fills may have been closed since, which only the positions can show.
             is_unsure = self.venue.shows_positions and self.book.account.has_unchecked_fills
             self.book.is_surveyed = not is_unsure
+        return figures
 
     def refresh(self, symbol: str, give_up_at: float) -> None:
         """Read what could make room for an exit."""
-        if not self.book.is_surveyed or any(self.book.suspected.values()):
+        is_unsure = not self.book.is_surveyed or any(self.book.suspected.values())
+        if is_unsure or self._may_be_liquidated(symbol):
             self.survey(give_up_at)
-            return
+        else:
+            self._read_orders_in(symbol, give_up_at)
+
+    def look_at(self, symbol: str, give_up_at: float, *, at_others_too: bool) -> Figures | None:
+        """Read what the account holds, and our orders in one symbol. None: the first failed."""
+        if at_others_too:
+            return self.survey(give_up_at)
+        begun = self.positions.begin()
+        answer = self.reader.take("account", self.account.ask(give_up_at))
+        is_read = answer.outcome is Outcome.FOUND and self.account.access.is_confirmed
+        figures = self.positions.read(begun, answer, give_up_at) if is_read else None
+        self._read_orders_in(symbol, give_up_at)
+        if figures is not None and self.venue.shows_positions:
+            with self.lock:
+                self.positions.suspect(figures)
+                self.book.has_heard_of_others |= any(self.book.suspected.values())
+        return figures
+
+    def _may_be_liquidated(self, symbol: str) -> bool:
+        assets = self.book.account.assets.get(symbol)
+        return assets is not None and assets.keeps_reduce_only
+
+    def _read_orders_in(self, symbol: str, give_up_at: float) -> None:
         sought = [each for each in self._to_read(self._resting()) if each.symbol == symbol]
         self.reader.look_up(sought, give_up_at)
         self.trade_finder.find(give_up_at, wholly=False)
 
     def reconcile(self, give_up_at: float) -> Reconciliation:
+        return self._reconcile(give_up_at)[0]
+
+    def _reconcile(self, give_up_at: float) -> tuple[Reconciliation, Figures | None]:
         try:
-            problems, listed, figures = self._read_everything(give_up_at)
+            problems, listed, read = self._read_everything(give_up_at)
+            figures = read if self.venue.shows_positions else None
             with self.lock:
                 if problems or self.book.has_news:
                     self.book.save()
@@ -119,29 +149,38 @@ class Reconciler:
                     self.book.is_surveyed = True
                 problems += self._unresolved()
                 if figures is not None and not problems:
-                    self.positions.compare(figures)
+                    self._compare(figures)
                 else:
                     self.positions.rest(self.positions.begin())
                 if figures is not None:
+                    self.recovery.confirm(figures)
                     self.positions.suspect(figures)
+                self.book.check_sums()
                 is_news = tuple(problems) != self.book.account.problems
                 self.book.note_problems(tuple(problems))
                 self.book.try_save()
                 if is_news:
                     self.log.write("reconciled", problems=problems)
                 foreign = self.reader.foreign(listed)
+                self.foreign = foreign if listed or not problems else self.foreign
         except BaseException as error:
             with self.lock:
                 self.book.note_problems((f"the last reconciliation raised {type(error).__name__}",))
                 self.book.try_save()
             raise
-        return Reconciliation(tuple(problems), foreign)
+        return Reconciliation(tuple(problems), foreign), read
+
+    def _compare(self, figures: Figures) -> None:
+        for name in self.positions.compare(figures):
+            for symbol in self.book.account.symbols_held_as(name):
+                self.reader.evidence.outsiders.value_what_went(symbol)
 
     def _read_everything(
         self, give_up_at: float
     ) -> tuple[list[str], Sequence[Report], Figures | None]:
         """The venue's positions come before its orders, so that few fills can be in them alone."""
         halted, resting = self._begin(give_up_at, wholly=True)
+        self.book.has_heard_of_others = False
         begun = self.positions.begin()
         answer = self.reader.take("account", self.account.ask(give_up_at))
         if answer.outcome is not Outcome.FOUND or not self.account.access.is_confirmed:
@@ -150,15 +189,19 @@ class Reconciler:
             return barred or [f"the account could not be read ({answer.detail})"], (), None
         figures = self.positions.read(begun, answer, give_up_at)
         problems = ["the positions could not be read"] if figures is None else []
-        problems += self._learn_rules(give_up_at)
+        problems += self.rule_book.learn(give_up_at)
         unread, listed = self._read_orders(resting, give_up_at, wholly=True)
         self._finish(halted, resting, give_up_at)
         problems += unread
         if not problems and not self._read_history(figures, give_up_at):
             problems.append("the ended orders could not be listed")
+        if figures is not None and not problems:
+            self.recovery.keep_stops(figures, give_up_at)
+        if not problems and not self.valuer.read_charges(give_up_at):
+            problems.append("the funding could not be read")
         if not self.trade_finder.find(give_up_at, wholly=True):
             problems.append("some trades could not be read")
-        return problems, listed, figures if self.venue.shows_positions else None
+        return problems, listed, figures
 
     def _read_history(self, figures: Figures | None, give_up_at: float) -> bool:
         with self.lock:
@@ -280,45 +323,6 @@ class Reconciler:
             elif wholly and outcome is Outcome.UNCLEAR:
                 self.book.learn(replace(order, unreadable=True))
         return is_answered and (order.is_presumed_ended or not order.acknowledged)
-
-    def _learn_rules(self, give_up_at: float) -> list[str]:
-        """Those of a closed symbol are read each time, and the others once an hour."""
-        known, now = self.admission.rules, self.clock.monotonic()
-        try:
-            self.venue.refresh_rules()
-        except ConfigurationError as error:
-            return [str(error)]
-        for count, symbol in enumerate(sorted(self.admission.limits.symbols)):
-            rules = self.venue.rules(symbol)
-            if not isinstance(rules, Rules):
-                is_fresh = symbol in known and now < self.rules_read_at[symbol] + RULES_SECONDS
-                if is_fresh and not known[symbol].closed:
-                    continue
-                if count:
-                    self.reader.between_calls()
-                answer = self.client.call(rules, self.venue.read_rules, give_up_at)
-                self.reader.take("rules", answer)
-                if answer.rules is None:
-                    return [f"the rules for {symbol} could not be read ({answer.detail})"]
-                rules = answer.rules
-            if rules.symbol not in (None, symbol):  # its orders would come back under another name
-                rules = UNKNOWN_SYMBOL
-            self.rules_read_at[symbol], known[symbol] = now, rules
-            self._note_rules(symbol, rules)
-        return []
-
-    def _note_rules(self, symbol: str, rules: Rules) -> None:
-        if self.venue.rates and rules.order_rates not in ((), self.client.order_pacer.rates):
-            self.client.order_pacer = Pacer(rules.order_rates)
-        assets = rules.assets or (None if rules.closed else Assets(symbol))
-        if assets is None or self.book.account.assets.get(symbol) == assets:
-            return
-        with self.lock:
-            account = self.book.account
-            holdings = {assets.held_as: Holding(), **account.holdings}
-            self.book.account = replace(
-                account, assets={**account.assets, symbol: assets}, holdings=holdings
-            )
 
     def _unresolved(self) -> list[str]:
         unfinished = self.book.unfinished.values()

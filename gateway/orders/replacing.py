@@ -4,11 +4,10 @@ A cancel cannot be taken back. So the successor is first tried against all that 
 if anything would, the old order is left working.
 
 An exit should not leave its position bare meanwhile, so the venue is asked to amend it where it
-can. Where it cannot, a cancel ends both exits of a group, and both are placed anew.
+can. A venue that keeps exits from going past flat gets the new stop before the old one's cancel.
+Elsewhere a cancel ends both exits of a group, and both are placed anew.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -16,12 +15,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from orderproof.gateway.account import room
+from orderproof.gateway.account.money import Money
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.orders.admission import Admission
 from orderproof.gateway.orders.canceling import Canceler
-from orderproof.gateway.orders.money import Money
+from orderproof.gateway.orders.handovers import is_amendable, is_queued
 from orderproof.gateway.orders.reading import Reader
-from orderproof.gateway.orders.sending import LOOKUP_DELAYS_SECONDS
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.amounts import EXACT, ZERO, Amount, signed
@@ -54,16 +54,23 @@ class Replacer:
     lock: Lock
     money: Money
 
-    @contextmanager
-    def moving(self) -> Iterator[None]:
-        """Meanwhile an exit that has ended is not missed, since its successor may still follow."""
+    def in_its_place(self, old: Order, new_id: str) -> Order:
+        """The order that the keeper has since given its guard, if any."""
         with self.lock:
-            self.book.moves_under_way += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.book.moves_under_way -= 1
+            if old.guard is None or old.may_work or not old.reduce_only:
+                return old
+            new = self.book.find(new_id)
+            if new is not None:
+                return (
+                    self.book.find(new.replaces or "") if new.guard == old.guard else None
+                ) or old
+            own = (
+                each
+                for each in self.book.exits.values()
+                if each.guard == old.guard and each.kind == old.kind and each.may_work
+                if each.is_the_keepers and not each.replaced_by
+            )
+            return next(own, old)
 
     def successor(
         self, old: Order, new_id: str, prices: Prices, give_up_at: float
@@ -78,8 +85,11 @@ class Replacer:
             if obstacle := obstacle or self._would_trigger(request, twins, give_up_at):
                 self.admission.refuse(request, old, obstacle)
                 return Successor(request)
-            if self._is_amendable(old):
-                return Successor(request, amends=True)
+            with self.lock:
+                is_kept = room.is_kept_by_the_venue(self.book, old.symbol, old.side)
+            if self._is_amendable(old) or (is_kept and old.stop_price and old.state is State.OPEN):
+                self._begin_move(old, request)
+                return Successor(request, amends=not is_kept)
         rest = self.remainder(old, new_id, prices, give_up_at)
         return Successor(rest) if rest else None
 
@@ -95,7 +105,7 @@ class Replacer:
             has_twin = old.reduce_only and not never_worked
             twin = next(iter(self.book.twins_of(old)), None) if has_twin else None
             new = self.admission.stored(new_id)
-            is_alone = self.venue.amends_legs if new is None else new.exit_prices is None
+            is_alone = new is not None and new.exit_prices is None
             request = partial(_request, old, new_id, prices, None if is_alone else twin)
             request(old.quantity)  # refuse a bad one before any call
             self.admission.check_may_replace(old, new_id)
@@ -106,31 +116,39 @@ class Replacer:
             quote = self.money.quote(request(left), give_up_at)
             if not self.admission.would_admit(request(left), old, average_price, quote, give_up_at):
                 return request(left)
-        with self.lock:
-            for each in map(self.book.current, filter(None, (old, twin))):
-                if each.reduce_only and each.may_work and not each.cancel_wanted:
-                    self.book.learn(replace(each, is_moving=True))
-        old = self._end(old, give_up_at)
+        self._begin_move(old, request(old.quantity))
+        old, *twins = self.canceler.end([old, *filter(None, [twin])], give_up_at)
         left = _left(old)
-        if twin is not None:
-            twin = self._end(twin, give_up_at)
+        for twin in twins:
             left = min(left, max(EXACT.subtract(_left(twin), old.filled), ZERO))
             left = left if twin.has_ended else ZERO
         return request(left) if old.has_ended and left else None
 
     def _is_amendable(self, old: Order) -> bool:
-        is_offered = self.venue.amends_legs if old.group else self.venue.amends_orders
         with self.lock:
-            before = self.book.find(old.replaces) if old.amends and old.replaces else None
-        is_clear = not (old.in_doubt or old.chain or (before and not before.has_ended))
-        return is_offered and old.state is State.OPEN and is_clear
+            return is_amendable(self.book, self.venue, old)
+
+    def _begin_move(self, old: Order, request: OrderRequest) -> None:
+        """Its guard takes the new price, so that the keeper finishes what a fault cuts short."""
+        with self.lock:
+            old = self.book.current(old)
+            if (guard := self.book.account.guards.get(old.guard or "")) is None:
+                return
+            guard = replace(guard, move=(old.request_id, request.request_id))
+            if stop := request.stop_price or request.stop_loss:
+                guard = replace(guard, stop=stop, stop_limit=request.stop_limit_price)
+            if target := request.limit_price or request.take_profit:
+                guard = replace(guard, target=target)
+            self.book.commit([], self.book.account.with_guard(guard))
 
     def _obstacle(self, old: Order) -> str | None:
         """A cancel of one leg ends its whole group, which must then be worth placing anew."""
         first = self.book.find(old.group) if old.group else None
         if first is None or self._is_amendable(old):
             return None
-        if self.venue.amends_legs:
+        if self.venue.amends_legs and not any(
+            is_queued(self.book, each) for each in self.book.group_of(old)
+        ):
             return "not_amendable"
         return "entry_unfilled" if not first.reduce_only and first.may_work else None
 
@@ -158,20 +176,6 @@ class Replacer:
         request = self.venue.average_price(old.symbol)
         answer = self.client.call(request, self.venue.read_average_price, give_up_at)
         return self.reader.take("average_price", answer).price
-
-    def _end(self, old: Order, give_up_at: float) -> Order:
-        self.canceler.cancel_now([old], give_up_at)
-        for delay in LOOKUP_DELAYS_SECONDS:
-            with self.lock:
-                old = self.book.current(old)
-                if old.has_ended or self.book.watches[old.request_id].sending:
-                    break
-            if delay:
-                self.clock.sleep(delay)
-            self.reader.look_up([old], give_up_at)
-            self.canceler.pursue([old], give_up_at)
-        with self.lock:
-            return self.book.current(old)
 
 
 def new_prices(old: Order, limit_price: Amount | None, stop_price: Amount | None) -> Prices:
@@ -210,7 +214,7 @@ def _request(
         symbol=old.symbol,
         side=old.side,
         quantity=quantity,
-        time_in_force=old.time_in_force,
+        time_in_force=None if old.lasts_by_default else old.time_in_force,
         reduce_only=old.reduce_only,
     )
     if twin is not None:

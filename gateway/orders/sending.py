@@ -5,6 +5,7 @@ Each send goes: commit, log, check the switch, the cooldown and the deadline, tr
     the answer          did it act?   then
     found               yes           record it
     refused             no            REJECTED; after an unclear send, look up instead
+    refused by a filter no            read the rules; if the tick has changed, send on the new one
     duplicate           earlier       journal the proof, look up, never send again
     rate limited        no            wait, then send the same ID
     not connected       no            back off, then send the same ID
@@ -22,6 +23,7 @@ from orderproof.gateway.calls.client import Reader as ReplyReader
 from orderproof.gateway.calls.cooldown import Cooldown, longer
 from orderproof.gateway.orders.evidence import MISSES_NEEDED, Evidence
 from orderproof.gateway.orders.reading import Reader
+from orderproof.gateway.orders.rule_book import RuleBook
 from orderproof.gateway.ports import Clock, HttpRequest, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
@@ -41,6 +43,7 @@ class Sender:
     client: Client
     cooldown: Cooldown
     reader: Reader
+    rule_book: RuleBook
     book: Book
     evidence: Evidence
     switch: Switch
@@ -105,12 +108,14 @@ class Sender:
             if obstacle := self._wait_until_clear(order, request.weight, deadline):
                 return obstacle
             answer = self.client.call_now(request, self._reader_for(order))
-            with self.lock:
-                answer = self.reader.take("place", answer, order)
-                self._record(order, answer)
-            backoff = longer(backoff)
-            if not self._prepare_resend(order, answer.outcome, backoff, deadline):
-                return answer.detail
+            is_mended = answer.outcome is Outcome.REFUSED and self._mend(order, answer, deadline)
+            if not is_mended:
+                with self.lock:
+                    answer = self.reader.take("place", answer, order)
+                    self._record(order, answer)
+                backoff = longer(backoff)
+                if not self._prepare_resend(order, answer.outcome, backoff, deadline):
+                    return answer.detail
             with self.lock:
                 order = self.book.current(order)
                 order = replace(order, sends=order.sends + 1)
@@ -118,8 +123,28 @@ class Sender:
                     self.book.learn(replace(leg, sends=order.sends))
                 self.book.commit([order])
 
+    def _mend(self, order: Order, answer: Answer, deadline: float) -> bool:
+        """A refusal may mean new rules. Returns whether those gave the order a price to try."""
+        if not answer.broke_a_rule or answer.reports:
+            return False
+        self.rule_book.read(order.symbol, 0, deadline)
+        rules = self.rule_book.known[order.symbol]
+        with self.lock:
+            order = self.book.current(order)
+            if order.state is not State.SUBMITTING or order.sends >= self.policy.max_sends:
+                return False
+            group = [order, *self.book.legs(order)]
+            mended = [rules.on_the_tick(each.as_asked) for each in group]
+            if mended == group or any(rules.breach(e, self.client.venue_time()) for e in mended):
+                return False
+            for each in mended:
+                self.book.learn(each)
+            self.reader.take("place", answer, order)
+        return True
+
     def _wait_until_clear(self, order: Order, weight: int, deadline: float) -> str | None:
         """What stops this send. The checks come last, so that nothing slow stands after them."""
+        orders = 1 + len(order.legs)
         while True:
             if not order.reduce_only and self.switch.is_on():
                 return "kill_switch"
@@ -131,14 +156,14 @@ class Sender:
                 return "deadline"
             if barred := self.book.account.barred:
                 return next(iter(barred))
-            turn_at = now + self.client.order_pacer.wait_for(1, now)
+            turn_at = now + self.client.order_pacer.wait_for(orders, now)
             clear_at = max(self.cooldown.sends_from, turn_at)
             if clear_at > deadline:
                 return "cooldown"
             if clear_at > now:
                 self.clock.sleep(clear_at - now)
             elif wait := self.client.pacer.take(weight, now) or self.client.order_pacer.take(
-                1, now
+                orders, now
             ):
                 self.clock.sleep(wait)
             else:

@@ -3,16 +3,20 @@
 There are two ways to change an order. What we are about to do goes through `commit`: no write, no
 change. What the venue has done goes through `learn`: it is true whether or not the disk takes it,
 so it is kept and written with the next write. Callers are only ever shown what is journaled.
+
+The book alone assigns `account`, and asserts the lock and its own sums as it goes.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 
 from msgspec.structs import replace
 
-from orderproof.gateway.ports import Clock
+from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.journal import Journal, is_unfinished
 from orderproof.gateway.store.log import Log
+from orderproof.gateway.store.names import Names
 from orderproof.gateway.store.watch import Watch
 from orderproof.gateway.values.account import NOT_YET_RECONCILED, Account
 from orderproof.gateway.values.amounts import EXACT, ZERO
@@ -30,12 +34,14 @@ class Book:
         journal: Journal,
         log: Log,
         clock: Clock,
+        lock: Lock,
         starting_positions: Mapping[str, Decimal],
         settle_seconds: float,
     ) -> None:
         self._journal = journal
         self._log = log
         self._clock = clock
+        self._has_the_lock = lock._is_owned  # type: ignore[attr-defined]
         self._settle_seconds = settle_seconds
         self._unsaved: dict[str, Order] = {}
         self._unsaved_resolutions: dict[str, Resolution] = {}
@@ -50,12 +56,14 @@ class Book:
         # By holding: how far the venue's last figure lay from all that our own fills explain.
         self.suspected: dict[str, Decimal] = {}
         self.is_surveyed = False  # since this opening, the account's orders have all been listed
+        self.weighed_orphans: set[str] = set()  # that were found to guard no position
         self.changes = 0  # of any order's state or total
         self.ended_exits: list[Order] = []  # since they were last reviewed
-        self.moves_under_way = 0  # calls of `replace`
+        self.being_moved: Counter[str] = Counter()  # callers at work on the exits, by symbol
+        self.has_heard_of_others = False  # of a fill of theirs, since the last reconciliation
         self._exposures: dict[tuple[str, str], Decimal] = {}  # by symbol and side
-        self._successors: dict[str, str] = {}  # client order IDs, by the last order ID of a chain
-        self._names: dict[tuple[str, str], str] = {}  # the same, by any order's symbol and ID
+        self._names = Names()
+        self.fault: str | None = None  # an assertion that has failed, which stops entries
         # The change forces a write, which also syncs a commit that a killed life left unsynced.
         self.account = replace(journal.account, openings=journal.account.openings + 1, barred={})
         self.note_problems(NOT_YET_RECONCILED)
@@ -64,11 +72,31 @@ class Book:
             self.account = self.account.starting_from(starting_positions, unfinished)
         for order in unfinished:
             self._hold(order)
-            if order.is_moving and order.state not in LIVE:
-                self.ended_exits.append(order)
             if order.state is State.SUBMITTING:
                 self.learn(replace(order, state=State.UNKNOWN, reason="interrupted"))
         self.save()
+
+    def update(self, account: Account) -> None:
+        """The one way in which the account changes."""
+        self.check(self._has_the_lock(), "the account was changed without the lock")
+        self.account = account
+
+    def check(self, holds: bool, otherwise: str) -> None:
+        """An assertion that does not raise, since exits must go on whatever else is wrong."""
+        if not holds and self.fault is None:
+            self.fault = otherwise
+            self._log.alert("internal_error", f"{otherwise}. Only exits go until it is reopened")
+
+    def check_sums(self) -> None:
+        """Its cost grows with the unfinished orders, so only a caller that reads them all asks."""
+        sums = dict.fromkeys(self._exposures, ZERO)
+        for order in self.unfinished.values():
+            sums[order.symbol, order.side] = EXACT.add(
+                sums[order.symbol, order.side], order.exposure
+            )
+        self.check(sums == self._exposures, "the running totals of open quantity are off")
+        doubts = {name for name, order in self.unfinished.items() if order.in_doubt}
+        self.check(doubts == self.doubts, "the list of orders in doubt is off")
 
     def find(self, request_id: str) -> Order | None:
         return (
@@ -115,13 +143,13 @@ class Book:
 
     def as_ours(self, report: Report) -> Report:
         """An order that someone replaced, or a leg, may go by a client order ID of theirs."""
-        name = self._successors.get(report.venue_order_id)
+        name = self._names.client_order_id(report)
         return self._renamed(report, name) if name else report
 
     def as_first_named(self, report: Report) -> Report:
         """For a row of the account's own history, where a cancel may have renamed the order."""
-        name = self._names.get((report.symbol, report.venue_order_id))
-        return self._renamed(report, name) if name else self.as_ours(report)
+        name = self._names.client_order_id(report, is_past=True)
+        return self._renamed(report, name) if name else report
 
     @property
     def has_news(self) -> bool:
@@ -145,15 +173,21 @@ class Book:
         self._log.callbacks.waiting.append(order)
 
     def adopt(self, order: Order) -> Order:
-        """File an order that we never sent, as yet without its fills."""
+        """File an order with our prefix that we never sent, as yet without its fills."""
+        account, has_effect = self.account, bool(order.filled or order.reduce_only)
+        if has_effect and (assets := account.assets.get(order.symbol)):
+            account = account.with_holding(assets.held_as, account.in_question(assets.held_as))
+        self.account = replace(
+            account, has_adopted=True, adopted_at=self._clock.time(), has_unchecked_fills=True
+        )
+        self.set_orphan(order.client_order_id, None)
+        return self.file(order)
+
+    def file(self, order: Order) -> Order:
         order = replace(order, filled=ZERO)
         self._unsaved[order.request_id] = order
         self._unannounced.add(order.request_id)
         self._hold(order)
-        self.set_orphan(order.client_order_id, None)
-        self.account = replace(
-            self.account, has_adopted=True, adopted_at=self._clock.time(), has_unchecked_fills=True
-        )
         return order
 
     def adopt_with_fills(self, order: Order) -> None:
@@ -188,6 +222,8 @@ class Book:
         if order == old:
             return
         check_move(old.state, order.state)
+        self.check(self._has_the_lock(), "an order was changed without the lock")
+        self.check(order.filled >= old.filled or order.total_confirmed, "an order's total fell")
         if order.filled != old.filled or order.trades is not old.trades:
             now = self._clock.time()
             self.account = booked(self.account, old, order, now, self._settle_seconds)
@@ -235,6 +271,7 @@ class Book:
 
     def _write(self, orders: dict[str, Order], account: Account) -> None:
         resolutions = self._unsaved_resolutions.values()
+        self.check(self._has_the_lock(), "the journal was written without the lock")
         self._journal.write(orders.values(), account, resolutions)
         self._unsaved, self._unsaved_resolutions, self.account = {}, {}, account
         for each in resolutions:
@@ -271,6 +308,7 @@ class Book:
     def _count(self, order: Order, sign: int) -> None:
         key = order.symbol, order.side
         self._exposures[key] = EXACT.fma(order.exposure, sign, self._exposures.get(key, ZERO))
+        self.check(self._exposures[key] >= 0, "the open quantity fell below zero")
         if order.in_doubt:
             (self.doubts.add if sign > 0 else self.doubts.discard)(order.request_id)
         if sign < 0:
@@ -283,13 +321,4 @@ class Book:
             self.exits[order.request_id] = order
         elif order.reduce_only:
             del self.exits[order.request_id]
-        if order.venue_order_id is None:
-            return
-        if sign > 0:
-            self._names[order.symbol, order.venue_order_id] = order.client_order_id
-            if order.chain is not None or order.named_by_venue:
-                self._successors[order.venue_order_id] = order.client_order_id
-        else:
-            self._names.pop((order.symbol, order.venue_order_id), None)
-            if self._successors.get(order.venue_order_id) == order.client_order_id:
-                del self._successors[order.venue_order_id]
+        (self._names.add if sign > 0 else self._names.remove)(order)

@@ -10,11 +10,12 @@ import msgspec
 
 from orderproof.gateway.values.account import Account
 from orderproof.gateway.values.errors import ConfigurationError, JournalError
+from orderproof.gateway.values.guard import guard_for
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.resolution import Resolution
 
 FILE_NAME = "journal.sqlite"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 APPLICATION_ID = 0x4F505246  # "OPRF"
 # A full check reads every page, so above this size damage is caught row by row, as each is read.
 FULL_CHECK_PAGES = 4096
@@ -31,6 +32,7 @@ _MIGRATIONS = (
     """,
     "CREATE TABLE resolutions (id TEXT PRIMARY KEY, body BLOB, crc INT) WITHOUT ROWID;",
     "",  # only the records have grown, but an earlier release would drop what it does not know
+    "",  # the same
 )
 _PUT_ORDER = """
 INSERT INTO orders VALUES (?, ?, ?, ?, ?) ON CONFLICT (request_id)
@@ -45,7 +47,6 @@ _Row = TypeVar("_Row")
 def is_unfinished(order: Order) -> bool:
     return (
         order.needs_reading
-        or order.is_moving
         or order.trades_due_at is not None
         or order.corrected_to is not None
         or order.has_excess_trades
@@ -175,8 +176,20 @@ class Journal:
         if self._version < FORMAT_VERSION:
             migrations = "".join(_MIGRATIONS[self._version :])
             schema = f"{migrations} PRAGMA user_version = {FORMAT_VERSION};"
-            self.write((), self._dated() if self._version else self.account, schema=schema)
+            account = self._dated() if 0 < self._version < 3 else self.account
+            moving = self._stops_in_a_move() if self._version == 3 else []
+            for stop in moving:
+                account = account.with_guard(guard_for(stop, None, None))
+            self.write(moving, account, schema=schema)
             self._version = FORMAT_VERSION
+
+    def _stops_in_a_move(self) -> list[Order]:
+        """Format 3 marked a stop that was canceled to be placed anew. A guard now says that."""
+        orders = self._orders("unfinished AND json_extract(CAST(body AS TEXT), '$.is_moving')")
+        stops = (each for each in orders if each.stop_price and not each.replaced_by)
+        return [
+            msgspec.structs.replace(each, guard=each.group or each.request_id) for each in stops
+        ]
 
     def _dated(self) -> Account:
         """Earlier formats did not record their age, which their last send tells."""

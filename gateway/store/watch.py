@@ -31,6 +31,7 @@ class Watch:
     next_cancel_at: float = -math.inf
     cancel_alerted: bool = False
     tried_firewall: bool = False
+    is_queued: bool = False
 
     def restart(self, now: float) -> None:
         self.since = now

@@ -8,20 +8,18 @@ from orderproof.gateway.values.account import Account, added
 from orderproof.gateway.values.amounts import EXACT, ZERO, signed
 from orderproof.gateway.values.holdings import Assets
 from orderproof.gateway.values.order import Order, Trade
-from orderproof.gateway.values.profit import MONEY, Tally, day_of
-
-_CLOCKS_DIFFER_SECONDS = 900
+from orderproof.gateway.values.profit import MONEY, Tally
 
 
 def booked(account: Account, old: Order, new: Order, now: float, settle_seconds: float) -> Account:
     symbol, assets = new.symbol, account.assets.get(new.symbol)
     gained = signed(new.side, EXACT.subtract(new.filled, old.filled))
-    tally = _tallied(account, old, new, now)
-    if new.filled_by and day_of(new.filled_by + _CLOCKS_DIFFER_SECONDS) < day_of(now):
-        # What an earlier day made must not hide today's loss.
-        more = MONEY.subtract(tally.today(now), account.tallies.get(symbol, Tally()).today(now))
-        tally = replace(tally, worth_before_day=MONEY.add(tally.worth_before_day, more))
+    before = account.tallies.get(symbol, Tally())
+    tally = _tallied(account, old, new, now).dated(before, new.filled_by, now)
     account = account.with_tally(symbol, tally)
+    if (guard := account.guards.get(new.guard or "")) and guard.quantity is not None:
+        more = signed(guard.side or "", gained).copy_negate()  # an entry adds, and an exit takes
+        account = account.with_guard(replace(guard, quantity=EXACT.add(guard.quantity, more)))
     if gained:
         account = replace(account, positions=added(account.positions, symbol, gained))
     if assets is None:
@@ -50,7 +48,7 @@ def _tallied(account: Account, old: Order, new: Order, now: float) -> Tally:
     (was_priced, old_value), (is_priced, value) = _valued(old), _valued(new)
     gained = signed(new.side, EXACT.subtract(is_priced, was_priced))
     paid = signed(new.side, MONEY.subtract(value, old_value))
-    tally = account.tallies.get(new.symbol, Tally())
+    tally = account.tallies.get(new.symbol, Tally()).on_the_day(now)
     price = MONEY.divide(paid, gained) if gained else ZERO
     if (price := price if price > 0 else tally.last_price) or gained:
         tally = account.priced(new.symbol, price, now)
@@ -61,7 +59,7 @@ def _tallied(account: Account, old: Order, new: Order, now: float) -> Tally:
     for trade, sign in _changed_trades(old, new):
         if trade.fee and trade.fee_asset:
             is_coin = trade.fee_asset in (assets.coin, assets.held_as)
-            is_cash = not is_coin and assets.quote in (None, trade.fee_asset)
+            is_cash = not is_coin and (assets.currency or assets.quote) in (None, trade.fee_asset)
             fee = EXACT.multiply(trade.fee, sign)
             tally = tally.charged(fee, trade.fee_asset, is_coin=is_coin, is_cash=is_cash)
     return tally
@@ -75,9 +73,9 @@ def _valued(order: Order) -> tuple[Decimal, Decimal]:
             value = MONEY.fma(trade.quantity, trade.price, value)
     if (traded := order.traded) == order.filled:
         return order.filled, value
-    price = order.average_price or (traded and MONEY.divide(value, traded)) or order.limit_price
+    price = order.average_price or (traded and MONEY.divide(value, traded))
     if not price and order.trades:  # stand-ins, so no better word is to be expected
-        price = order.stop_price or order.reference_price
+        price = order.limit_price or order.stop_price or order.reference_price or ZERO
     return (order.filled, MONEY.multiply(order.filled, price)) if price else (ZERO, ZERO)
 
 

@@ -31,7 +31,10 @@ def first_order(
         reference_price=request.reference_price,
         reduce_only=request.reduce_only,
         post_only=request.post_only,
+        lasts_by_default=not request.time_in_force
+        and bool(request.reduce_only or request.stop_loss),
         replaces=replaced.request_id if replaced else None,
+        guard=replaced.guard if replaced else None,
         state=State.BLOCKED,
     )
     if not (request.take_profit and request.stop_loss):
@@ -64,8 +67,12 @@ def legs_of(first: Order, identity: Identity, rules: Rules, *, named_by_venue: b
             quantity=quantity,
             time_in_force=first.time_in_force,
             reduce_only=True,
+            lasts_by_default=first.lasts_by_default,
             group=first.request_id,
+            guard=first.guard,
+            is_the_keepers=first.is_the_keepers,
             named_by_venue=named_by_venue,
+            is_sized_by_venue=rules.sizes_legs and not first.reduce_only and side == "sell",
             state=State.BLOCKED,
         )
         legs.append(rules.on_the_tick(_with_prices(leg, role, first.exit_prices)))
@@ -83,7 +90,7 @@ def _with_prices(order: Order, role: str, prices: ExitPrices) -> Order:
 
 
 def _brought_in(entry: Order, rules: Rules) -> Decimal:
-    if entry.side == "sell" or not rules.coin_fee_rate:
+    if entry.side == "sell" or rules.sizes_legs or not rules.coin_fee_rate:
         return entry.quantity
     after_fee = EXACT.multiply(entry.quantity, EXACT.subtract(1, rules.coin_fee_rate))
     return rules.in_lots(after_fee, entry.time_in_force)

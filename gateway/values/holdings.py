@@ -23,6 +23,8 @@ class Assets(Struct, frozen=True, omit_defaults=True):
     coin: str | None = None  # a fee in this asset comes out of the position
     quote: str | None = None  # where that is a balance like any other
     late_fee_rate: Decimal = ZERO  # the most that a buy pays in the coin, with no word in its trade
+    currency: str | None = None  # of its price
+    keeps_reduce_only: bool = False  # the venue lets no exit go past flat
 
 
 class Turnover(Struct, frozen=True, array_like=True):
@@ -62,6 +64,12 @@ class Holding(Struct, frozen=True, omit_defaults=True, kw_only=True):
     first_sight: Sighting | None = None  # while fills may have raced the baseline's read
     suspicion: Sighting | None = None  # a read that differed, until a later one decides
     difference: Decimal = ZERO  # the venue's figure less ours, once that has lasted
+    is_disputed: bool = False  # that difference may have come out of our position
+    agreed: Turnover = Turnover()  # when the venue's figure was last as expected
+    agreed_at: float = 0.0  # on the venue's clock, at or before that
+    # After orders were recovered: what others must hold, for the recovered position to be believed.
+    unconfirmed: Decimal | None = None
+    shown: Decimal | None = None  # the figure that has failed that test
 
     def moved(self, amount: Decimal, now: float, settle_seconds: float) -> "Holding":
         before, marked = self.turnover, self

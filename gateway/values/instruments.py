@@ -9,6 +9,9 @@ from orderproof.gateway.values.amounts import EXACT, ZERO, Amount, parse_amount
 from orderproof.gateway.values.errors import ConfigurationError
 from orderproof.gateway.values.holdings import Assets
 from orderproof.gateway.values.order import Order
+from orderproof.gateway.values.profit import MONEY
+
+_PRICE_MARGIN = Decimal("1.05")  # for a price that rises while an order is on its way
 
 # Each kind of order, with a time in force that it may have. "post_only", "oco", "bracket" and
 # "market bracket", whose entry is a market order, are kinds too.
@@ -48,6 +51,34 @@ class Rules:
     bands: tuple[tuple[str, Range], ...] = ()
     order_rates: tuple[tuple[int, int], ...] = ()  # of the account: new orders in so many seconds
     coin_fee_rate: Decimal = ZERO  # of what is bought, which a bracket's exits cannot sell
+    sizes_legs: bool = False  # the venue gives a bracket's exits what its buy has brought
+    exits_may_be_small: bool = False  # below the least value
+    refuses_opposites: bool = False  # an order that could meet another of the account's
+    caps_buy_stops: bool = False  # it makes them stop-limit orders
+
+    def lasting(self, order: Order) -> Order:
+        """A stop outlasts the night where it can. Any other exit needs a time that is on offer."""
+        overnight = replace(order, time_in_force="gtc")
+        is_whole = not (self.lot and EXACT.remainder(order.quantity, self.lot))
+        is_better = order.stop_price or order.exit_prices or self.lacks(order)
+        return overnight if is_better and is_whole and not self.lacks(overnight) else order
+
+    def is_dust(self, quantity: Decimal, price: Decimal | None) -> bool:
+        """Whether no exit could be for so little."""
+        quantity = self.in_lots(quantity, "day") if quantity > 0 else ZERO
+        if not quantity or quantity < max(
+            self.quantities.least or 0, self.market_quantities.least or 0
+        ):
+            return True
+        least = None if self.exits_may_be_small else self.notionals.least
+        return bool(price and least and EXACT.multiply(quantity, price) < least)
+
+    def at_most(self, quantity: Decimal, price: Decimal | None, time_in_force: str) -> Decimal:
+        """The largest part of it that one exit could be for."""
+        bounds = [quantity, *filter(None, (self.quantities.most, self.market_quantities.most))]
+        if self.notionals.most and price:
+            bounds.append(MONEY.divide(self.notionals.most, price * _PRICE_MARGIN))
+        return self.in_lots(max(min(bounds), ZERO), time_in_force)
 
     def on_the_tick(self, order: Order) -> Order:
         """A limit moves in the caller's favor, and a stop the other way."""
@@ -127,9 +158,11 @@ class Rules:
     def _price_breach(self, order: Order, price: Decimal) -> str | None:
         """A market order's value is left to the venue: a reference price is only an estimate."""
         notional = EXACT.multiply(order.quantity, price)
+        may_be_small = order.reduce_only and self.exits_may_be_small
+        notionals = Range(None, self.notionals.most) if may_be_small else self.notionals
         return self.prices.breach(
             price, "price_out_of_range", "price_out_of_range"
-        ) or self.notionals.breach(notional, "min_notional", "max_order_value")
+        ) or notionals.breach(notional, "min_notional", "max_order_value")
 
 
 UNKNOWN_SYMBOL = Rules(closed="unknown_symbol")

@@ -4,6 +4,7 @@ from decimal import Decimal
 from functools import reduce
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from orderproof.gateway.values.amounts import EXACT, ZERO
 from orderproof.gateway.values.states import LIVE, State
@@ -28,6 +29,12 @@ class Report(Struct, frozen=True, kw_only=True):
     replaced_by: str | None = None  # the venue order ID under which it goes on
     is_successor: bool = False  # it has replaced another order
     cancel_pending: bool = False
+    is_queued: bool = False  # for the market's opening, until when it cannot be amended
+    time_in_force: str | None = None
+    post_only: bool = False
+    list_id: str | None = None  # what the venue calls its bracket or OCO
+    is_liquidation: bool = False
+    is_renamed: bool = False  # its client order ID is one that we have derived for it
     legs: tuple["Report", ...] = ()  # the rest of its group, where the venue names those itself
 
 
@@ -90,6 +97,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     asked_stop_price: Decimal | None = None  # the same for a stop-limit's stop
     reduce_only: bool = False
     post_only: bool = False
+    lasts_by_default: bool = False  # an exit or a bracket whose request named no time in force
     exit_prices: ExitPrices | None = None
     legs: tuple[str, ...] = ()  # the request IDs of the orders that were placed with it
     group: str | None = None  # the request that made it one of several, itself included
@@ -104,13 +112,15 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     replaces: str | None = None
     replaced_by: str | None = None
     amends: str | None = None  # the claim of the order whose place the venue was asked to give it
-    is_moving: bool = False  # an exit that is canceled to be placed anew, until that is known
+    is_the_keepers: bool = False  # the gateway placed it by itself, for a guard or a flatten
+    guard: str | None = None  # the name of the one that it serves
     stands_for: str | None = None  # this is only a name of that request, under which it is booked
+    is_sized_by_venue: bool = False  # a bracket's exit, which gets what its entry has brought
     named_by_venue: bool = False  # reports show it under another client order ID
 
     sends: int = 0  # committed before each placement leaves, so never below those that left
     sent_at: float = 0.0  # on the venue's clock, at or before the first send
-    filled_by: float | None = None  # on the venue's clock, if it has told
+    filled_by: float | None = None  # wall clock, if the venue has told
     settled_at: float = 0.0  # wall clock, of becoming presumed ended
     trades_due_at: float | None = None  # wall clock; None while real trades cover the total
     may_exist: bool = True  # false once it is proved that no send acted
@@ -136,6 +146,30 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
         if self.stop_price:
             return "stop_limit" if self.limit_price else "stop"
         return "limit" if self.limit_price else "market"
+
+    @property
+    def as_asked(self) -> "Order":
+        """With its prices as they were before they went on the tick."""
+        asked_stop = self.asked_stop_price if self.limit_price else self.asked_price
+        return replace(
+            self,
+            limit_price=self.limit_price and (self.asked_price or self.limit_price),
+            stop_price=self.stop_price and (asked_stop or self.stop_price),
+            asked_price=None,
+            asked_stop_price=None,
+        )
+
+    @property
+    def unfilled(self) -> Decimal:
+        """By the venue's latest terms, which it shrinks when a twin trades."""
+        if self.amended is None or not self.amended.quantity:
+            return self.exposure
+        filled = self.chain.last_filled if self.chain else self.filled
+        return min(self.exposure, max(EXACT.subtract(self.amended.quantity, filled), ZERO))
+
+    @property
+    def trades_at_once(self) -> bool:
+        return self.kind == "market" or self.time_in_force == "ioc"
 
     @property
     def claim(self) -> str:
@@ -242,3 +276,9 @@ class Orphan(Struct, frozen=True):
     symbol: str
     seen_at: float  # on the venue's clock
     order: Order | None = None  # as it would be filed if it were accepted
+    list_id: str | None = None
+
+    @property
+    def may_guard(self) -> bool:
+        """Whether a cancel of it could take a stop away."""
+        return self.list_id is not None or bool(self.order and self.order.stop_price)

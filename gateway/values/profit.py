@@ -20,7 +20,7 @@ _SHOWN_PLACES = 12
 
 
 class Profit(Struct, frozen=True):
-    """In the currency of the symbol's price, after the fees that were paid in it or in the coin."""
+    """In the currency of the symbol's price, after fees and funding."""
 
     average_price: Decimal | None  # of the position
     last_price: Decimal | None  # of our last fill, or as last read from the venue
@@ -38,7 +38,12 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     cash: Decimal = ZERO
     fees: Mapping[str, Decimal] = {}
     day: int = 0  # of its last change
+    # As that day began. Its worth then was this, plus that quantity at that price.
     worth_before_day: Decimal = ZERO
+    day_quantity: Decimal = ZERO
+    day_price: Decimal = ZERO  # the first that was seen, until the venue has told midnight's
+    knows_day_price: bool = False
+    unvalued: Mapping[str, Decimal] = {}  # fees in other assets, until a price converts them
 
     def worth(self, price: Decimal) -> Decimal:
         return MONEY.fma(self.quantity, price, self.cash)
@@ -46,16 +51,43 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     def today(self, now: float) -> Decimal:
         if day_of(now) > self.day:
             return ZERO
-        return MONEY.subtract(self.worth(self.last_price), self.worth_before_day)
+        before = MONEY.fma(
+            self.day_quantity, self.day_price or self.last_price, self.worth_before_day
+        )
+        return MONEY.subtract(self.worth(self.last_price), before)
+
+    def on_the_day(self, now: float) -> "Tally":
+        if day_of(now) <= self.day:
+            return self
+        tally = replace(self, day=day_of(now), day_price=ZERO, knows_day_price=False)
+        return replace(tally, worth_before_day=self.cash, day_quantity=self.quantity)
 
     def priced(self, price: Decimal, position: Decimal, now: float) -> "Tally":
         """What no fill accounts for, such as a starting position, is taken in at this price."""
-        tally = self
-        if day_of(now) > self.day:
-            tally = replace(self, day=day_of(now), worth_before_day=self.worth(self.last_price))
+        tally = self.on_the_day(now)
         if gap := EXACT.subtract(position, EXACT.add(self.quantity, self.unpriced)):
             tally = tally.traded(gap, MONEY.multiply(gap, price))
-        return replace(tally, last_price=price)
+        return replace(tally, last_price=price, day_price=tally.day_price or price)
+
+    def dated(self, before: "Tally", at: float | None, now: float) -> "Tally":
+        """If what has changed since `before` happened on an earlier day, it is no part of today."""
+        if at is None or day_of(at) >= day_of(now):
+            return self
+        before, tally = before.on_the_day(now), self.on_the_day(now)
+        paid, gained = (
+            MONEY.subtract(self.cash, before.cash),
+            EXACT.subtract(self.quantity, before.quantity),
+        )
+        return replace(
+            tally,
+            worth_before_day=MONEY.add(before.worth_before_day, paid),
+            day_quantity=EXACT.add(before.day_quantity, gained),
+            day_price=before.day_price,
+            last_price=before.last_price if before.day_price else self.last_price,
+        )
+
+    def paid(self, amount: Decimal) -> "Tally":
+        return replace(self, cash=MONEY.subtract(self.cash, amount))
 
     def traded(self, gained: Decimal, paid: Decimal) -> "Tally":
         """Both are negative for a sale."""
@@ -77,8 +109,10 @@ class Tally(Struct, frozen=True, omit_defaults=True):
         return replace(self, average_price=average, cash=MONEY.subtract(self.cash, paid))
 
     def charged(self, fee: Decimal, asset: str, *, is_coin: bool, is_cash: bool) -> "Tally":
+        unvalued = {**self.unvalued, asset: EXACT.add(self.unvalued.get(asset, ZERO), fee)}
         return replace(
             self,
+            unvalued=self.unvalued if is_coin or is_cash else unvalued,
             quantity=EXACT.subtract(self.quantity, fee) if is_coin else self.quantity,
             cash=MONEY.subtract(self.cash, fee) if is_cash else self.cash,
             fees={**self.fees, asset: EXACT.add(self.fees.get(asset, ZERO), fee)},

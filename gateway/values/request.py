@@ -137,6 +137,15 @@ def _check_kind(given: set[str], reduce_only: bool) -> None:
         raise InvalidRequest("reference_price", "cannot go with a limit_price")
 
 
+def protection_prices(stop: object, target: object) -> tuple[Decimal | None, Decimal | None]:
+    if stop is None and target is not None:
+        raise InvalidRequest("stop", "is missing: a target needs a stop")
+    return (
+        None if stop is None else _amount("stop", stop),
+        None if target is None else _amount("target", target),
+    )
+
+
 def checked_text(field: str, value: object, longest: int = MAX_TEXT_LENGTH) -> str:
     if not isinstance(value, str) or not 0 < len(value) <= longest:
         raise InvalidRequest(field, f"must be text of 1 to {longest} characters")

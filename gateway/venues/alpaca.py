@@ -23,6 +23,7 @@ from orderproof.gateway.venues import alpaca_rows as wire
 from orderproof.gateway.venues.alpaca_rules import Asset, held_as, rules_of
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
+    NO_PRICE,
     UNREADABLE,
     Answer,
     Credential,
@@ -39,6 +40,7 @@ from orderproof.gateway.venues.base import (
 from orderproof.gateway.venues.retry_after import header_number, seconds_until
 
 MAX_PAGE_SIZE = 500
+_LONGEST_CLOSE_SECONDS = 5 * 86_400
 _MAX_FILLS_PER_PAGE = 100
 _FILLS_MARGIN_SECONDS = 3600  # an adopted order's time of sending is only a guess
 
@@ -125,7 +127,7 @@ class Alpaca(Venue):
 
     def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
         # A time and an order ID cannot go together, so later pages end by their own dates.
-        query = {"status": "all", "limit": self._page_size, "direction": "desc"}
+        query = {"status": "all", "limit": self._page_size, "direction": "desc", "nested": "true"}
         bound = {"after": _time(since)} if cursor is None else {"before_order_id": cursor}
         return HttpRequest("GET", f"/v2/orders?{urlencode(query | bound)}", {})
 
@@ -167,7 +169,24 @@ class Alpaca(Venue):
             return _failed(reply)
         shown = msgspec.json.decode(reply.body, type=wire.LastTrades)
         [trade] = [shown.trade] if shown.trade else shown.trades.values()
-        return Answer(Outcome.FOUND, price=parse_amount(trade.p))
+        return Answer(Outcome.FOUND, price=parse_amount(trade.p), priced_at=_moment(trade.t))
+
+    def price_at(self, symbol: str, moment: float) -> HttpRequest:
+        span = {"start": _time(moment - _LONGEST_CLOSE_SECONDS), "end": _time(moment - 1)}
+        query = {"symbols": symbol, "timeframe": "1Min", "sort": "desc", "limit": 1} | span
+        # An account without a subscription has the last 15 minutes of this one exchange only.
+        path = "/v1beta3/crypto/us/bars?" if "/" in symbol else "/v2/stocks/bars?feed=iex&"
+        return replace(self.price(symbol), target=path + urlencode(query))
+
+    def read_price_at(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _failed(reply)
+        for bars in (msgspec.json.decode(reply.body, type=wire.Bars).bars or {}).values():
+            return Answer(Outcome.FOUND, price=parse_amount(bars[0].c))
+        return Answer(Outcome.FOUND, detail=NO_PRICE)
+
+    def pair(self, asset: str, currency: str) -> str:
+        return f"{asset}/{currency}"
 
     def buying_power(self) -> HttpRequest:
         return self.account()
@@ -175,8 +194,9 @@ class Alpaca(Venue):
     def read_buying_power(self, reply: HttpReply) -> Answer:
         if reply.status != 200:
             return _failed(reply)
-        power = msgspec.json.decode(reply.body, type=wire.Funds).buying_power
-        return Answer(Outcome.FOUND, funds={"": parse_position(power)})
+        shown = msgspec.json.decode(reply.body, type=wire.Funds)
+        powers = {"": shown.buying_power, "coins": shown.non_marginable_buying_power}
+        return Answer(Outcome.FOUND, funds={k: parse_position(v) for k, v in powers.items() if v})
 
     def stream(self, venue_time: float) -> StreamOpening:
         key, secret = (ask() for ask in self._credentials.values())
@@ -206,6 +226,8 @@ class Alpaca(Venue):
 
     def amend(self, old: Order, new: Order) -> HttpRequest:
         body = {"client_order_id": new.client_order_id} | _prices(new)
+        if new.quantity != old.quantity:
+            body["qty"] = f"{new.quantity:f}"
         return HttpRequest("PATCH", _path(old), _JSON, msgspec.json.encode(body))
 
     def read_amendment(self, reply: HttpReply, old: Order, new: Order) -> Answer:
@@ -219,11 +241,16 @@ class Alpaca(Venue):
         outcome = Outcome.REFUSED if reply.status in _REFUSALS or is_malformed else Outcome.UNCLEAR
         if reply.status == 422 and _DUPLICATE in error.message:
             outcome = Outcome.DUPLICATE
-        return Answer(outcome, detail=f"alpaca_{error.code or reply.status}", message=error.message)
+        answer = Answer(
+            outcome, detail=f"alpaca_{error.code or reply.status}", message=error.message
+        )
+        return replace(
+            answer, broke_a_rule=outcome is Outcome.REFUSED and "increment" in error.message
+        )
 
     def lookup(self, sought: Order | Orphan) -> HttpRequest:
         if sought.venue_order_id is not None:
-            has_legs = isinstance(sought, Order) and bool(sought.legs)
+            has_legs = bool(sought.legs if isinstance(sought, Order) else sought.list_id)
             return HttpRequest("GET", _path(sought) + "?nested=true" * has_legs, {})
         query = f"client_order_id={sought.client_order_id}"
         return HttpRequest("GET", f"/v2/orders:by_client_order_id?{query}", {})
@@ -346,7 +373,7 @@ def _report(order: wire.Order) -> Report:
     replaced_by = order.replaced_by if order.status == "replaced" else None
     if replaced_by is not None:
         state, reason = State.OPEN, None
-    return Report(
+    report = Report(
         client_order_id=order.client_order_id,
         venue_order_id=order.id,
         symbol=order.symbol or "",
@@ -363,5 +390,21 @@ def _report(order: wire.Order) -> Report:
         replaced_by=replaced_by,
         is_successor=order.replaces is not None,
         cancel_pending=order.status == "pending_cancel",
+        is_queued=order.status == "accepted" and order.replaces is None,
+        time_in_force=order.time_in_force,
+        list_id=order.id if order.order_class in ("bracket", "oco", "oto") else None,
         legs=tuple(map(_report, order.legs or ())),
     )
+    return _with_no_leg_as_successor(report) if report.legs else report
+
+
+def _with_no_leg_as_successor(first: Report) -> Report:
+    """A target may show as replaced by the stop that has ended it."""
+    ids = {leg.venue_order_id for leg in first.legs if leg.stop_price}
+    first, *legs = (
+        replace(each, state=State.CANCELED, reason="canceled", replaced_by=None)
+        if each.replaced_by in ids and not each.stop_price
+        else each
+        for each in (first, *first.legs)
+    )
+    return replace(first, legs=tuple(legs))

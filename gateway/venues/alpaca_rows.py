@@ -1,9 +1,9 @@
 """The parts of Alpaca's replies that the gateway reads, under the venue's own names."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from orderproof.gateway.venues.base import Id
 
@@ -26,6 +26,8 @@ class Order(Names):
     replaced_by: Id | None = None
     replaces: Id | None = None
     updated_at: str | None = None
+    time_in_force: str | None = None
+    order_class: str | None = None
     legs: list["Order"] | None = None
 
 
@@ -43,10 +45,20 @@ class Account(Struct):
 
 class Funds(Struct):
     buying_power: str
+    non_marginable_buying_power: str | None = None
 
 
 class LastTrade(Struct):
     p: Decimal
+    t: str | None = None
+
+
+class Bar(Struct):
+    c: Decimal
+
+
+class Bars(Struct):
+    bars: dict[str, Annotated[list[Bar], Meta(min_length=1)]] | None
 
 
 class LastTrades(Struct):

@@ -11,6 +11,7 @@ from orderproof.gateway.values.instruments import NOT_TRADABLE, Range, Rules
 from orderproof.gateway.venues.base import optional_amount
 
 _MOST_CRYPTO_FEE = Decimal("0.0025")  # of what is bought; no fill tells of it
+_MOST_CRYPTO_VALUE = Decimal(200_000)  # of one order
 _RESTING = ("stop", "stop_limit", "oco", "bracket", "market bracket")
 _STOCK = frozenset(
     [*product(("limit", "market"), ("day", "gtc", "ioc")), *product(_RESTING, ("day", "gtc"))]
@@ -35,10 +36,15 @@ def rules_of(asset: Asset) -> Rules:
     if asset.asset_class == "crypto":
         tick, lot = map(optional_amount, (asset.price_increment, asset.min_trade_increment))
         name = asset.symbol and held_as(asset.symbol)
+        currency = (asset.symbol or "").partition("/")[2]
         return Rules(
             offers=_CRYPTO,
             symbol=asset.symbol,
-            assets=Assets(name, late_fee_rate=_MOST_CRYPTO_FEE) if name else None,
+            assets=Assets(name, late_fee_rate=_MOST_CRYPTO_FEE, currency=currency)
+            if name
+            else None,
+            notionals=Range(None, _MOST_CRYPTO_VALUE if currency.startswith("USD") else None),
+            refuses_opposites=True,
             tick=tick,
             lot=lot,
             quantities=Range(optional_amount(asset.min_order_size)),
@@ -46,6 +52,9 @@ def rules_of(asset: Asset) -> Rules:
     return Rules(
         offers=_STOCK,
         symbol=asset.symbol,
+        assets=Assets(asset.symbol, currency="USD") if asset.symbol else None,
+        refuses_opposites=True,
+        caps_buy_stops=True,
         tick=parse_amount("0.01"),
         tick_below_one=parse_amount("0.0001"),
         lot=parse_amount(1),

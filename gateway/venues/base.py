@@ -1,6 +1,7 @@
 """What an adapter must provide, and the answers that it may give."""
 
 import ipaddress
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +25,7 @@ DEFAULT_SETTLE_SECONDS = 30.0
 MAX_SETTLE_SECONDS = 24 * 3600
 # What a `read_` method may raise on bytes that it cannot understand.
 UNREADABLE = (ValueError, ArithmeticError, RecursionError)
+NO_PRICE = "no_price"  # the detail of an answer that has no candle in it
 NEXT_PAGE = "next"  # a cursor, where pages go by number: the adapter is then given that number
 
 Credential = str | Callable[[], str]
@@ -71,6 +73,15 @@ class NoCredential(Exception):
     """The caller's function gave no usable credential, so nothing was sent."""
 
 
+class Charge(Struct, frozen=True):
+    """Money that a position has cost or brought without a trade. A cost is negative."""
+
+    id: str
+    symbol: str
+    amount: Decimal
+    at: float  # on the venue's clock
+
+
 class Answer(Struct):
     outcome: Outcome
     reports: Sequence[Report] = ()
@@ -83,6 +94,10 @@ class Answer(Struct):
     held: Sequence[tuple[str, Decimal]] = ()  # positions or balances; those of one name add up
     past: Sequence[Report] = ()  # rows of the history
     price: Decimal | None = None
+    priced_at: float | None = None  # on the venue's clock
+    charges: Sequence[Charge] = ()
+    stream_key: str | None = None
+    broke_a_rule: bool = False  # the refusal is for a filter, which may have changed
     funds: Mapping[str, Decimal] | None = None  # free to spend: by quote asset, or else under ""
     begun: float = 0.0  # when the call began, on the monotonic clock
     size_bytes: int = 0
@@ -91,7 +106,7 @@ class Answer(Struct):
     @property
     def is_public(self) -> bool:
         """Whether it may have come without any look at the credentials."""
-        return self.rules is not None or self.price is not None
+        return self.rules is not None or self.price is not None or self.detail == NO_PRICE
 
 
 class Venue(ABC):
@@ -112,6 +127,7 @@ class Venue(ABC):
     amends_in_place: ClassVar[bool] = False  # under the same IDs
     heirs_may_carry_fills: ClassVar[bool] = False  # the new order may show the old one's total
     refuses_met_stops: ClassVar[bool] = False  # and does not trigger them at once
+    remembers_unfilled_seconds: ClassVar[float] = math.inf  # from the making of one that has ended
 
     def __init__(
         self,
@@ -195,6 +211,28 @@ class Venue(ABC):
     def read_price(self, reply: HttpReply) -> Answer:
         raise NotOffered(f"{self.name} offers no prices")
 
+    def price_at(self, symbol: str, moment: float) -> HttpRequest | None:
+        """The call for the last price before that moment. Without one, the next that is seen serves."""
+        return None
+
+    def read_price_at(self, reply: HttpReply) -> Answer:
+        return self.read_price(reply)
+
+    def pair(self, asset: str, currency: str) -> str:
+        """The symbol whose price is that of one in the other."""
+        return asset + currency
+
+    def charges(self, since: float, now: float, cursor: str | None) -> HttpRequest | None:
+        """One page of funding and the like, where positions bear any."""
+        return None
+
+    def read_charges(self, reply: HttpReply) -> Answer:
+        raise NotImplementedError(f"{self.name} has no charges")
+
+    def seconds_to_opening(self, symbol: str, now: float) -> float:
+        """By its usual hours, where it takes no order outside them."""
+        return 0.0
+
     def buying_power(self) -> HttpRequest:
         raise NotOffered(f"check_buying_power: {self.name} shows no buying power")
 
@@ -216,6 +254,16 @@ class Venue(ABC):
     def stream(self, venue_time: float) -> StreamOpening | None:
         """How to open the stream that `read_push` reads. With none, polls do all the work."""
         return None
+
+    def stream_key(self) -> HttpRequest | None:
+        """Where the stream is opened with a key: the call that gets it, and that renews it."""
+        return None
+
+    def read_stream_key(self, reply: HttpReply) -> Answer:
+        raise NotImplementedError(f"{self.name} has no key for its stream")
+
+    def keyed_stream(self, key: str) -> StreamOpening | None:
+        raise NotImplementedError(f"{self.name} has no key for its stream")
 
     def read_greeting(self, message: bytes) -> bool | None:
         """Whether the answer to one of the greetings accepts it. None: it is no such answer."""

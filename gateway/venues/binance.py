@@ -21,6 +21,7 @@ from orderproof.gateway.values.order import Order, Orphan, Report
 from orderproof.gateway.venues import binance_rows as wire
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
+    NO_PRICE,
     Answer,
     Credential,
     Denial,
@@ -37,7 +38,7 @@ from orderproof.gateway.venues.binance_rules import SpotInfo, spot_rules
 from orderproof.gateway.venues.retry_after import header_number
 
 RECV_WINDOW_MS = 5000
-_UNSIGNED = ("/api/v3/exchangeInfo", "/api/v3/avgPrice", "/api/v3/ticker/price")
+_UNSIGNED = ("/api/v3/exchangeInfo", "/api/v3/avgPrice", "/api/v3/ticker/price", "/api/v3/klines")
 
 # By body code, and never under a 5xx. Any other, such as -1006 and -1007, is unclear.
 _PLACEMENT = EVERY_CALL | dict.fromkeys(
@@ -51,6 +52,7 @@ _ONLY_CANCELED = -2021
 _AMENDMENT = _PLACEMENT | dict.fromkeys((_ONLY_CANCELED, -2022), Outcome.REFUSED)  # the new order
 _STREAM_HOSTS = {
     **{f"api{n}.binance.com": "https://ws-api.binance.com" for n in ("", "-gcp", 1, 2, 3, 4)},
+    "demo-api.binance.com": "https://demo-ws-api.binance.com",
     "testnet.binance.vision": "https://ws-api.testnet.binance.vision",
 }
 
@@ -168,6 +170,16 @@ class Binance(Venue):
         price = msgspec.json.decode(reply.body, type=wire.Price).price
         return Answer(Outcome.FOUND, price=parse_amount(price))
 
+    def price_at(self, symbol: str, moment: float) -> HttpRequest:
+        return _request("GET", "klines", 2, **last_candle(symbol, moment))
+
+    def read_price_at(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return _error(reply, {})
+        for candle in msgspec.json.decode(reply.body, type=list[wire.Candle]):
+            return Answer(Outcome.FOUND, price=parse_amount(candle.close))
+        return Answer(Outcome.FOUND, detail=NO_PRICE)
+
     def buying_power(self) -> HttpRequest:
         return self.account()
 
@@ -205,7 +217,17 @@ class Binance(Venue):
             place = _joined(shared, "above" if is_above else "below")
             kind = _kind(replace(leg, post_only=not leg.stop_price))  # a list's target must be
             terms |= _named(place, kind, leg) | _named(shared, _size(leg))
-        return _request("POST", "orderList/otoco" if shared else "orderList/oco", 1, **terms)
+        endpoint = "otoco" if shared else "oco"
+        if any(leg.is_sized_by_venue for leg in legs):
+            endpoint = "opoco"
+            del terms["pendingQuantity"]
+        return _request("POST", f"orderList/{endpoint}", 1, **terms)
+
+    def restate(self, report: Report, order: Order) -> Sequence[Report] | None:
+        """The exits of an OPOCO have no quantity until its entry has filled."""
+        if order.is_sized_by_venue and report.side and not report.quantity:
+            return [replace(report, quantity=order.quantity)]
+        return None
 
     def amend(self, old: Order, new: Order) -> HttpRequest:
         # The new order goes in only if the old one was canceled, and had no fill.
@@ -284,6 +306,10 @@ class Binance(Venue):
 
 def _request(method: str, endpoint: str, weight: int, **query: object) -> HttpRequest:
     return HttpRequest(method, f"/api/v3/{endpoint}?{urlencode(query)}", {}, weight=weight)
+
+
+def last_candle(symbol: str, before: float) -> dict[str, object]:
+    return {"symbol": symbol, "interval": "1m", "endTime": int(before * 1000) - 1, "limit": 1}
 
 
 def _terms(order: Order) -> dict[str, str]:

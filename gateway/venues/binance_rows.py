@@ -42,6 +42,7 @@ TYPES = {
     "stop_limit": "STOP_LOSS_LIMIT",
     "post_only": "LIMIT_MAKER",
 }
+_FILTERS = (-1013, -1111, -4003, -4004, -4005, -4013, -4014, -4023, -4164)
 _AVERAGING = Context(prec=20)
 
 Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -57,17 +58,20 @@ class Names(Struct):
 class Order(Names):
     side: Side
     status: str
-    origQty: str
     executedQty: str
     cummulativeQuoteQty: str
     price: str
+    origQty: str | None = None  # which an exit may lack while it waits for its entry
     stopPrice: str | None = None
     origClientOrderId: str | None = None  # a cancel puts its own ID in clientOrderId
     time: Number | None = None
     updateTime: Number | None = None
+    type: str | None = None
+    timeInForce: str | None = None
+    orderListId: int | None = None
 
 
-_EVENT_NAMES = dict(zip(Order.__struct_fields__, "sicSXqzZpPCOT", strict=True))
+_EVENT_NAMES = dict(zip(Order.__struct_fields__, "sicSXzZpqPCOTofg", strict=True))
 
 
 class Push(Struct):
@@ -123,6 +127,14 @@ class Price(Struct):
     price: str
 
 
+class Candle(Struct, array_like=True):
+    begins: int
+    open: str
+    high: str
+    low: str
+    close: str
+
+
 class Error(Struct):
     code: int
     msg: str
@@ -131,7 +143,9 @@ class Error(Struct):
 def error_of(reply: HttpReply, outcomes: Mapping[int, Outcome]) -> Answer:
     error = msgspec.json.decode(reply.body, type=Error)
     outcome = outcomes.get(error.code, Outcome.UNCLEAR) if reply.status < 500 else Outcome.UNCLEAR
-    return Answer(outcome, detail=f"binance_{error.code}", message=error.msg)
+    answer = Answer(outcome, detail=f"binance_{error.code}", message=error.msg)
+    answer.broke_a_rule = outcome is Outcome.REFUSED and error.code in _FILTERS
+    return answer
 
 
 def code_of(reply: HttpReply) -> int | None:
@@ -155,6 +169,8 @@ def trade_of(row: TradeRow, fee: Decimal) -> Trade:
 def report_of(order: Order) -> Report:
     state, reason = ENDED.get(order.status, (State.OPEN, None))
     filled = parse_total(order.executedQty)
+    if order.origQty is None and (filled or order.orderListId in (None, -1)):
+        raise ValueError("the order has no quantity")
     has_no_total = order.cummulativeQuoteQty.startswith("-")  # which is how Binance says so
     quote = None if has_no_total else optional_amount(order.cummulativeQuoteQty)
     return Report(
@@ -162,7 +178,7 @@ def report_of(order: Order) -> Report:
         venue_order_id=str(order.orderId),
         symbol=order.symbol,
         side=order.side.lower(),
-        quantity=parse_total(order.origQty),
+        quantity=parse_total(order.origQty or "0"),
         limit_price=optional_amount(order.price),
         stop_price=optional_amount(order.stopPrice),
         state=state,
@@ -171,6 +187,9 @@ def report_of(order: Order) -> Report:
         reason=reason,
         created_at=order.time / 1000 if order.time else None,
         changed_at=order.updateTime / 1000 if order.updateTime else None,
+        time_in_force=order.timeInForce.lower() if order.timeInForce else None,
+        post_only=order.type == "LIMIT_MAKER",
+        list_id=None if order.orderListId in (None, -1) else f"{order.symbol}/{order.orderListId}",
     )
 
 

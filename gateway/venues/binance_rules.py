@@ -54,12 +54,14 @@ class _Symbol(Struct):
     quoteAsset: Id
     ocoAllowed: bool = False
     otoAllowed: bool = False
+    opoAllowed: bool = False
 
 
 class _Contract(Struct):
     symbol: str
     status: str
     filters: list[_UsdmFilter]
+    marginAsset: Id = "USDT"
 
 
 class _RateLimit(Struct):
@@ -81,7 +83,9 @@ class UsdmInfo(Struct):
 
 def spot_rules(info: SpotInfo) -> Rules:
     (symbol,) = info.symbols
-    assets = Assets(symbol.baseAsset, coin=symbol.baseAsset, quote=symbol.quoteAsset)
+    assets = Assets(
+        symbol.baseAsset, coin=symbol.baseAsset, quote=symbol.quoteAsset, currency=symbol.quoteAsset
+    )
     if symbol.status != "TRADING":
         return replace(NOT_TRADABLE, assets=assets)
     by_type = {each.filterType: each for each in symbol.filters}
@@ -102,6 +106,7 @@ def spot_rules(info: SpotInfo) -> Rules:
     return replace(
         _prices_and_lots(frozenset(offers), filters),
         coin_fee_rate=_STANDARD_FEE,
+        sizes_legs=symbol.opoAllowed,
         assets=assets,
         notionals=_range(notional.minNotional, notional.maxNotional),
         bands=tuple((side, each) for side, each in bands if each != Range()),
@@ -113,12 +118,15 @@ def usdm_rules(info: UsdmInfo, symbol: str) -> Rules:
     contract = next((each for each in info.symbols if each.symbol == symbol), None)
     if contract is None:
         return UNKNOWN_SYMBOL
+    assets = Assets(symbol, currency=contract.marginAsset, keeps_reduce_only=True)
     if contract.status != "TRADING":
-        return replace(NOT_TRADABLE, assets=Assets(symbol))
+        return replace(NOT_TRADABLE, assets=assets)
     filters = defaultdict(_UsdmFilter, {each.filterType: each for each in contract.filters})
     return replace(
         _prices_and_lots(_USDM_OFFERS, filters),
         notionals=_range(filters["MIN_NOTIONAL"].notional, None),
+        exits_may_be_small=True,
+        assets=assets,
         order_rates=_order_rates(info.rateLimits, _USDM_INTERVAL_SECONDS),
     )
 

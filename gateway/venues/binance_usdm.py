@@ -21,23 +21,44 @@ from orderproof.gateway.values.amounts import ZERO, parse_position
 from orderproof.gateway.values.order import Order, Orphan, Report
 from orderproof.gateway.values.states import State
 from orderproof.gateway.venues import binance_usdm_rows as wire
-from orderproof.gateway.venues.base import Answer, Outcome
-from orderproof.gateway.venues.binance import Binance
-from orderproof.gateway.venues.binance_rows import EVERY_CALL, LOOKUP, ROWS_PER_PAGE, error_of
+from orderproof.gateway.venues.base import Answer, Charge, Outcome, StreamOpening, unreadable_order
+from orderproof.gateway.venues.binance import Binance, last_candle
+from orderproof.gateway.venues.binance_rows import (
+    EVERY_CALL,
+    LOOKUP,
+    ROWS_PER_PAGE,
+    code_of,
+    error_of,
+)
 from orderproof.gateway.venues.binance_rules import UsdmInfo, usdm_rules
 from orderproof.gateway.venues.binance_usdm_rows import ALGO
 
 _ORDINARY = "ordinary"  # the cursor of a listing's second page
 _WINDOW_MS = 7 * 86_400_000 - 3_600_000  # one page of history may span a week
-_KEPT_MS = 90 * 86_400_000
-_UNSIGNED = ("/fapi/v1/exchangeInfo", "/fapi/v2/ticker/price")
+_KEPT_MS = 89 * 86_400_000  # it refuses a start 90 days back
+_UNSIGNED = ("/fapi/v1/exchangeInfo", "/fapi/v2/ticker/price", "/fapi/v1/klines")
+
+_STREAM_HOSTS = {
+    "fapi.binance.com": "https://fstream.binance.com",
+    "demo-fapi.binance.com": "https://fstream.binancefuture.com",
+    "testnet.binancefuture.com": "https://fstream.binancefuture.com",
+}
+_CHARGES = ("FUNDING_FEE", "INSURANCE_CLEAR")
 
 # By body code, and never under a 5xx: a 503 is unclear, whatever its text says.
 _REFUSALS = (
-    *(-1013, -1022, -1100, -1102, -1111, -1121, -2014, -2015, -2018, -2019, -2021, -2022, -2025),
-    *(-2027, -4003, -4005, -4014, -4016, -4023, -4024, -4045, -4061, -4131, -4140, -4164, -5022),
+    *(-1013, -1022, -1100, -1102, -1106, -1111, -1121, -2010, -2014, -2015, -2018, -2019, -2020),
+    *(-2021, -2022, -2023, -2024, -2025, -2026, -2027, -2028, -4003, -4004, -4005, -4013, -4014),
+    *(-4016, -4023, -4024, -4045, -4061, -4087, -4088, -4118, -4130, -4131, -4140, -4164, -4189),
+    *(-4192, -4400, -4401, -4402, -4411, -5021, -5022, -5024),
 )
-_PLACEMENT = EVERY_CALL | dict.fromkeys(_REFUSALS, Outcome.REFUSED) | {-4116: Outcome.DUPLICATE}
+_TOO_LATE = -5028  # for its timestamp, at the matching engine
+_OVERLOADED = -1008  # the one 503 that is documented as a certain failure
+_PLACEMENT = (
+    EVERY_CALL
+    | dict.fromkeys(_REFUSALS, Outcome.REFUSED)
+    | {-4116: Outcome.DUPLICATE, _TOO_LATE: Outcome.EXPIRED}
+)
 
 
 class _Asked(NamedTuple):
@@ -57,13 +78,55 @@ class BinanceUsdm(Binance):
     _weight_a_minute = 2400
     rates = ((_weight_a_minute, 60),)
     amends_orders = False
+    remembers_unfilled_seconds = 3 * 86_400
 
     def authorize(self, request: HttpRequest, venue_time: float) -> HttpRequest:
         is_public = request.target.startswith(_UNSIGNED)
+        if request.target.startswith("/fapi/v1/listenKey"):
+            return replace(request, headers={"x-mbx-apikey": self._key()})
         return request if is_public else super().authorize(request, venue_time)
 
     def stream(self, venue_time: float) -> None:
-        """Its listen key takes calls to get and to renew, so polls do all the work."""
+        """It is opened with a key."""
+
+    def stream_key(self) -> HttpRequest | None:
+        """While a key lasts, asking for one gives the same and renews it."""
+        return _request("POST", "v1/listenKey", 1) if self.at_host(_STREAM_HOSTS) else None
+
+    def read_stream_key(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return error_of(reply, EVERY_CALL)
+        key = msgspec.json.decode(reply.body, type=wire.ListenKey).listenKey
+        return Answer(Outcome.FOUND, stream_key=key)
+
+    def keyed_stream(self, key: str) -> StreamOpening | None:
+        url = self.at_host(_STREAM_HOSTS, f"/private/ws/{key}")
+        return StreamOpening(url) if url else None
+
+    def charges(self, since: float, now: float, cursor: str | None) -> HttpRequest:
+        kind, start = (cursor or f"{_CHARGES[0]}:").split(":")
+        since_ms = max(int(since * 1000), int(now * 1000) - _WINDOW_MS)
+        _ASKED.set(_Asked(page=kind))
+        query = {"incomeType": kind, "startTime": start or since_ms, "limit": ROWS_PER_PAGE}
+        return _request("GET", "v1/income", 30, **query)
+
+    def read_charges(self, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            return error_of(reply, EVERY_CALL)
+        rows, kind = msgspec.json.decode(reply.body, type=list[wire.Income]), _ASKED.get().page
+        cursor = f"{_CHARGES[1]}:" if kind == _CHARGES[0] else None
+        if len(rows) >= ROWS_PER_PAGE:
+            cursor = f"{kind}:{rows[-1].time}"
+        charges = [
+            Charge(
+                f"{kind}/{e.symbol}/{e.tranId}", e.symbol, parse_position(e.income), e.time / 1000
+            )
+            for e in rows
+        ]
+        return Answer(Outcome.FOUND, charges=charges, cursor=cursor)
+
+    def price_at(self, symbol: str, moment: float) -> HttpRequest:
+        return _request("GET", "v1/klines", 1, **last_candle(symbol, moment))
 
     def account(self) -> HttpRequest:
         return _request("GET", "v3/balance", 5)
@@ -79,8 +142,9 @@ class BinanceUsdm(Binance):
         if reply.status != 200:
             return error_of(reply, EVERY_CALL)
         rows = msgspec.json.decode(reply.body, type=list[wire.Balance])
-        free = (parse_position(row.availableBalance) for row in rows if row.asset == "USDT")
-        return Answer(Outcome.FOUND, funds={"": next(free, ZERO)})
+        return Answer(
+            Outcome.FOUND, funds={e.asset: parse_position(e.availableBalance) for e in rows}
+        )
 
     def positions(self) -> Sequence[HttpRequest]:
         return [_request("GET", "v3/positionRisk", 5)]
@@ -128,7 +192,14 @@ class BinanceUsdm(Binance):
         return _request("POST", "v1/order", 1, **terms)
 
     def read_placement(self, reply: HttpReply, order: Order) -> Answer:
-        return _one(reply, order) if reply.status == 200 else error_of(reply, _PLACEMENT)
+        if reply.status == 200:
+            return _one(reply, order)
+        answer = error_of(reply, _PLACEMENT)
+        return (
+            replace(answer, outcome=Outcome.RATE_LIMITED)
+            if code_of(reply) == _OVERLOADED
+            else answer
+        )
 
     def lookup(self, sought: Order | Orphan) -> HttpRequest:
         return _about("GET", sought)
@@ -148,7 +219,19 @@ class BinanceUsdm(Binance):
         if not _is_conditional(sought):
             return _one(reply, sought)
         msgspec.json.decode(reply.body, type=wire.Canceled)
-        return Answer(Outcome.ACCEPTED)
+        if not isinstance(sought, Order) or sought.dispute or sought.amended:
+            return Answer(Outcome.ACCEPTED)
+        # It had not triggered, so it has no fill. If it is old, no read would ever find it again.
+        ended = replace(
+            unreadable_order(sought.client_order_id, sought.venue_order_id or "", sought.symbol),
+            side=sought.side,
+            quantity=sought.quantity,
+            limit_price=sought.limit_price,
+            stop_price=sought.stop_price,
+            state=State.CANCELED,
+            reason="canceled",
+        )
+        return Answer(Outcome.FOUND, [ended])
 
     def listing(self, cursor: str | None) -> HttpRequest:
         """Conditional orders come first, so that one which triggers meanwhile is in both pages."""
@@ -162,10 +245,8 @@ class BinanceUsdm(Binance):
         if reply.status != 200:
             return error_of(reply, EVERY_CALL)
         if _ASKED.get().is_conditional:
-            stops = msgspec.json.decode(reply.body, type=list[wire.Conditional])
-            return Answer(Outcome.FOUND, [*chain(*map(wire.reports_of, stops))], _ORDINARY)
-        orders = msgspec.json.decode(reply.body, type=list[wire.Order])
-        return Answer(Outcome.FOUND, [*map(wire.report_of, orders)])
+            return Answer(Outcome.FOUND, [*chain(*wire.listed_stops(reply.body))], _ORDINARY)
+        return Answer(Outcome.FOUND, wire.listed_orders(reply.body))
 
     def history(self, symbol: str, since: float, now: float, cursor: str | None) -> HttpRequest:
         """Conditional orders first, so that the order which one made is known for its successor."""
@@ -187,13 +268,12 @@ class BinanceUsdm(Binance):
             return Answer(Outcome.FOUND) if answer.outcome is Outcome.MISSING else answer
         past: list[Report] = []
         if _ASKED.get().is_conditional:
-            stops = msgspec.json.decode(reply.body, type=list[wire.Conditional])
-            ids = [row.algoId for row in stops]
-            past += chain(*map(wire.reports_of, stops))
+            stops = wire.listed_stops(reply.body)
+            ids = [int(each[0].venue_order_id.removeprefix(ALGO)) for each in stops]
+            past += chain(*stops)
         else:
-            orders = msgspec.json.decode(reply.body, type=list[wire.Order])
-            ids = [row.orderId for row in orders]
-            past += map(wire.report_of, orders)
+            past += wire.listed_orders(reply.body)
+            ids = [int(each.venue_order_id) for each in past]
         is_full = len(ids) >= ROWS_PER_PAGE
         cursor = f"{_ASKED.get().page}{max(ids) + 1}" if is_full else _ASKED.get().next_page
         return Answer(Outcome.FOUND, past=past, cursor=cursor)

@@ -11,15 +11,13 @@ from orderproof.gateway.values.amounts import parse_total
 from orderproof.gateway.values.order import Report
 from orderproof.gateway.values.states import State
 from orderproof.gateway.venues.base import Id, optional_amount, unreadable_order
-from orderproof.gateway.venues.binance_rows import ENDED, Number, Side
+from orderproof.gateway.venues.binance_rows import ENDED, Names, Number, Side
 
 ALGO = "algo-"  # before the ID of a conditional order
+_FORCED = ("autoclose-", "adl_autoclose", "settlement_autoclose-")  # how such client IDs begin
 
 
-class Order(Struct):
-    symbol: str
-    orderId: Number
-    clientOrderId: Id
+class Order(Names):
     side: Side
     type: str
     status: str
@@ -27,14 +25,18 @@ class Order(Struct):
     executedQty: str
     price: str
     avgPrice: str | None = None
-    time: Number | None = None
+    timeInForce: str | None = None
     updateTime: Number | None = None
+    time: Number | None = None
 
 
-class Conditional(Struct):
+class StopNames(Struct):
     symbol: str
     algoId: Number
     clientAlgoId: Id
+
+
+class Conditional(StopNames):
     side: Side
     algoStatus: str
     quantity: str
@@ -48,13 +50,24 @@ class Conditional(Struct):
 
 
 # Each event's fields, in the order of its struct's.
-_ORDER_EVENT = ("s", "i", "c", "S", "o", "X", "q", "z", "p", "ap")
+_ORDER_EVENT = ("s", "i", "c", "S", "o", "X", "q", "z", "p", "ap", "f", "T")
 _CONDITIONAL_EVENT = ("s", "aid", "caid", "S", "X", "q", "p", "tp", "ai", "aq", "ap")
 
 
 class Push(Struct):
     e: str
     o: dict[str, object] = {}
+
+
+class ListenKey(Struct):
+    listenKey: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9]{1,200}\Z")]
+
+
+class Income(Struct):
+    symbol: str
+    income: str
+    time: Number
+    tranId: Number | Id
 
 
 class Canceled(Struct):
@@ -89,6 +102,9 @@ def report_of(order: Order) -> Report:
         reason=reason,
         created_at=order.time / 1000 if order.time else None,
         changed_at=order.updateTime / 1000 if order.updateTime else None,
+        time_in_force="ioc" if order.timeInForce == "IOC" else None,
+        post_only=order.timeInForce == "GTX",
+        is_liquidation=order.clientOrderId.startswith(_FORCED),
     )
 
 
@@ -111,10 +127,36 @@ def reports_of(row: Conditional) -> Sequence[Report]:
         return [link]
     filled, price = parse_total(row.actualQty), optional_amount(row.actualPrice or None)
     made = replace(waiting, venue_order_id=row.actualOrderId, filled=filled, average_price=price)
+    made = replace(made, changed_at=row.updateTime / 1000 if row.updateTime else None)
     if row.algoStatus == "FINISHED":  # which means filled or canceled
         state, reason = ENDED["FILLED" if filled >= made.quantity else "CANCELED"]
         made = replace(made, state=state, reason=reason)
     return [link, made]
+
+
+def listed_orders(body: bytes) -> list[Report]:
+    """Others' orders are listed too, and one odd row must not hide the rest."""
+    reports = []
+    for row in msgspec.json.decode(body, type=list[msgspec.Raw]):
+        try:
+            reports.append(report_of(msgspec.json.decode(row, type=Order)))
+        except ValueError:
+            names = msgspec.json.decode(row, type=Names)
+            reports.append(unreadable_order(names.clientOrderId, str(names.orderId), names.symbol))
+    return reports
+
+
+def listed_stops(body: bytes) -> list[Sequence[Report]]:
+    reports = []
+    for row in msgspec.json.decode(body, type=list[msgspec.Raw]):
+        try:
+            reports.append(reports_of(msgspec.json.decode(row, type=Conditional)))
+        except ValueError:
+            names = msgspec.json.decode(row, type=StopNames)
+            reports.append(
+                [unreadable_order(names.clientAlgoId, f"{ALGO}{names.algoId}", names.symbol)]
+            )
+    return reports
 
 
 def pushed(push: Push) -> Sequence[Report]:

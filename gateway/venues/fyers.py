@@ -24,6 +24,7 @@ from orderproof.gateway.venues import fyers_rows as wire
 from orderproof.gateway.venues.base import (
     DEFAULT_SETTLE_SECONDS,
     NEXT_PAGE,
+    NO_PRICE,
     UNREADABLE,
     Answer,
     Credential,
@@ -37,7 +38,7 @@ from orderproof.gateway.venues.base import (
     optional_amount,
     unreadable_order,
 )
-from orderproof.gateway.venues.fyers_rules import Instruments, Symbols, held_as
+from orderproof.gateway.venues.fyers_rules import Instruments, Symbols, held_as, usual_hours
 from orderproof.gateway.venues.retry_after import header_number
 
 _IST_SECONDS = 19_800
@@ -194,6 +195,23 @@ class Fyers(Venue):
         [quote] = msgspec.json.decode(reply.body, type=wire.Quotes).d
         return Answer(Outcome.FOUND, price=parse_amount(quote.v.lp))
 
+    def price_at(self, symbol: str, moment: float) -> HttpRequest:
+        span = {"range_from": int(moment - 5 * _DAY_SECONDS), "range_to": int(moment - 1)}
+        query = {"symbol": symbol, "resolution": "60", "date_format": 0} | span
+        return HttpRequest("GET", f"/data/history?{urlencode(query)}", {})
+
+    def read_price_at(self, reply: HttpReply) -> Answer:
+        for candle in msgspec.json.decode(reply.body, type=wire.Candles).candles[-1:]:
+            return Answer(Outcome.FOUND, price=parse_amount(candle.close))
+        return Answer(Outcome.FOUND, detail=NO_PRICE)
+
+    def seconds_to_opening(self, symbol: str, now: float) -> float:
+        opens, closes = usual_hours(symbol)
+        seconds = (now + _IST_SECONDS) % _DAY_SECONDS
+        if opens <= seconds < closes:
+            return 0.0
+        return (opens - seconds) % _DAY_SECONDS
+
     def buying_power(self) -> HttpRequest:
         return HttpRequest("GET", "/api/v3/funds", {})
 
@@ -222,6 +240,8 @@ class Fyers(Venue):
             "limitPrice": new.limit_price or 0,
             "stopPrice": new.stop_price or 0,
         }
+        if new.quantity != old.quantity:
+            body["qty"] = int(EXACT.divide(new.quantity, self._symbols.units(new.symbol)))
         return HttpRequest("PATCH", "/api/v3/orders/sync", _JSON, _ENCODER.encode(body))
 
     def read_amendment(self, reply: HttpReply, old: Order, new: Order) -> Answer:
@@ -293,6 +313,7 @@ class Fyers(Venue):
         fields = {
             name: pushed.get(_PUSHED_NAMES.get(name, name)) for name in wire.Order.__struct_fields__
         }
+        fields["filledQty"] = fields["filledQty"] or 0  # an event leaves out what is zero
         return [self._report(msgspec.convert(fields, wire.Order))]
 
     def _credentials(self) -> dict[str, str]:
@@ -324,6 +345,7 @@ class Fyers(Venue):
             average_price=optional_amount(order.tradedPrice),
             reason=reason,
             created_at=_moment(order.orderDateTime),
+            changed_at=_moment(order.orderDateTime),  # an order there lasts one session
         )
 
     def _past(self, raw: msgspec.Raw) -> Report:

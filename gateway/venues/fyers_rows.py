@@ -102,6 +102,18 @@ class Quotes(Struct):
     d: tuple[Quote]
 
 
+class Candle(Struct, array_like=True):
+    begins: int
+    open: Decimal
+    high: Decimal
+    low: Decimal
+    close: Decimal
+
+
+class Candles(Struct):
+    candles: list[Candle]
+
+
 class PastOrder(Struct):
     id_fyers: Id
     symbol: str

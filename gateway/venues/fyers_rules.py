@@ -51,6 +51,13 @@ class Symbols:
         return row.lot if row and symbol.startswith("MCX:") else 1
 
 
+def usual_hours(symbol: str) -> tuple[int, int]:
+    """When its session opens and closes, in seconds into the Indian day."""
+    if symbol.startswith("MCX:"):
+        return 9 * 3600, 23 * 3600 + 55 * 60
+    return (9 * 3600, 17 * 3600) if "INR" in symbol else (9 * 3600 + 15 * 60, 15 * 3600 + 30 * 60)
+
+
 def held_as(symbol: str) -> str:
     """A share that was bought on one exchange may be held under the other's symbol."""
     share = _SHARE.fullmatch(symbol)

@@ -57,6 +57,8 @@ class _Order(Struct):
     filled: str
     average_price: str | None
     created_at: float | None = None
+    updated_at: float | None = None
+    time_in_force: str | None = None
 
 
 class _Page(Struct):
@@ -101,6 +103,7 @@ class Reference(Venue):
     name = "reference"
     refuses_repeats = Repeats.FOR_EVER
     max_client_id_length = 64
+    follows_its_clock = True
     shows_positions = True
     has_history = True
 
@@ -134,6 +137,12 @@ class Reference(Venue):
             return _error(reply, {})
         price = msgspec.json.decode(reply.body, type=_Price).price
         return Answer(Outcome.FOUND, price=parse_amount(price))
+
+    def price_at(self, symbol: str, moment: float) -> HttpRequest:
+        return HttpRequest("GET", f"/price?{urlencode({'symbol': symbol, 'at': int(moment)})}", {})
+
+    def pair(self, asset: str, currency: str) -> str:
+        return f"{asset}-{currency}"
 
     def stream(self, venue_time: float) -> StreamOpening:
         return StreamOpening(f"{self.url.rstrip('/')}/stream")
@@ -195,7 +204,8 @@ class Reference(Venue):
 
 @lru_cache(maxsize=1024)
 def _rules(symbol: str) -> Rules:
-    return Rules(offers=_OFFERS, assets=Assets(symbol, coin=symbol.partition("-")[0]))
+    coin, _, currency = symbol.partition("-")
+    return Rules(offers=_OFFERS, assets=Assets(symbol, coin=coin, currency=currency or None))
 
 
 def _path(sought: Order | Orphan) -> str:
@@ -236,4 +246,6 @@ def _report(order: _Order) -> Report:
         average_price=optional_amount(order.average_price),
         reason=reason,
         created_at=order.created_at,
+        changed_at=order.updated_at,
+        time_in_force=order.time_in_force,
     )

@@ -226,6 +226,8 @@ class Exchange(Records):
     def _release(self, orders: Sequence[Order]) -> None:
         """What they waited for has happened."""
         for order in (each for each in orders if each.working):
+            if order.terms.takes_proceeds:
+                self._size_by_its_entry(order)
             terms = order.terms
             price = terms.cap or terms.price or self.price(terms.symbol)
             if self.matches and self.funds.affordable(terms, price, order) < order.unfilled:
@@ -234,6 +236,14 @@ class Exchange(Records):
                 self.record(order, waits_for="trigger" if terms.is_stop else None)
         for order in orders:
             self._arrive(order)
+
+    def _size_by_its_entry(self, leg: Order) -> None:
+        assert leg.group is not None and leg.group.entry is not None
+        brought = leg.group.entry.filled
+        for trade in self.trades_of(leg.group.entry):
+            brought = EXACT.subtract(brought, trade.fee if trade.fee_is_in_coin else 0)
+        quantity = rounded_down(brought, self.instrument(leg.terms.symbol).lot)
+        self.set_terms(leg, replace(leg.terms, quantity=quantity))
 
     def _finish_replacement(self, old: Order, new: Order, carries_fills: bool) -> None:
         if not new.working or not old.working or old.filled >= new.terms.quantity:

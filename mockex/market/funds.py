@@ -1,7 +1,7 @@
 """What working orders lock, and whether the account can pay for another.
 
 A buy locks cash and a sale locks what it sells; two exits of which one ends the other lock once.
-Where a symbol may be shorted there is no leverage: a short needs its whole value in free cash.
+A short needs its whole value in free cash, or in what the account may borrow.
 """
 
 import math
@@ -12,6 +12,7 @@ from orderproof.mockex.market.instruments import quantity_for, rounded_down
 from orderproof.mockex.market.orders import EXACT, ZERO, Group, Order, Report, Terms
 from orderproof.mockex.market.records import Records
 
+_LEAST_MARGIN_EQUITY = 2000
 _Hold = tuple[str, Decimal]  # an asset, and how much of it
 
 
@@ -55,6 +56,15 @@ class Funds:
                 free = EXACT.fma(position.quantity, 2 * position.entry_price, free)
         return free
 
+    def loan(self, asset: str) -> Decimal:
+        """What a margin account may borrow: as much as it has, apart from its coins."""
+        records = self._records
+        equity = records.account.balances(math.inf).get(asset, ZERO)
+        for symbol, position in records.account.positions(math.inf).items():
+            if records.instrument(symbol).is_marginable:
+                equity = EXACT.fma(position.quantity, records.price(symbol), equity)
+        return equity if equity >= _LEAST_MARGIN_EQUITY else ZERO
+
     def closable(self, terms: Terms) -> Decimal:
         """How much of a position an order on that side would close."""
         held = self._records.account.position(terms.symbol).quantity
@@ -71,7 +81,8 @@ class Funds:
             covered = rounded_down(max(ZERO, self.free(base, apart_from)), lot)
             if not (instrument.may_short and records.rules.sells_more_than_is_held):
                 return covered
-        cash = max(ZERO, self.free(quote, apart_from))
+        loan = self.loan(quote) if instrument.is_marginable else ZERO
+        cash = max(ZERO, EXACT.add(self.free(quote, apart_from), loan))
         return EXACT.add(covered, quantity_for(cash, self._cost_of_one(terms, price), lot))
 
     def _largest(self, reports: Iterable[Report]) -> _Hold | None:

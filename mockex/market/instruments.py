@@ -47,6 +47,8 @@ class Instrument(Struct, frozen=True):
     prices: Range | None = None
     notionals: Range | None = None  # of price times quantity
     band: Range | None = None  # of a limit price, as multiples of the last price
+    reach: Decimal | None = None  # the share by which a limit price may be worse than the last
+    is_marginable: bool = False  # the account may borrow as much as its equity to buy it
 
     def lot_for(self, terms: Terms) -> Decimal | None:
         return self.fraction if self.fraction and terms.time_in_force == "day" else self.lot
@@ -73,6 +75,15 @@ class Instrument(Struct, frozen=True):
             return "notional", f"the order's value must be {self.notionals}"
         if self.band and terms.limit and price / last_price not in self.band:
             return "band", f"the price must be {self.band} times {last_price:f}"
+        beyond = (price - last_price) * (1 if terms.side == "buy" else -1)
+        if self.reach and terms.kind == "limit" and beyond > self.reach * last_price:
+            return "band", f"the price must be within {self.reach:%} of {last_price:f}"
+        if (
+            terms.kind == "stop"
+            and self.market_quantities
+            and quantity not in self.market_quantities
+        ):
+            return "market_lot", f"a stop's quantity must be {self.market_quantities}"
         if self.trails and terms.trail and terms.trail not in self.trails:
             return "trail", f"the trail must be {self.trails} of the price"
         return None

@@ -41,6 +41,7 @@ class Terms(Struct, frozen=True):
     position_side: PositionSide = "both"
     closes_position: bool = False  # a stop for all that is held when it triggers
     ends_with_position: bool = False  # a stop that expires once nothing is held
+    takes_proceeds: bool = False  # a bracket's exit, which starts with what its entry has brought
 
     @property
     def limit(self) -> Decimal:

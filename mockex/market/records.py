@@ -1,5 +1,6 @@
 """The exchange's records: every order, trade and price, and the single changes made to them."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
@@ -37,6 +38,7 @@ class Records:
         self.clock = clock
         self.market = market
         self.set_prices: dict[str, Decimal] | None = None  # by symbol, where they are set by hand
+        self._earlier_prices: list[tuple[float, str, Decimal]] = []  # each with when it ended
         self.on_price: Callable[[str], None] | None = None
         self.orders: list[Order] = []
         self.working: dict[Order, None] = {}  # oldest first
@@ -66,14 +68,17 @@ class Records:
 
     @property
     def matches(self) -> bool:
-        """Whether the price fills orders, and funds and hours bind. If not, fills are on command."""
+        """Whether the price fills orders, and funds and hours bind. Or fills are on command."""
         return self.market is not None or self.set_prices is not None
 
-    def feed(self, symbol: str) -> Feed:
+    def feed(self, symbol: str, moment: float = math.inf) -> Feed:
+        """Where prices are set by hand, its tape stands at the price of that moment."""
         instrument = self.instrument(symbol)
-        if (
-            key := (symbol, instrument.mark if self.market else self.price(symbol))
-        ) not in self._feeds:
+        then = (
+            was for until, name, was in self._earlier_prices if name == symbol and moment < until
+        )
+        key = symbol, instrument.mark if self.market else next(then, self.price(symbol))
+        if key not in self._feeds:
             sizes = instrument.tick or Decimal("0.01"), instrument.lot or FINEST_LOT
             tape = tape_for(self.market, *key, *sizes, instrument.hours, self.began_at)
             self._feeds[key] = Feed(tape, self.clock)
@@ -152,6 +157,7 @@ class Records:
     def note_price(self, symbol: str, price: Decimal) -> None:
         assert self.set_prices is not None
         if price != self.price(symbol):
+            self._earlier_prices.append((self.clock.now(), symbol, self.price(symbol)))
             self.set_prices[symbol] = price
             if self.on_price is not None:
                 self.on_price(symbol)

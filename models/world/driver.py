@@ -221,11 +221,13 @@ class Driver(ABC):
         request: RequestRecord | None = None,
         terms: mockex.Terms | None = None,
         places: RequestRecord | None = None,
+        protection: tuple[Decimal | None, Decimal | None] | None = None,
     ) -> Action:
         stage, caller = self.stage, self.scheduler.current
         assert caller is not None
         now, index, log_bytes = self.clock.now, len(stage.history), self.log_bytes()
         action = caller.context = Action(now, kind, index, step, request, terms, places, log_bytes)
+        action.protection = protection
         self.running.append(action)
         stage.emit(action)
         try:

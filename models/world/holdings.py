@@ -48,7 +48,7 @@ class Holdings:
         self._emit(Traded(at, symbol, _ZERO, cash, self.ours[symbol], total))
 
     def settle(self, symbol: str) -> Decimal:
-        """A person has looked, so what was taken stays so."""
+        """A person has looked, or the venue has liquidated it, so what was taken stays so."""
         self._taken[symbol] = _ZERO
         return self.ours[symbol]
 

@@ -173,6 +173,7 @@ class Market:
         ):
             self._faults["liquidation"] += 1
             exchange.liquidate((symbol, "both"), alone=True)
+            self._stage.holdings.settle(symbol)
             self._charged(exchange.account.transfers[-1:])
 
     def transfer(self, step: steps.Transfer) -> None:

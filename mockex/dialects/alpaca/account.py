@@ -15,6 +15,14 @@ from orderproof.mockex.market.orders import AVERAGES, EXACT, ZERO
 from orderproof.mockex.prices.hours import Hours
 
 _MOST_CALENDAR_DAYS = 4000
+_ALWAYS_ZERO = (
+    *("accrued_fees", "pending_transfer_in", "pending_transfer_out", "pending_reg_taf_fees"),
+    *("daytrading_buying_power", "sma", "intraday_adjustments"),
+)
+_ALWAYS_FALSE = (
+    *("trading_blocked", "transfers_blocked", "account_blocked"),
+    *("trade_suspended_by_user", "pattern_day_trader"),
+)
 
 
 def symbol_named(dialect: Dialect, name: str) -> str | None:
@@ -32,23 +40,33 @@ def account(dialect: Dialect, as_of: float) -> Json:
         value = EXACT.multiply(held, exchange.price(symbol))
         long, short = EXACT.add(long, max(value, ZERO)), EXACT.add(short, min(value, ZERO))
     equity = text(EXACT.add(cash, EXACT.add(long, short)))
-    power = text(max(ZERO, exchange.funds.free(dialect.cash_asset) if exchange.matches else cash))
+    free = exchange.funds.free(dialect.cash_asset) if exchange.matches else cash
+    loan = exchange.funds.loan(dialect.cash_asset) if exchange.matches else ZERO
+    with_loan = text(max(ZERO, EXACT.add(free, loan)))
+    margin = EXACT.subtract(long, short) / 2
     return {
         "id": dialect.account_id,
+        "created_at": as_text(exchange.began_at),
+        "balance_asof": as_text(as_of)[:10],
         "account_number": "MOCK00000001",
         **dict.fromkeys(("status", "crypto_status"), "ACTIVE"),
         "currency": dialect.cash_asset,
         "cash": text(cash),
+        **dict.fromkeys(("buying_power", "regt_buying_power", "effective_buying_power"), with_loan),
         **dict.fromkeys(
-            ("buying_power", "regt_buying_power", "non_marginable_buying_power"), power
+            ("non_marginable_buying_power", "options_buying_power"), text(max(ZERO, free))
         ),
+        "initial_margin": text(margin),
+        **dict.fromkeys(("maintenance_margin", "last_maintenance_margin"), text(margin * 3 / 5)),
+        **dict.fromkeys(_ALWAYS_ZERO, "0"),
+        **dict.fromkeys(("daytrade_count", "options_approved_level", "options_trading_level"), 0),
         **dict.fromkeys(("equity", "last_equity", "portfolio_value"), equity),
         "long_market_value": text(long),
         "short_market_value": text(short),
         "position_market_value": text(EXACT.subtract(long, short)),
-        "multiplier": "1",
+        "multiplier": "2" if loan else "1",
         "shorting_enabled": True,
-        **dict.fromkeys(("trading_blocked", "account_blocked", "trade_suspended_by_user"), False),
+        **dict.fromkeys(_ALWAYS_FALSE, False),
     }
 
 

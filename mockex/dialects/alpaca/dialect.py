@@ -11,10 +11,12 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from orderproof.mockex.calls import Request, Response
+from orderproof.mockex.dialects.alpaca import refusals
 from orderproof.mockex.dialects.alpaca import wording as words
 from orderproof.mockex.dialects.alpaca.placements import TYPES, ClosingAll
 from orderproof.mockex.dialects.alpaca.routes import ROUTES, ActivityFilter, OrderFilter, route
 from orderproof.mockex.dialects.alpaca.streams import DataStream, OrderStream
+from orderproof.mockex.dialects.alpaca.times import as_text
 from orderproof.mockex.dialects.base import Dialect, HintForm, Query
 from orderproof.mockex.dialects.parsing import parse_with
 from orderproof.mockex.dialects.wording import Json, encode, json_response, without_field
@@ -26,6 +28,7 @@ from orderproof.mockex.prices.feeds import Clock, Market
 from orderproof.mockex.prices.hours import Weekdays
 
 _SLOW_CANCEL_SECONDS = 2
+_GTC_SECONDS = 90 * 86_400
 _CENT = Decimal("0.01")
 _PLAIN: tuple[Kind, ...] = ("limit", "market")
 _STOPS: tuple[Kind, ...] = ("stop", "stop_limit")
@@ -64,6 +67,7 @@ class Alpaca(Dialect):
         "ids_reusable": "A client ID is refused only while its first order is open.",
         "slow_cancel": "A cancel or a replacement takes 2 seconds, in which the order can fill.",
         "successor_carries_fills": "An order that replaces another shows its fills too.",
+        "target_is_replaced": "When a group's stop fills, its target shows as replaced by it.",
     }
     # Whether an order for BTCUSD is taken, and shown as one for BTC/USD. That is unverified.
     takes_aliases = False
@@ -99,7 +103,9 @@ class Alpaca(Dialect):
         if "/" in symbol:
             fees = {"fee_rate": Decimal("0.0025"), "maker_fee_rate": Decimal("0.0015")}
             return replace(listed, lot=Decimal("1e-9"), **fees)
-        return replace(listed, fraction=Decimal("1e-9"), may_short=True, hours=_NEW_YORK)
+        return replace(
+            listed, fraction=Decimal("1e-9"), may_short=True, is_marginable=True, hours=_NEW_YORK
+        )
 
     def list_option(self, symbol: str) -> None:
         """Trade an option, named as AAPL270115C00200000 is. Its cash is not multiplied."""
@@ -138,6 +144,12 @@ class Alpaca(Dialect):
                 status, body = 207, answer.detail
             case "order":
                 body = self._rows(answer.reports, nested=True)[0]
+                if (
+                    operation.kind == "place"
+                    and body["type"] == "market"
+                    and body["status"] == "new"
+                ):
+                    body["status"] = "pending_new"
             case "page":
                 body = self._rows(answer.reports, nested=getattr(operation.detail, "nested", False))
             case "trades" | "info" if answer.detail is not None:
@@ -162,7 +174,7 @@ class Alpaca(Dialect):
         return replace(operation, detail=replace(wanted, before_order_id=None, after_order_id=None))
 
     def push(self, report: Report) -> bytes:
-        update = words.update(report, self.exchange.get(report.order_id))
+        update = words.update(report, self._row(report))
         if trade := self.exchange.trade_behind(report):
             update |= words.execution(trade, self.exchange.account.position_after(trade).quantity)
         return encode({"stream": "trade_updates", "data": update})
@@ -186,8 +198,16 @@ class Alpaca(Dialect):
         if self.exchange.matches and (terms.kind, terms.side) == ("stop", "buy") and terms.price:
             cap = terms.price * Decimal("1.04" if terms.price < 50 else "1.025")
             terms = replace(terms, cap=rounded_down(cap, _CENT))
+        is_listed = self.exchange.matches and terms.symbol in self.instruments
+        if is_listed and (refusal := refusals.refusal(self.exchange, operation, terms)):
+            return refusal
         if not operation.ends:
-            return self.exchange.place(operation.client_id, terms, operation.legs, operation.link)
+            placed = self.exchange.place(operation.client_id, terms, operation.legs, operation.link)
+            if terms.kind != "market" and not self.exchange.matches:
+                return placed
+            # The reply leaves before the order has reached a market.
+            orders = (self.exchange.order(each.order_id) for each in placed.reports)
+            return replace(placed, reports=[each.shown(each.versions[0]) for each in orders])
         old = self.exchange.order(operation.ends[0])
         last, carries = old.versions[-1], "successor_carries_fills" in self.quirks
         if not old.working or last.canceling or last.replaced_by or old.waits_for == "predecessor":
@@ -230,11 +250,31 @@ class Alpaca(Dialect):
             found += report, *(leg.shown_as_of(as_of) for leg in legs)
         return list(filter(None, found))
 
+    def _row(self, report: Report) -> Json:
+        order = self.exchange.get(report.order_id)
+        row = words.order(report, order)
+        if order is None:
+            return row
+        row["expires_at"] = as_text(self._expiry(report))
+        if row["status"] == "new" and refusals.is_queued(self.exchange, order):
+            row["status"] = "accepted"
+        stop = order.group and order.group.chosen
+        is_ended_by_it = stop and stop is not order and stop.terms.is_stop and stop.filled
+        if stop and is_ended_by_it and row["status"] == "canceled":
+            if "target_is_replaced" in self.quirks:
+                row |= {"status": "replaced", "replaced_by": stop.id}
+        return row
+
+    def _expiry(self, report: Report) -> float:
+        if report.terms.time_in_force == "gtc":
+            return report.created_at + _GTC_SECONDS
+        return self.exchange.instrument(report.terms.symbol).hours.next_close(report.created_at)
+
     def _rows(self, reports: Sequence[Report], *, nested: bool = False) -> list[Json]:
         rows: list[Json] = []
         for at, report in enumerate(reports):
             order = self.exchange.get(report.order_id)
-            row = words.order(report, order)
+            row = self._row(report)
             if nested and at and order and _is_leg(order):
                 rows[-1]["legs"] = [*(rows[-1]["legs"] or ()), row]
             else:
@@ -260,6 +300,7 @@ class Alpaca(Dialect):
             row = self._with_legs([report], as_of) if wanted.nested else [report]
             if (
                 wanted.working in (None, any(each.working for each in row))
+                and not (wanted.working and not wanted.nested and words.is_held(report))
                 and wanted.side in (None, order.terms.side)
                 and (wanted.symbols is None or order.terms.symbol in wanted.symbols)
                 and paging.covers(report.created_at)

@@ -120,7 +120,7 @@ def history(key: str, row: Row | None = None) -> Reader:
         first, moment = map(int, (span.token or "0:0").split(":"))
         found: Json = {}
         token, left = None, span.size
-        tapes = sorted(_tapes(dialect, symbols).items())
+        tapes = sorted(_tapes(dialect, symbols, span.until).items())
         goes_on = span._replace(until=moment) if span.backward else span._replace(since=moment)
         for place, (symbol, tape) in enumerate(tapes[first:], first):
             wanted = goes_on if moment and place == first else span
@@ -167,9 +167,11 @@ def _asking(
     return Operation("info", weight=0, detail=Query(answer, (symbols, bool(symbol), *more)))
 
 
-def _tapes(dialect: Dialect, symbols: tuple[str, ...]) -> dict[str, Tape]:
+def _tapes(dialect: Dialect, symbols: tuple[str, ...], at: float = math.inf) -> dict[str, Tape]:
     """As on the real venue, a symbol that it does not know is left out."""
     dialect.unlisted.update(name[:40] for name in symbols[:100] if name not in dialect.instruments)
     return {
-        name: dialect.exchange.feed(name).tape for name in symbols if name in dialect.instruments
+        name: dialect.exchange.feed(name, at).tape
+        for name in symbols
+        if name in dialect.instruments
     }

@@ -43,6 +43,9 @@ _BROKEN_RULES = {
     "notional": (40310000, "cost basis must be at least the minimal amount of order"),
     "cash": (40310000, "insufficient buying power"),
     "holding": (40310000, "insufficient qty available for order"),
+    "wash_trade": (40310000, "potential wash trade detected. use complex orders"),
+    "short_fraction": (42210000, "invalid order"),
+    "stop_loss": (42210000, "stop_loss.stop_price must be at least 0.01 short of base_price"),
     "reduce_only": (42210000, "position intent mismatch"),
     "tick": (42210000, "sub-penny increment does not fulfill minimum pricing criteria"),
 }
@@ -171,12 +174,19 @@ def transfer(number: int, moved: Transfer) -> Json:
     }
 
 
-def update(report: Report, held: Order | None) -> Json:
-    status = _status(report)
+def is_held(report: Report) -> bool:
+    """Alpaca keeps a group's stop to itself until it triggers, and lists it as no open order."""
+    return report.waits_for == "entry" or (
+        report.waits_for == "trigger" and report.group_number > 0
+    )
+
+
+def update(report: Report, row: Json) -> Json:
+    status = row["status"]
     event = {"partially_filled": "partial_fill", "filled": "fill"}.get(status, status)
     if report.trade_number and report.working:
         event = "partial_fill"
-    return {"event": event, "timestamp": as_text(report.at), "order": order(report, held)}
+    return {"event": event, "timestamp": as_text(report.at), "order": row}
 
 
 def execution(trade: Trade, position_quantity: Decimal) -> Json:
@@ -194,8 +204,8 @@ def _status(report: Report) -> str:
         return "replaced" if report.replaced_by else report.status
     if report.canceling or report.replaced_by:
         return "pending_cancel" if report.canceling else "pending_replace"
-    if report.waits_for in ("entry", "predecessor"):
-        return "held" if report.waits_for == "entry" else "accepted"
+    if is_held(report) or report.waits_for == "predecessor":
+        return "held" if is_held(report) else "accepted"
     return "partially_filled" if report.filled else "new"
 
 

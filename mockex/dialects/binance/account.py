@@ -13,7 +13,13 @@ from orderproof.mockex.market.orders import EXACT, ZERO
 
 _UNITS = {86_400: "DAY", 3600: "HOUR", 60: "MINUTE", 1: "SECOND"}
 _LARGEST = "9" * 20  # what a request can spell
-_FEATURES = ("ocoAllowed", "otoAllowed", "quoteOrderQtyMarketAllowed", "allowTrailingStop")
+_FEATURES = (
+    "ocoAllowed",
+    "otoAllowed",
+    "opoAllowed",
+    "quoteOrderQtyMarketAllowed",
+    "allowTrailingStop",
+)
 
 
 def balances(dialect: Dialect, as_of: float) -> dict[str, tuple[Decimal, Decimal]]:

@@ -36,7 +36,7 @@ class Binance(Common):
     routes = ROUTES
     streams: ClassVar = {"/ws": MarketStream, "/stream": MarketStream, "/ws-api/v3": UserStream}
     order_kinds = (
-        f"{', '.join(TYPES)}; GTC, IOC, FOK; quoteOrderQty, trailingDelta; OCO, OTO, OTOCO"
+        f"{', '.join(TYPES)}; GTC, IOC, FOK; quoteOrderQty, trailingDelta; OCO, OTO, OTOCO, OPOCO"
     )
     rates = ((6000, 60),)
     order_rates = ((100, 10), (200_000, 86_400))
@@ -44,6 +44,7 @@ class Binance(Common):
         "cancel_renames": "A canceled order goes by its cancel's client ID, and not by its own.",
         "unknown_is_4xx": "Code -1007, which leaves the outcome unknown, comes with HTTP 408.",
         "ids_per_symbol": "Each symbol counts its order IDs from 1, so two orders can share one.",
+        "lists_need_coins": "An OTO or OTOCO is refused unless its sales could be made already.",
     }
 
     @cached_property
@@ -112,10 +113,22 @@ class Binance(Common):
         exchange, name = self.exchange, operation.group_id
         if name and any(each.group and each.group.client_id == name for each in exchange.working):
             return Answer("duplicate")
+        if self._lacks_coins(operation):
+            return Answer("refused", detail="holding")
         answer = exchange.place(operation.client_id, terms, operation.legs, operation.link, name)
         if answer.verdict == "order" and operation.detail.form == "ACK":  # which tells only the ID
             return Answer("order", (exchange.order(answer.reports[0].order_id).versions[0],))
         return answer
+
+    def _lacks_coins(self, operation: Operation) -> bool:
+        if "lists_need_coins" not in self.quirks or not self.exchange.matches:
+            return False
+        sales = (leg.terms for leg in operation.legs if leg.terms.side == "sell")
+        return any(
+            self.exchange.funds.affordable(sale, sale.price) < sale.quantity
+            for sale in sales
+            if not sale.takes_proceeds
+        )
 
     def _replace(self, operation: Operation, terms: Terms) -> Answer:
         if refusal := refusals.of_its_form(self.exchange, terms):

@@ -139,7 +139,7 @@ def _candles(
     end: int | None,
 ) -> list[list[object]]:
     span = (start or 0) / 1000, math.inf if end is None else end / 1000
-    found = dialect.exchange.feed(symbol).tape.candles(
+    found = dialect.exchange.feed(symbol, span[1]).tape.candles(
         interval, *span, as_of, backward=start is None
     )
     return [candle_row(each) for each in sorted(islice(found, size))]

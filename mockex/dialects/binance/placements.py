@@ -106,6 +106,17 @@ def otoco(parameters: Parameters, dialect: Dialect) -> Operation:
     return _list(parameters, "bracket", [_leg(parameters, "working", symbol), *exits])
 
 
+def opoco(parameters: Parameters, dialect: Dialect) -> Operation:
+    parameters.forbid("pendingQuantity")
+    parameters.values["pendingQuantity"] = parameters.values.get("workingQuantity", "")
+    operation = otoco(parameters, dialect)
+    assert operation.terms is not None
+    if (operation.terms.side, operation.legs[0].terms.side) != ("buy", "sell"):
+        raise Complaint("Unsupported order combination", "refused")
+    legs = (Leg(e.client_id, replace(e.terms, takes_proceeds=True)) for e in operation.legs)
+    return replace(operation, legs=tuple(legs))
+
+
 def _list(parameters: Parameters, link: Link, legs: list[Leg]) -> Operation:
     parameters.choice("newOrderRespType", _FORMS, "FULL")
     _ignore_labels(parameters, "")

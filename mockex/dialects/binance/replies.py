@@ -112,7 +112,7 @@ class Replies:
     def _order(self, report: Report) -> Json:
         row = words.order(report) | {"clientOrderId": self.shown_name(report)}
         if self._pending_legs and self._exchange.get(report.order_id) in self._pending_legs:
-            del row["origQty"]
+            row.pop("origQty", None)
             row["status"] = "PENDING_NEW"
         return row
 

@@ -161,6 +161,7 @@ ROUTES = Routes(
         "POST /api/v3/orderList/oco": Endpoint(placements.oco),
         "POST /api/v3/orderList/oto": Endpoint(placements.oto),
         "POST /api/v3/orderList/otoco": Endpoint(placements.otoco),
+        "POST /api/v3/orderList/opoco": Endpoint(placements.opoco),
         "GET /api/v3/orderList": Endpoint(_look_up_list),
         "DELETE /api/v3/orderList": Endpoint(_cancel_list),
         "GET /api/v3/openOrderList": Endpoint(lambda *_: asking(_lists, False, weight=6)),

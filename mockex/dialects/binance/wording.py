@@ -258,6 +258,8 @@ def _core(report: Report) -> Json:
         "side": terms.side.upper(),
         "selfTradePreventionMode": "NONE",
     }
+    if terms.takes_proceeds and report.waits_for == "entry":
+        del core["origQty"]
     if terms.trigger:
         core["stopPrice"] = eight_places(terms.trigger)
     if terms.trail:

@@ -1,5 +1,6 @@
 """FYERS's prices: how each is asked for, and how it is worded."""
 
+import math
 from datetime import date, datetime, time
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -58,9 +59,9 @@ def _asking(function: object, *arguments: object) -> Operation:
     return Operation("info", detail=Query(function, arguments))  # type: ignore[arg-type]
 
 
-def _tape(dialect: Dialect, symbol: str) -> Tape | None:
+def _tape(dialect: Dialect, symbol: str, at: float = math.inf) -> Tape | None:
     if symbol in dialect.instruments:
-        return dialect.exchange.feed(symbol).tape
+        return dialect.exchange.feed(symbol, at).tape
     dialect.unlisted.add(symbol[:40])
     return None
 
@@ -122,7 +123,7 @@ def _depth(dialect: Dialect, as_of: float, symbol: str) -> object:
 def _candles(
     dialect: Dialect, as_of: float, symbol: str, interval: Interval, since: float, until: float
 ) -> object:
-    if (tape := _tape(dialect, symbol)) is None:
+    if (tape := _tape(dialect, symbol, until)) is None:
         return Answer("refused", detail="symbol")
     found = islice(tape.candles(interval, since, until, as_of), _MOST_CANDLES)
     return words.success(

@@ -72,6 +72,7 @@ _PUSH_NAMES = {
     "realized_profit": "pl_realized",
     "pl": "pl_total",
 }
+_LEFT_OUT_IF_ZERO = ("filledQty", "limitPrice", "stopPrice", "tradedPrice")
 _TRADE_PUSH_NAMES = {
     "tradeNumber": "id_fill",
     "orderNumber": "id",
@@ -122,6 +123,8 @@ def order(report: Report, tag: str, product: str) -> Json:
 
 def update(topic: str, row: Json) -> Json:
     names = _PUSH_NAMES | _TRADE_PUSH_NAMES if topic == "trades" else _PUSH_NAMES
+    if topic == "orders":
+        row = {name: value for name, value in row.items() if value or name not in _LEFT_OUT_IF_ZERO}
     return {"s": "ok", topic: {names.get(name, name): value for name, value in row.items()}}
 
 

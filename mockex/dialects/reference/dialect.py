@@ -63,9 +63,7 @@ class Reference(Dialect):
         if operation.kind == "listing":
             return self._orders(operation.detail, as_of)
         if operation.kind == "info" and operation.detail is not None:
-            price = {"price": f"{self.exchange.price(operation.detail):f}"}
-            is_listed = operation.detail in self.instruments
-            return Answer("info", detail=price) if is_listed else Answer("not_found")
+            return self._price(*operation.detail)
         if operation.kind == "info":
             positions = self.exchange.positions(as_of)
             return Answer("info", detail=words.account(self.account_id, positions))
@@ -105,6 +103,15 @@ class Reference(Dialect):
 
     def push(self, report: Report) -> bytes:
         return msgspec.json.encode({"type": "order", "order": words.order(report)})
+
+    def _price(self, symbol: str, at: float) -> Answer:
+        if symbol not in self.instruments:
+            return Answer("not_found")
+        price = self.exchange.price(symbol)
+        if at < self.clock.now():
+            feed = self.exchange.feed(symbol, at)
+            price = feed.tape.price(min(feed.tape.first_id_from(at), feed.latest_id))
+        return Answer("info", detail={"price": f"{price:f}"})
 
     def _orders(self, wanted: OrderFilter, as_of: float) -> Answer:
         orders, page = self.exchange.orders, list[Report]()

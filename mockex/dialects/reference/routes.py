@@ -52,6 +52,11 @@ def _trades(parameters: Parameters) -> Operation:
     return Operation("trades", order_id=trades_of, detail=parameters.whole_number("after") or 0)
 
 
+def _price(parameters: Parameters) -> Operation:
+    at = float(parameters.optional_text("at", _AMOUNT) or "inf")
+    return Operation("info", detail=(parameters.text("symbol"), at))
+
+
 def _order_filter(parameters: Parameters) -> OrderFilter:
     return OrderFilter(
         parameters.whole_number("after") or 0,
@@ -86,6 +91,6 @@ ROUTES: Routes[Callable[..., Operation]] = Routes(
         "DELETE /orders/{id}": lambda _, order_id: Operation("cancel", order_id=order_id),
         "GET /trades": _trades,
         "GET /account": lambda _: Operation("info"),
-        "GET /price": lambda parameters: Operation("info", detail=parameters.text("symbol")),
+        "GET /price": _price,
     }
 )

@@ -46,7 +46,9 @@ def order(report: Report) -> Json:
         "status": report.status,
         "filled": f"{report.filled:f}",
         "average_price": f"{report.average_price:f}" if report.filled else None,
+        "time_in_force": terms.time_in_force,
         "created_at": report.created_at,
+        "updated_at": report.at,
     }
 
 

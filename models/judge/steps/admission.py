@@ -194,7 +194,11 @@ def an_entry_keeps_the_money_limits(run: Run, call: Call) -> Verdicts:
     if limits.check_buying_power and terms.side == "buy" and run.met.isdisjoint((SHARED, *BLIND)):
         positions, cost = run.positions.values(), terms.quantity * terms.price
         cash = Decimal(run.config.cash or 0) + sum(position.cash for position in positions)
-        if is_plain and all(position.booked >= 0 for position in positions):
+        is_long = (
+            all(position.booked >= 0 for position in positions)
+            and run.config.starting_position >= 0
+        )
+        if is_plain and is_long:
             yield cost <= cash + 1 or f"{each.name} costs {cost:f}, and went with {cash:f} in cash"
     is_informed = all(other.known_filled == other.filled for other in run.requests.values())
     is_informed &= all(

@@ -215,9 +215,10 @@ def a_position_is_the_sum_of_the_fills(run: Run, rested: Rested) -> Verdicts:
     for symbol, position in run.positions.items() if rested.status else ():
         assert rested.status is not None
         said = rested.status.positions.get(symbol, ZERO)
+        may_be_liquidated = run.venue.knows_exits and position.touched_at >= 0
         yield (
             said == position.booked
-            or (SHARED in run.met and said == position.held)
+            or (SHARED in run.met and (said == position.held or may_be_liquidated))
             or (
                 f"the position in {symbol} is {position.booked:f} by its fills, and is believed {said:f}"
             )
@@ -285,7 +286,7 @@ def nothing_fails_without_a_fault(run: Run, returned: Returned) -> Verdicts:
 def a_halt_names_what_may_work(run: Run, returned: Returned) -> Verdicts:
     action = returned.action
     for each in run.requests.values() if action.error is None else ():
-        if each.working and not each.is_exit and each.sends[0].index < action.index:
+        if each.working and not each.is_exit and each.sends and each.sends[0].index < action.index:
             yield any(order.request_id == each.record.id for order in action.result) or (
                 f"{each.name} still works, and the halt did not say so"
             )

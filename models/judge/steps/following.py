@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from orderproof import gateway
 from orderproof.models import history
 from orderproof.models.faults import KINDS
-from orderproof.models.judge.steps import bounds, hearing, stops
+from orderproof.models.judge.steps import bounds, hearing, protection, stops
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import DURABLE
 from orderproof.models.judge.steps.run import Caller, Followed, Run
@@ -43,6 +43,8 @@ def _started(run: Run, started: history.Started) -> None:
         position = run.positions[started.limits.symbols[0]]
         position.booked = position.unpriced = Decimal(run.config.starting_position)
         position.holds(position.booked, position.booked + run.config.others_hold)
+        if position.closable != abs(position.held):  # what others hold hides it
+            run.met.add(bounds.SHARED)
     run.is_up = run.has_started = True
     run.limits, run.is_elsewhere = started.limits, started.is_elsewhere
     for each in run.requests.values() if run.config.on_restart == "cancel" else ():
@@ -69,6 +71,8 @@ def _begun(run: Run, action: history.Action) -> None:
         other.overlapped = caller.overlapped = True
     run.callers[action] = caller
     caller.had_its_stops = stops.all_are_there(run)
+    caller.protected = protection.covered(run, run.main_symbol)
+    run.has_been_told_to_flatten |= action.kind == "flatten"
     for each in run.with_legs(action.places):
         each.began_in_this_life |= each.asked_at > action.at
         each.asked_at = min(each.asked_at, action.at)
@@ -85,6 +89,7 @@ def _begun(run: Run, action: history.Action) -> None:
     elif action.kind == "resume":
         _released(run)
     stops.begun(run, action)
+    protection.begun(run, action)
 
 
 def _returned(run: Run, returned: history.Returned) -> None:
@@ -93,6 +98,8 @@ def _returned(run: Run, returned: history.Returned) -> None:
         run.callers[action] = Caller(action, run.index, run.index, action.at, {})
         return
     hearing.absorb(run, caller)
+    if action.error is None:
+        protection.taken_on(run, caller)
     if action.kind in HALTS and run.released_at < caller.began:
         if run.switch_on_since is None and not any(e.kind == "resume" for e in run.callers):
             run.switch_on_since, run.switch_is_unwritten = run.index, action.error is not None
@@ -189,6 +196,7 @@ def _leaves(run: Run, call: history.Call) -> None:
     hearing.absorb(run, caller)
     caller.was_turned_away |= call.fault.name != "ok"
     run.lagged_at = run.index if kind.lags else run.lagged_at
+    protection.taken_on(run, caller)
     is_taken_on = not (caller.disk_failed or caller.overlapped)
     run.must_flatten |= call.action.kind == "flatten" and is_taken_on
     if call.request is not None and call.asked is not None:
@@ -216,6 +224,8 @@ def _changed(run: Run, change: history.Changed) -> None:
         )
     run.stirred[each] = None
     stops.changed(run, each, change)
+    if not (report.working or report.trade_number):
+        protection.follow(run, report.terms.symbol)
 
 
 def _traded(run: Run, traded: history.Traded) -> None:
@@ -236,6 +246,7 @@ def _traded(run: Run, traded: history.Traded) -> None:
         position.earned(min(ours), max(ours))
         position.touched_at = run.index
     stops.traded(run, traded)
+    protection.follow(run, traded.symbol)
     _note_the_loss(run, traded.at)
 
 
@@ -244,6 +255,7 @@ def _quoted(run: Run, quoted: history.Quoted) -> None:
     run.rules_have_changed |= bool(position.price) and position.instrument != quoted.instrument
     position.instrument = quoted.instrument
     position.quoted(quoted.price)
+    protection.follow(run, quoted.symbol)
     _note_the_loss(run, quoted.at)
 
 

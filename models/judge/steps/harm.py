@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from orderproof.mockex import Terms
 from orderproof.models.history import NOT_ACTED, Call, Changed, Probed, Rested, Returned
+from orderproof.models.judge.steps import stops
 from orderproof.models.judge.steps.bounds import BLIND, DISK, FAULT, KILLED, LOST, UNREACHABLE
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import GATEWAY, BuiltIn, Verdicts
@@ -138,7 +139,8 @@ def _is_as_asked(run: Run, call: Call) -> bool:
             sent = replace(sent, quantity=asked.quantity)
         if asked.reduce_only or record.legs:  # it is left to choose how long these last
             sent = replace(sent, time_in_force=wanted.time_in_force, reduce_only=asked.reduce_only)
-        if replace(sent, post_only=sent.post_only and not call.request.legs) != wanted:
+        post_only = sent.post_only and not call.request.legs
+        if replace(sent, post_only=post_only, takes_proceeds=False) != wanted:
             return run.rules_have_changed
     return len(all_sent) >= len(call.request.with_legs)
 
@@ -236,7 +238,12 @@ def a_cancel_has_a_cause(run: Run, call: Call) -> Verdicts:
     for each in map(run.followed, (*named, *call.also_ends)):
         # What a gateway may do with an exit shows in the outcomes.
         if each.record.source != "own" and not each.is_exit:
-            yield each.may_be_canceled or f"{each.name} was canceled, and nobody had asked for that"
+            makes_way = run.is_gateway and each.asked and stops.is_in_an_exits_way(run, each.asked)
+            yield (
+                each.may_be_canceled
+                or makes_way
+                or f"{each.name} was canceled, and nobody had asked for that"
+            )
 
 
 @UNASKED.at(Rested, unless=(FAULT, KILLED), needs="cancel")

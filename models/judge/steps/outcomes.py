@@ -3,8 +3,8 @@
 from decimal import Decimal
 
 from orderproof import gateway
-from orderproof.models.history import Changed, Healed, Rested, Returned, Traded
-from orderproof.models.judge.steps import stops
+from orderproof.models.history import Call, Changed, Healed, Rested, Returned, Traded
+from orderproof.models.judge.steps import protection, stops
 from orderproof.models.judge.steps.admission import MONEY
 from orderproof.models.judge.steps.bounds import (
     BEYOND,
@@ -33,6 +33,12 @@ REDUCES = of_the_gateway(
 GOES = of_the_gateway(
     "exits-go-through", "An exit that is safe reaches the venue, whatever else is wrong", "harm"
 )
+UNASKED = of_the_gateway(
+    "no-unasked-exits",
+    "Its own stops and targets are at prices that a caller gave, and it closes only for a flatten "
+    "or once the market has reached one",
+    "harm",
+)
 FLAT = of_the_gateway(
     "flatten-ends-flat",
     "A flatten that says it is done has left nothing of ours, and one that has begun is finished",
@@ -55,6 +61,66 @@ def no_sound_call_takes_a_stop_away(run: Run, returned: Returned) -> Verdicts:
     is_sound = not (caller.overlapped or caller.was_turned_away)
     for lack in stops.missing(run) if caller.had_its_stops and has_written and is_sound else ():
         yield not lack or f"after {returned.action.kind}, {lack}"
+
+
+@KEPT.at(Rested, unless=BLIND)
+def a_protection_is_kept(run: Run, rested: Rested) -> Verdicts:
+    position = run.positions[symbol := run.main_symbol]
+    if position.promise and position.promise.side:
+        yield protection.lacks(run, symbol, position.closable) or True
+        closes = (
+            r for _, r in run.working(symbol, position.closing_side) if r.terms.kind == "market"
+        )
+        is_over = any(closes) or position.is_dust(
+            position.closable, knows_exits=run.venue.knows_exits
+        )
+        for level in protection.passed(position):
+            yield (
+                is_over or f"{position.held:f} {symbol} is held at {position.price:f}, past {level}"
+            )
+
+
+@KEPT.at(Returned, unless=BLIND)
+def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Verdicts:
+    action, caller = returned.action, run.callers[returned.action]
+    position = run.positions[symbol := run.main_symbol]
+    if position.promise is None or caller.overlapped or caller.was_turned_away:
+        return
+    is_informed = position.is_plain and all(
+        e.known_filled == e.filled for e in run.requests.values()
+    )
+    if action.kind == "protect" and action.result and is_informed:
+        lack = protection.lacks(run, symbol, position.closable)
+        yield not lack or f"protect said that the stop was there, but {lack}"
+    elif action.kind != "protect" and any(call.operation.writes for call in caller.calls):
+        lack = protection.lacks(run, symbol, caller.protected)
+        yield not lack or f"after {action.kind}, {lack}"
+
+
+@UNASKED.at(Call, "place", unless=(LOST, *BLIND))
+def an_own_exit_has_a_cause(run: Run, call: Call) -> Verdicts:
+    assert call.request and call.operation.terms
+    for terms in (call.operation.terms, *(leg.terms for leg in call.operation.legs)):
+        if call.request.source != "own":
+            return
+        position, tick = (
+            run.positions[terms.symbol],
+            run.positions[terms.symbol].instrument.tick or 0,
+        )
+        if terms.kind == "market" or terms.time_in_force == "ioc":
+            is_right = run.has_been_told_to_flatten or any(
+                e.was_reached(terms.side) for e in position.levels
+            )
+        elif terms.is_stop:
+            is_right = any(
+                e.is_stop and abs(e.price - terms.trigger) <= tick for e in position.levels
+            )
+        else:  # a target, or one so far off that it only makes its stop part of an OCO
+            is_right = not position.price / 3 < terms.price < position.price * 3
+            is_right |= any(
+                not e.is_stop and abs(e.price - terms.price) <= tick for e in position.levels
+            )
+        yield is_right or f"the gateway placed an order to {terms}, and nothing called for that"
 
 
 @REDUCES.at(Traded, unless=(BEYOND,))
@@ -121,6 +187,8 @@ def _claimed(run: Run, symbol: str, side: str) -> Decimal | None:
         if report.waits_for != "predecessor" and not report.canceling:
             left = report.terms.quantity - report.filled
             left -= run.entry_to_come(report) if report.group_number else 0
+            if report.terms.takes_proceeds and report.waits_for == "entry":
+                left *= protection.AFTER_FEES
             key = report.group_number or report.order_id
             claims[key] = max(claims.get(key, ZERO), left)
             has_an_exit |= each.is_exit
@@ -155,13 +223,32 @@ def a_safe_exit_is_placed(run: Run, returned: Returned) -> Verdicts:
                 other.filled / 100 + other.filled - other.known_filled if FAULT in run.met else ZERO
             )
         elif not is_over and not (other.is_exit and run.venue.knows_exits):
-            room -= max(other.asked.quantity - other.known_filled, ZERO)
+            is_at_once = (
+                other.record.source == "own" and terms.kind == "market" and position.promise
+            )
+            is_over = other.record.source == "own" and other.known_ended
+            if not (
+                is_over
+                or (
+                    is_at_once
+                    and other.asked.is_stop
+                    and not position.plain_stops
+                    and FAULT not in run.met
+                )
+            ):
+                room -= max(other.asked.quantity - other.known_filled, ZERO)
     is_met = terms.is_stop and signed(terms.side, position.price - terms.trigger) >= 0
     is_taken = terms.post_only and signed(terms.side, terms.price - position.price) > 0
+    if action.request.legs:  # its stop is refused if met, and on some venues its target too
+        is_met = (
+            not min(e.offered[0].price for e in action.request.with_legs)
+            < position.price
+            < max(e.offered[0].price for e in action.request.with_legs)
+        )
     is_valid = not breaks_a_rule(run.venue, position.instrument, terms, position.price)
     is_valid &= position.instrument.hours.is_open(run.wall_start + action.at)
     is_limited = bool(run.limits.price_collar and terms.limit)
-    is_limited = is_limited or terms.symbol not in run.limits.symbols or run.must_flatten
+    is_limited = is_limited or run.must_flatten
     if terms.quantity <= room and is_valid and not (is_met or is_taken or is_limited):
         yield bool(each.truth) or (
             f"the exit {action.request.id!r}, to {terms}, was safe with {position.held:f} held, and "

@@ -5,7 +5,7 @@ the position to be any that it has had since: from `held + below` to `held + abo
 is a range for the same reason, and since nobody can be asked to know the price at midnight sharp.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from orderproof import mockex
@@ -13,6 +13,32 @@ from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.terms import signed
 
 _UNLISTED = mockex.Instrument(frozenset())
+
+
+@dataclass(slots=True, eq=False)
+class Promise:
+    """That of `protect`."""
+
+    stops: set[Decimal]  # any of which may be the one in force
+    target: Decimal | None
+    side: str | None = None  # of its exit, once something is held
+
+
+@dataclass(slots=True, eq=False)
+class Level:
+    """A stop or a target that a caller has asked for, and the prices since."""
+
+    price: Decimal
+    is_stop: bool
+    lowest: Decimal
+    highest: Decimal
+
+    def was_reached(self, side: str) -> bool:
+        return (
+            self.lowest <= self.price
+            if (side == "sell") == self.is_stop
+            else self.highest >= self.price
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -25,12 +51,16 @@ class Position:
     below: Decimal = ZERO
     above: Decimal = ZERO
     touched_at: int = -1  # the index at which others last changed it
+    is_touched: bool = False  # since the last rest
     booked: Decimal = ZERO  # the start and its own fills, or a person's word
     cash: Decimal = ZERO  # that its own fills have brought
     coin_fees: Decimal = ZERO
 
     owed: Decimal = ZERO  # how much of it was given a stop, and has not lost it by a person's wish
     stop_price: Decimal = ZERO  # the furthest that was asked for it
+    promise: Promise | None = None
+    levels: list[Level] = field(default_factory=list)
+    plain_stops: list[Decimal] = field(default_factory=list)  # those of requests
 
     unpriced: Decimal = ZERO  # of which it may have seen no price today
     least_today: Decimal = ZERO
@@ -46,6 +76,18 @@ class Position:
         sizes = abs(self.held), abs(self.total)
         return min(sizes) if self.held * self.total > 0 else ZERO
 
+    @property
+    def is_plain(self) -> bool:
+        """The subject's own fills are all that has made it, or it has had its time to see the rest."""
+        return not self.is_touched and self.closable == abs(self.held) == abs(
+            self.booked
+        )
+
+    def ask_for(self, stop: Decimal | None, target: Decimal | None) -> None:
+        for price, is_stop in ((stop, True), (target, False)):
+            if price:
+                self.levels.append(Level(price, is_stop, self.price, self.price))
+
     def room(self, side: str) -> Decimal:
         """The most that it may think an order on that side can close."""
         most = self.above if side == "sell" else self.below
@@ -59,6 +101,8 @@ class Position:
         ]
         gains = [each * (price - self.price) for each in exposures] if self.price else [ZERO]
         self.price = price
+        for level in self.levels:
+            level.lowest, level.highest = min(level.lowest, price), max(level.highest, price)
         self.earned(min(gains), max(gains))
 
     def earned(self, least: Decimal, most: Decimal) -> None:
@@ -71,6 +115,7 @@ class Position:
         self.earned(gain, gain)
 
     def touched(self, held: Decimal, index: int) -> None:
+        self.is_touched = True
         change, self.touched_at = held - self.held, index
         self.below = min(self.below - change, ZERO)
         self.above = max(self.above - change, ZERO)
@@ -99,3 +144,4 @@ class Position:
 
     def rested(self) -> None:
         self.below = self.above = self.unpriced = ZERO
+        self.is_touched = False

@@ -125,6 +125,8 @@ class Caller:
     cannot_see_the_switch: bool = False
     overlapped: bool = False
     had_its_stops: bool = False
+    protected: Decimal = ZERO  # how much had the stop of `protect`, as it began
+    has_promised: bool = False
     is_a_repeat: bool = False  # of a request that had an outcome
     names_a_request: bool = False  # that was on record, or that a caller was submitting
 
@@ -147,6 +149,8 @@ class Run:
         self.venue, self.config, self.settle_seconds, self.abilities, self.wall_start = setting
         self.is_gateway = GATEWAY in self.abilities
         self.index = self.steps = self.orders = 0  # how many events, steps and orders have come
+        self.main_symbol = next(iter(self.venue.dialect.instruments))
+        self.has_been_told_to_flatten = False
         self.met: set[str] = set()
         self.requests: dict[RequestRecord, Followed] = {}
         self.by_order_id: dict[str, Followed] = {}

@@ -1,8 +1,16 @@
 """When a request may be sent, what must be on disk before it is, and what may be raised."""
 
 from orderproof import gateway
-from orderproof.models.history import MAY_BE_RESENT, Call, Misused, Observed, Rested, Returned
-from orderproof.models.judge.steps.bounds import BLIND, LOST
+from orderproof.models.history import (
+    MAY_BE_RESENT,
+    Alerted,
+    Call,
+    Misused,
+    Observed,
+    Rested,
+    Returned,
+)
+from orderproof.models.judge.steps.bounds import BEYOND, BLIND, LOST
 from orderproof.models.judge.steps.possible import ABSENT, ENDED
 from orderproof.models.judge.steps.registry import GATEWAY, BuiltIn, Verdicts, of_the_gateway
 from orderproof.models.judge.steps.run import ROUNDING_SECONDS, Run
@@ -189,6 +197,11 @@ def misuse_is_refused_by_name(run: Run, misused: Misused) -> Verdicts:
     yield named == misused.field or f"{what} was refused, but the error names {named!r}"
 
 
+@ERRORS.at(Alerted)
+def its_own_assertions_hold(run: Run, alerted: Alerted) -> Verdicts:
+    yield alerted.alert.kind != "internal_error" or alerted.alert.message
+
+
 @ERRORS.at(Returned)
 def only_documented_errors_are_raised(run: Run, returned: Returned) -> Verdicts:
     action, caller = returned.action, run.callers[returned.action]
@@ -201,6 +214,17 @@ def only_documented_errors_are_raised(run: Run, returned: Returned) -> Verdicts:
             is_documented = not caller.names_a_request
         case gateway.CannotResolve():
             is_documented = action.kind == "resolve"
+        case gateway.InvalidRequest() if action.kind == "protect":
+            position = run.positions[run.main_symbol]
+            is_unheard = any(e.known_filled < e.filled for e in run.requests.values())
+            is_documented = (
+                is_unheard
+                or not position.is_plain
+                or caller.overlapped
+                or run.main_symbol not in run.limits.symbols
+                or LOST in run.met
+                or BEYOND in run.met
+            )
         case gateway.RequestConflict():
             is_documented = action.kind in ("submit", "replace", "misuse")
         case error:  # what someone has changed may be past replacing

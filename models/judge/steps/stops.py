@@ -12,12 +12,16 @@ from orderproof import mockex
 from orderproof.models.history import Action, Changed, Traded, Withdrew
 from orderproof.models.judge.steps.position import Position
 from orderproof.models.judge.steps.possible import ZERO
+from orderproof.models.judge.steps.protection import AFTER_FEES
 from orderproof.models.judge.steps.run import Followed, Run
-
-_AFTER_FEES = Decimal("0.99")  # which may come out of the coin, or be allowed for
 
 
 def begun(run: Run, action: Action) -> None:
+    asked = [each.offered[0] for each in action.places.legs] if action.places else []
+    for terms in (each for each in (action.terms, *asked) if each and each.reduce_only):
+        position = run.positions[terms.symbol]
+        position.ask_for(terms.trigger, None if terms.is_stop else terms.limit)
+        position.plain_stops += [terms.trigger] * terms.is_stop
     if action.kind == "cancel_all":
         _give_up(run)
     elif action.kind == "cancel" and action.request is not None:
@@ -41,9 +45,9 @@ def changed(run: Run, each: Followed, change: Changed) -> None:
     report, asked, record = change.report, each.asked, each.record
     position = run.positions[report.terms.symbol]
     is_asked_for = change.how == "created" and record.source == "request" and not record.replaces
-    if is_asked_for and asked and asked.reduce_only and asked.is_stop and each.gives_a_stop:
-        if report.waits_for != "entry" and len(each.truth) == 1:
-            position.give_a_stop(report.terms.quantity, asked)
+    is_first = is_asked_for and report.waits_for != "entry" and len(each.truth) == 1
+    if is_first and asked and asked.reduce_only and asked.is_stop and each.gives_a_stop:
+        position.give_a_stop(report.terms.quantity, asked)
 
 
 def traded(run: Run, event: Traded) -> None:
@@ -63,7 +67,12 @@ def traded(run: Run, event: Traded) -> None:
 def folder_lost(run: Run) -> None:
     """A stop that only the journal knew of cannot be asked of a new one."""
     for symbol, position in run.positions.items():
-        position.owed = min(position.owed, _covered(run, symbol, position))
+        if position.promise and position.promise.side:
+            position.plain_stops += position.promise.stops
+            for stop in position.promise.stops:
+                terms = mockex.Terms(symbol, position.promise.side, ZERO, stop, "stop")
+                position.give_a_stop(position.closable, terms)
+        position.owed, position.promise = min(position.owed, _covered(run, symbol, position)), None
     for each in run.requests.values():
         each.gives_a_stop = False
 
@@ -72,16 +81,23 @@ def missing(run: Run) -> Iterator[str | None]:
     """For each position that is owed a stop: what it lacks, if anything."""
     for symbol, position in run.positions.items():
         if position.owed:
-            bare = max(position.owed * _AFTER_FEES - _covered(run, symbol, position), ZERO)
+            bare = max(position.owed * AFTER_FEES - _covered(run, symbol, position), ZERO)
             is_there = position.is_dust(bare, knows_exits=run.venue.knows_exits)
-            yield (
-                None
-                if is_there
-                else (
-                    f"{position.owed:f} {symbol} was given a stop at {position.stop_price:f}, and is "
-                    f"held at {position.price:f} with a stop on {_covered(run, symbol, position):f}"
-                )
+            lack = (
+                f"is held at {position.price:f} with a stop on {_covered(run, symbol, position):f}"
             )
+            given = f"{position.owed:f} {symbol} was given a stop at {position.stop_price:f}"
+            yield None if is_there else f"{given}, and {lack}"
+
+
+def is_in_an_exits_way(run: Run, terms: mockex.Terms) -> bool:
+    """An entry that the venue takes no exit beside, or that would trade the shares of a stop."""
+    position = run.positions[terms.symbol]
+    has_an_exit = bool(position.levels) or any(
+        each.is_exit or any(t.reduce_only for t in each.offered) for each in run.requests.values()
+    )
+    is_pressed = position.touched_at >= 0 or len(position.levels) > len(position.plain_stops)
+    return has_an_exit and (run.venue.refuses_opposites or is_pressed)
 
 
 def all_are_there(run: Run) -> bool:

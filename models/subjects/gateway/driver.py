@@ -75,6 +75,14 @@ class GatewayDriver(GatewayProcess):
             self.expect(each)
         self.send_request(step, step.name, target if step.oco else terms)
 
+    def protect(self, step: steps.Protect) -> None:
+        symbol = self.stage.symbol("main")
+        sign = -1 if self.stage.holdings.ours[symbol] < 0 else 1
+        stop = 100 - sign * Decimal(step.stop) if step.stop else None
+        target = 100 + sign * Decimal(step.target) if step.target and step.stop else None
+        invoke = partial(self.host.invoke, "protect", symbol, stop=stop, target=target)
+        self.run(step, lambda: self.act("protect", step, invoke, protection=(stop, target)))
+
     def send_request(
         self, step: steps.Scripted | None, name: str, terms: mockex.Terms
     ) -> RequestRecord:

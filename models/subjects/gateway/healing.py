@@ -7,7 +7,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from orderproof.models import steps
-from orderproof.models.history import Healed, Probed, Rested
+from orderproof.models.history import Action, Healed, Probed, Rested
 from orderproof.models.subjects.gateway import folder, person
 from orderproof.models.subjects.gateway.process import GatewayProcess
 from orderproof.models.world.driver import PROBE
@@ -57,9 +57,9 @@ class Healer:
             is_due_at = is_due_at or clock.now + seconds * (kind is Rested)
             rested = kind(clock.now, process.status())
             is_over = clock.now >= is_due_at and not process.ledger.in_transit
-            if is_over and not (kind is Healed and self._is_asked(rested)):
-                if stage.audience.is_content(rested):
-                    break
+            has_a_question = kind is Healed and self._is_asked(rested)
+            if is_over and not has_a_question and stage.audience.is_content(rested):
+                break
         if rested.status is not None:
             stage.emit(rested)
 
@@ -93,6 +93,8 @@ class Healer:
             for terms in record.offered
             if terms.is_stop and terms.reduce_only and (terms.side == "sell") == is_long
         ]
+        asked = (each.protection for each in stage.history if isinstance(each, Action))
+        stops += [each[0] for each in asked if each and each[0]]
         if not (stage.config.market and stops and stage.holdings.ours[symbol]):
             return False
         now = stage.exchange.price(symbol)

@@ -59,7 +59,7 @@ class GatewayProcess(Driver):
         self.ledger.by_client_id.setdefault(client_id, record)
 
     def owner_of(self, action: Action, placement: mockex.Operation) -> RequestRecord:
-        """Under an ID that is no request's, it is what the caller asked for or an exit of its own."""
+        """Under an unknown ID, it is what the caller asked for or an exit of the gateway's."""
         sent, asked = placement.terms, action.terms
         assert sent is not None
         record = self.ledger.by_client_id.get(placement.client_id or "")

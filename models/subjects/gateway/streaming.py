@@ -29,8 +29,7 @@ def listen(process: GatewayProcess, step: steps.Listen) -> None:
             listener.listen(min(step.seconds, 4))
         process.scheduler.abandon("the stream's thread spins")
 
-    if process.stage.venue.is_streamed:
-        process.run(step, work)
+    process.run(step, work)
 
 
 def deliver(driver: Driver, report: mockex.Report) -> None:

@@ -55,7 +55,10 @@ def account(dialect: Dialect, as_of: float, flat_too: bool) -> Json:
     return {name: asset[field] for name, field in _TOTALS.items()} | {
         "canTrade": True,
         "assets": [asset],
-        "positions": positions(dialect, as_of, (), flat_too),
+        "positions": [
+            {"unrealizedProfit": row.pop("unRealizedProfit")} | row
+            for row in positions(dialect, as_of, (), flat_too)
+        ],
     }
 
 
@@ -202,7 +205,7 @@ def _position(
         "positionAmt": held.amount,
         **dict.fromkeys(("entryPrice", "breakEvenPrice"), held.entry_price),
         "markPrice": price,
-        **dict.fromkeys(("unRealizedProfit", "unrealizedProfit"), unrealized),
+        "unRealizedProfit": unrealized,
         "liquidationPrice": margin.liquidation_price(slot),
         "notional": held.amount * price,
         "isolatedWallet": initial * isolated,

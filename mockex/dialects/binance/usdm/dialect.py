@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from functools import cached_property, partial
 from itertools import product
+from operator import attrgetter
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -28,13 +29,15 @@ from orderproof.mockex.dialects.wording import Json, encode, without_field
 from orderproof.mockex.market.futures import FuturesExchange
 from orderproof.mockex.market.instruments import Instrument, Range
 from orderproof.mockex.market.operations import Answer, Leg, Operation
-from orderproof.mockex.market.orders import ZERO, Kind, Report, TimeInForce
+from orderproof.mockex.market.orders import ZERO, Kind, Order, Report, Terms, TimeInForce
 
 _TICK, _LOT = Decimal("0.01"), Decimal("0.00001")
 _WITH_A_LIMIT: tuple[Kind, ...] = ("limit", "stop_limit")
 _TIMES: tuple[TimeInForce, ...] = ("gtc", "ioc", "fok")
 _OFFERS = frozenset({*product(_WITH_A_LIMIT, _TIMES), ("market", "gtc"), ("stop", "gtc")})
 _CONTRACT = Instrument(_OFFERS, _TICK, _LOT, fees_in_cash=True, may_short=True)
+_MOST_AT_MARKET = {"BTCUSDT": 120, "ETHUSDT": 2000, "BNBUSDT": 2000, "SOLUSDT": 5000}
+_MEMORY_SECONDS = 3 * 86_400  # from its creation, of an order that ended with no fill
 _ALL_CANCELED = {"code": 200, "msg": "The operation of cancel all open order is done."}
 
 
@@ -59,7 +62,7 @@ class BinanceUsdm(Common):
     rates = ((2400, 60),)
     order_rates = ((300, 10), (1200, 60))
     known_quirks: ClassVar[Mapping[str, str]] = {
-        "no_averages": "The reply to a placement lacks `avgPrice` and `cumQuote`.",
+        "no_averages": "The reply to a cancel lacks `avgPrice` and `cumQuote`, as a placement's.",
         "plain_503": 'A 503 that did nothing says "Service Unavailable.", and not code -1008.',
     }
 
@@ -90,12 +93,17 @@ class BinanceUsdm(Common):
             fee_rate=Decimal("0.0004"),
             maker_fee_rate=Decimal("0.0002"),
             quantities=Range(lot, Decimal(10_000_000)),
-            notionals=Range(Decimal(5)),
+            market_quantities=Range(lot, Decimal(_MOST_AT_MARKET.get(symbol, 1_000_000))),
+            notionals=Range(Decimal(100 if symbol == "BTCUSDT" else 5)),
+            reach=Decimal("0.05"),
             trails=Range(Decimal("0.001"), Decimal("0.1")),
             most_orders=200,
         )
 
     def shows(self, report: Report, detail: Detail, *, as_working: bool = False) -> bool:
+        is_old = self.clock.now() > report.created_at + _MEMORY_SECONDS
+        if is_old and not (report.working or report.filled):
+            return False
         if detail.form != CONDITIONAL:
             return is_ordinary(report)
         return report.terms.is_stop and not (as_working and is_ordinary(report))
@@ -135,6 +143,8 @@ class BinanceUsdm(Common):
         exchange, terms = self.exchange, leg.terms
         if (terms.position_side != "both") != exchange.funds.is_hedged:
             return Answer("refused", detail="position_side")
+        if terms.closes_position and any(_is_its_twin(terms, each) for each in exchange.working):
+            return Answer("refused", detail="second_closing_stop")
         # Noted first, since the order is pushed as it is created.
         order_id = self.order_id(len(exchange.orders) + 1)
         self._extras[order_id] = extras
@@ -154,7 +164,7 @@ class BinanceUsdm(Common):
             return Answer("not_found")
         answer = self.exchange.cancel(self.exchange.order(report.order_id))
         if answer.verdict == "order" and operation.detail.form == CONDITIONAL:
-            return Answer("accepted", detail=report)
+            return Answer("accepted", answer.reports, detail=report)
         return answer
 
     def _cancel_all(self, detail: Detail) -> Answer:
@@ -210,6 +220,13 @@ class BinanceUsdm(Common):
         if operation.detail.form == CONDITIONAL:
             return words.conditional(report, self.extras(report))
         row = words.order(report, self.extras(report))
-        if operation.kind == "place" and "no_averages" in self.quirks:
+        if operation.writes:
+            del row["time"]
+        if operation.kind == "place" or (operation.writes and "no_averages" in self.quirks):
             del row["avgPrice"], row["cumQuote"]
         return row
+
+
+def _is_its_twin(terms: Terms, other: Order) -> bool:
+    way = attrgetter("symbol", "side", "position_side", "closes_position", "takes_profit")
+    return other.waits_for == "trigger" and way(other.terms) == way(terms)

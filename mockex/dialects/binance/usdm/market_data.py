@@ -63,6 +63,9 @@ def _contract(dialect: Dialect, symbol: str) -> Json:
     filters = spot.filters(instrument)
     filters.setdefault("MARKET_LOT_SIZE", filters["LOT_SIZE"])
     filters["MIN_NOTIONAL"] = {"notional": filters.pop("NOTIONAL", {}).get("minNotional", NOTHING)}
+    if reach := instrument.reach:
+        multipliers = {"multiplierUp": f"{1 + reach:.4f}", "multiplierDown": f"{1 - reach:.4f}"}
+        filters["PERCENT_PRICE"] = multipliers | {"multiplierDecimal": "4"}
     filters.pop("TRAILING_DELTA", None)
     if most := filters.get("MAX_NUM_ORDERS"):
         most["limit"] = most.pop("maxNumOrders")

@@ -26,9 +26,10 @@ _REFUSALS: dict[str, tuple[int, str]] = {
     "market_lot": (-4005, "Quantity greater than max quantity."),
     "tick": (-4014, "Price not increased by tick size."),
     "band": (-4016, "Limit price is outside the allowed range."),
-    "notional": (
-        -4164,
-        "Order's notional must be no smaller than 5 (unless you choose reduce only).",
+    "notional": (-4164, "Order's notional is too small (unless you choose reduce only)."),
+    "second_closing_stop": (
+        -4130,
+        "An open stop or take profit order with GTE and closePosition in the direction is existing.",
     ),
     "trail": (-2007, "Invalid callBack rate."),
     "most_orders": (-2025, "Reach max open order limit."),

@@ -19,7 +19,7 @@ from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
-from orderproof.gateway.values.account import added
+from orderproof.gateway.values.account import added, within
 from orderproof.gateway.values.amounts import EXACT, ZERO
 from orderproof.gateway.values.holdings import Holding, Sighting, Turnover
 from orderproof.gateway.values.stand_ins import awaits_trades
@@ -52,6 +52,8 @@ class PositionCheck:
     @property
     def is_due(self) -> bool:
         """Whether a reconciliation could now decide something, or find a late fee."""
+        if self.book.has_heard_of_others:
+            return True
         if self.clock.monotonic() >= min(self.due_at.values(), default=math.inf):
             return True
         settled = self.clock.time() - self.venue.settle_seconds
@@ -85,14 +87,45 @@ class PositionCheck:
                     return True
         return False
 
-    def compare(self, figures: Figures) -> None:
+    def compare(self, figures: Figures) -> list[str]:
+        """Returns the holdings whose difference has changed."""
+        differed = []
         for name, holding in self._comparable().items():
             if holding.baseline is None:
                 holding = self._first_sight(name, holding, figures)
             else:
                 holding = self._compared(name, holding, figures)
-            self.book.account = self.book.account.with_holding(name, holding)
+            if holding.difference != self.book.account.holdings[name].difference:
+                differed.append(name)
+            self.book.update(self.book.account.with_holding(name, holding))
         self.rest(figures)
+        return differed
+
+    def figure(self, symbol: str, figures: Figures) -> Decimal:
+        """Where the venue shows no positions, the journal's must do."""
+        account = self.book.account
+        if not self.venue.shows_positions or symbol not in account.assets:
+            return account.position(symbol)
+        return figures.held.get(account.assets[symbol].held_as, ZERO)
+
+    def least_held(self, symbol: str, figures: Figures) -> Decimal:
+        """The figure, less what has been booked against it since its read began."""
+        figure, assets = self.figure(symbol, figures), self.book.account.assets.get(symbol)
+        if assets is None or not self.venue.shows_positions:
+            return figure
+        now = self.book.account.holding(symbol).turnover
+        before = figures.before.get(assets.held_as, Holding()).turnover
+        if figure > 0:
+            return max(EXACT.subtract(figure, EXACT.subtract(now.down, before.down)), ZERO)
+        return min(EXACT.add(figure, EXACT.subtract(now.up, before.up)), ZERO)
+
+    def is_quiet(self, name: str, figures: Figures) -> bool:
+        """Whether the figure must have in it every fill that is booked."""
+        holding = self.book.account.holdings[name]
+        return (
+            name in self._comparable()
+            and self._sighting(name, figures).included == holding.turnover
+        )
 
     def suspect(self, figures: Figures) -> None:
         """An exit cannot wait for a difference to be confirmed, so it goes by each figure."""
@@ -100,7 +133,7 @@ class PositionCheck:
         # Recovered fills look recent for this long, so a figure that lacks them seems to trail.
         has_just_adopted = figures.begun <= account.adopted_at + 2 * self.venue.settle_seconds
         if account.has_unchecked_fills:
-            self.book.account = replace(account, has_unchecked_fills=False)
+            self.book.update(replace(account, has_unchecked_fills=False))
         for name, holding in self.book.account.holdings.items():
             is_known = holding.settled is not None
             gap = (
@@ -120,7 +153,7 @@ class PositionCheck:
         self.due_at = {
             name: due if (due := self.due_at.get(name, 0)) > figures.begun_monotonic else later
             for name, holding in holdings.items()
-            if holding.suspicion or holding.first_sight
+            if holding.suspicion or holding.first_sight or _awaits_a_quiet_figure(holding)
         }
         settled = figures.begun - self.venue.settle_seconds
         for name, holding in holdings.items():
@@ -154,16 +187,19 @@ class PositionCheck:
                         f"the account holds just the starting position in {symbol}, so that is "
                         f"taken to include the recovered fills. If not, resolve it to {summed:f}",
                     )
-                self.book.account = self.book.account.with_position(symbol, seen.held)
-        if account.has_adopted and self._lacking(name, figures):
-            message = (
-                f"the account holds {seen.held:f} {name}, less than the recovered fills come to. "
-                "Check the position, and resolve it"
-            )
-            self.log.alert("recovered", message)
+                self.book.update(self.book.account.with_position(symbol, seen.held))
         is_quiet = seen.included == holding.turnover and self._unbooked(name) == Turnover()
         baseline = EXACT.subtract(seen.held, holding.turnover.net)
-        return replace(holding, baseline=baseline, first_sight=None if is_quiet else seen)
+        holding = replace(holding, baseline=baseline, first_sight=None if is_quiet else seen)
+        return self._agreed(holding, figures)
+
+    def _agreed(self, holding: Holding, figures: Figures) -> Holding:
+        if holding.is_disputed or (holding.agreed_at and holding.agreed == holding.turnover):
+            return holding
+        ago_seconds = self.clock.time() - figures.begun + self.venue.settle_seconds
+        return replace(
+            holding, agreed=holding.turnover, agreed_at=self.client.venue_time() - ago_seconds
+        )
 
     def _compared(self, name: str, holding: Holding, figures: Figures) -> Holding:
         seen = self._sighting(name, figures)
@@ -173,7 +209,7 @@ class PositionCheck:
                 holding = replace(holding, first_sight=None)
             if figures.begun > holding.moved_at + LATE_FEE_SECONDS:
                 holding = replace(holding, fee_allowance=ZERO)
-            return replace(holding, suspicion=None)
+            return self._agreed(replace(holding, suspicion=None), figures)
         is_confirmed = self._is_confirmed(name, holding, figures)
         fits_fee = ZERO < gap.copy_negate() <= holding.fee_allowance
         if fits_fee and (is_confirmed or self._is_no_fill(name, holding, seen)):
@@ -222,7 +258,7 @@ class PositionCheck:
             tally = account.priced(symbol, tally.last_price, self.clock.time())
             tally = tally.charged(gap.copy_negate(), name, is_coin=True, is_cash=False)
             account = account.with_tally(symbol, tally)
-        self.book.account = replace(account, fees=added(account.fees, symbol, gap.copy_negate()))
+        self.book.update(replace(account, fees=added(account.fees, symbol, gap.copy_negate())))
         holding = holding.moved(gap, self.clock.time(), self.venue.settle_seconds)
         return replace(holding, suspicion=None, fee_allowance=EXACT.add(holding.fee_allowance, gap))
 
@@ -231,14 +267,29 @@ class PositionCheck:
         if first and gap.copy_abs() <= EXACT.subtract(holding.turnover.gross, first.included.gross):
             return replace(holding, baseline=EXACT.add(holding.baseline or ZERO, gap))
         difference, account = EXACT.add(holding.difference, gap), self.book.account
-        if not holding.difference:
+        is_disputed = self._may_have_taken_ours(name, replace(holding, difference=difference), gap)
+        if not holding.difference or (is_disputed and not holding.is_disputed):
             figures = "; ".join(
                 f"{symbol} is {account.position(symbol):f} by the journal, and "
                 f"{EXACT.add(account.position(symbol), difference):f} by the venue"
                 for symbol in account.symbols_held_as(name)
             )
-            self.log.alert("position_differs", f"{figures}. Limits hold on both until resolved")
-        return replace(holding, difference=difference)
+            then = "Entries wait" if is_disputed else "Limits hold on both"
+            self.log.alert("position_differs", f"{figures}. {then} until resolved")
+        return replace(holding, difference=difference, is_disputed=is_disputed)
+
+    def _may_have_taken_ours(self, name: str, holding: Holding, gap: Decimal) -> bool:
+        """Say that we held 100 when the figures last agreed, and have since sold 100. If the account
+        is now short 100, someone may have closed our position before that sale."""
+        ours = self.book.account.ours_of(name)
+        lacking = EXACT.subtract(ours, holding.settled or ZERO)
+        if not holding.difference or not lacking:
+            return False
+        if lacking > 0:
+            most = EXACT.add(ours, EXACT.subtract(holding.turnover.down, holding.agreed.down))
+            return most > 0 and (gap < 0 or holding.is_disputed)
+        least = EXACT.subtract(ours, EXACT.subtract(holding.turnover.up, holding.agreed.up))
+        return least < 0 and (gap > 0 or holding.is_disputed)
 
     def _sighting(self, name: str, figures: Figures) -> Sighting:
         before = figures.before.get(name, Holding())
@@ -248,15 +299,11 @@ class PositionCheck:
     def _lacking(self, name: str, figures: Figures) -> Decimal:
         """How far the figure falls short of the position, beyond what is known to be gone."""
         account = self.book.account
-        position = reduce(EXACT.add, map(account.position, account.symbols_held_as(name)), ZERO)
-        holding = account.holdings[name]
-        known = [position, EXACT.add(position, holding.difference)]
-        if (settled := holding.settled) is not None:
-            known.append(settled)
-        gap = EXACT.subtract(
-            figures.held.get(name, ZERO), min(known) if position > 0 else max(known)
-        )
-        return gap if EXACT.multiply(gap, position) < 0 else ZERO
+        position, holding = account.ours_of(name), account.holdings[name]
+        figure, total = figures.held.get(name, ZERO), holding.settled
+        total = EXACT.add(position, holding.difference) if total is None else total
+        is_short = within(position, figure).copy_abs() < within(position, total).copy_abs()
+        return EXACT.subtract(figure, total) if is_short else ZERO
 
     def _unread(self, name: str, figures: Figures) -> Turnover:
         """What may still fill, of the orders that no read has shown since the figures began."""
@@ -282,3 +329,7 @@ class PositionCheck:
 
     def _a_settle_time_on(self) -> float:
         return self.clock.monotonic() + self.venue.settle_seconds
+
+
+def _awaits_a_quiet_figure(holding: Holding) -> bool:
+    return holding.unconfirmed is not None and holding.shown is None

@@ -41,6 +41,7 @@ class Strangers:
             if is_recent and not is_known:
                 self.other_writer(name, f"order {report.venue_order_id} is new, and not from here")
             may_be_filed = report.is_successor and self.caught_up_at is None  # under the old one
+            may_be_filed |= report.list_id is not None  # with its group
             if holder is None and self.policy.on_orphan == "adopt" and not may_be_filed:
                 order = self.book.adopt(self.as_order(report))
                 why = f"request {name!r}: it has our prefix, and the journal never sent it"
@@ -70,7 +71,9 @@ class Strangers:
         order = known.order
         if order is None or report.filled > order.filled:
             order = replace(self.as_order(report), sent_at=known.seen_at)
-        self.book.set_orphan(name, replace(known, order=order))
+        self.book.set_orphan(
+            name, replace(known, order=order, list_id=report.list_id or known.list_id)
+        )
 
     def other_writer(self, client_order_id: str, sign: str) -> None:
         if not self.has_named_other_writer:
@@ -94,7 +97,9 @@ class Strangers:
             symbol=report.symbol,
             side=report.side,
             quantity=report.quantity,
-            time_in_force=self.venue.default_time_in_force,
+            time_in_force=report.time_in_force or self.venue.default_time_in_force,
+            post_only=report.post_only and report.list_id is None,
+            named_by_venue=report.is_renamed,
             limit_price=report.limit_price,
             stop_price=report.stop_price,
             state=State.OPEN,

@@ -9,18 +9,18 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from orderproof.gateway.account.room import total
+from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.orders.reading import Reader
-from orderproof.gateway.orders.room import total
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import LossStop
 from orderproof.gateway.values.amounts import EXACT, ZERO, signed
-from orderproof.gateway.values.errors import NotOffered
 from orderproof.gateway.values.limits import Limits
 from orderproof.gateway.values.order import Order
-from orderproof.gateway.values.profit import MONEY, day_of
+from orderproof.gateway.values.profit import day_of
 from orderproof.gateway.values.request import OrderRequest
 from orderproof.gateway.venues.base import Venue
 
@@ -31,9 +31,11 @@ class Quote(Struct, frozen=True):
     price: Decimal | None = None
     buying_power: Decimal | None = None
     read_at: float = 0.0  # on the venue's clock, before the reads
+    is_valued: bool = True  # all that is held, if the loss limit needs that
 
 
 NO_QUOTE = Quote()
+OLDEST_PRICE_SECONDS = 4 * 86_400  # of the last trade; a long weekend is shorter
 
 
 def check_offered(venue: Venue, limits: Limits) -> None:
@@ -49,6 +51,7 @@ class Money:
     venue: Venue
     client: Client
     reader: Reader
+    valuer: Valuer
     book: Book
     limits: Limits
     log: Log
@@ -57,37 +60,26 @@ class Money:
 
     def quote(self, request: OrderRequest, give_up_at: float) -> Quote:
         limits, read_at = self.limits, self.client.venue_time()
-        if request.symbol not in limits.symbols:
+        if request.symbol not in limits.symbols and not request.reduce_only:
             return NO_QUOTE
         if request.reduce_only:  # which waits for no call that it can do without
             is_priced = request.limit_price or request.take_profit
             wants_price, wants_power = bool(limits.price_collar and is_priced), False
         else:
-            wants_price = bool(limits.price_collar or limits.max_daily_loss)
+            wants_price = bool(limits.price_collar)
             wants_power = limits.check_buying_power
         price = self.price(request.symbol, give_up_at) if wants_price else None
         power = self._buying_power(request.symbol, give_up_at) if wants_power else None
-        return Quote(price, power, read_at)
+        wants_values = limits.max_daily_loss and not request.reduce_only
+        is_valued = not wants_values or self.valuer.value_everything(give_up_at)
+        return Quote(price, power, read_at, is_valued)
 
     def price(self, symbol: str, give_up_at: float) -> Decimal | None:
-        """The venue's last price, at which the position is valued from now on."""
-        try:
-            request = self.venue.price(symbol)
-        except NotOffered:
-            return None
-        answer = self.client.call(request, self.venue.read_price, give_up_at)
-        with self.lock:
-            account = self.book.account
-            if (price := self.reader.take("price", answer).price) and account.position(symbol):
-                tally = account.priced(symbol, price, self.clock.time())
-                self.book.account = self.book.account.with_tally(symbol, tally)
-        return price
+        return self.valuer.price(symbol, give_up_at, OLDEST_PRICE_SECONDS)
 
     def value_positions(self, give_up_at: float) -> None:
-        for symbol in sorted(self.limits.symbols) if self.limits.max_daily_loss else ():
-            if self.book.account.position(symbol):
-                self.reader.between_calls()
-                self.price(symbol, give_up_at)
+        if self.limits.max_daily_loss:
+            self.valuer.value_everything(give_up_at, fresh_seconds=0)
 
     def is_past_daily_loss(self) -> bool:
         """Once it is, that is journaled, and holds until midnight UTC or another limit."""
@@ -98,12 +90,10 @@ class Money:
             account = self.book.account
             if (stop := account.loss_stop) and stop.limit == limit and day_of(now) <= stop.day:
                 return True
-            today = ZERO
-            for tally in account.tallies.values():
-                today = MONEY.add(today, tally.today(now))
+            today = self.valuer.today()
             stop = LossStop(day_of(now), limit) if limit and today.copy_negate() >= limit else None
             if stop != account.loss_stop:
-                self.book.account = replace(account, loss_stop=stop)
+                self.book.update(replace(account, loss_stop=stop))
                 self.book.try_save()
             if stop is not None:
                 message = f"today's loss is {today.copy_abs():.2f}, and the limit {limit:f}"
@@ -114,6 +104,8 @@ class Money:
         """Call with the lock held."""
         if not order.reduce_only and self.is_past_daily_loss():
             return "max_daily_loss"
+        if not quote.is_valued:
+            return "no_price"
         if collar := self.limits.price_collar:
             if quote.price is None and not order.reduce_only:
                 return "no_price"
@@ -150,7 +142,10 @@ class Money:
         call = self.venue.buying_power(), self.venue.read_buying_power
         funds = self.reader.take("buying_power", self.client.call(*call, give_up_at)).funds
         assets = self.book.account.assets.get(symbol)
-        return None if funds is None else funds.get((assets and assets.quote) or "", ZERO)
+        if funds is None:
+            return None
+        name = assets and ("coins" if assets.late_fee_rate else assets.quote or assets.currency)
+        return funds.get(name or "", funds.get("", ZERO))
 
 
 def _is_outside(collar: Decimal, order: Order, price: Decimal | None) -> bool:

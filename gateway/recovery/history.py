@@ -1,6 +1,6 @@
 """Reads our ended orders from the venue, which a journal that is new or restored may lack."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.orders.evidence import Evidence
 from orderproof.gateway.orders.reading import Reader
-from orderproof.gateway.orders.strangers import Strangers
 from orderproof.gateway.ports import Lock
+from orderproof.gateway.recovery.strangers import Strangers
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.order import Report
+from orderproof.gateway.values.states import ENDED
 from orderproof.gateway.venues.base import Venue
 
 NEW_JOURNAL_SECONDS = 7 * 86_400
@@ -27,7 +28,7 @@ class History:
     evidence: Evidence
     strangers: Strangers
     book: Book
-    symbols: frozenset[str]
+    symbols: Callable[[], list[str]]
     lock: Lock
 
     @property
@@ -49,14 +50,14 @@ class History:
         if not self.is_caught_up:
             self.strangers.caught_up_at = now
         if account.synced_at is None or abs(now - account.synced_at) > MARGIN_SECONDS:
-            self.book.account = replace(account, synced_at=now)
+            self.book.update(replace(account, synced_at=now))
 
     def _read(self, since: float, give_up_at: float) -> bool:
         if not self.venue.has_history or self.venue.lists_every_order:
             return True  # there, the listing has shown all that bears a client order ID
         symbols = [""]
         if self.venue.history_needs_symbol:
-            symbols = sorted(self.symbols & self.book.account.assets.keys())
+            symbols = [each for each in self.symbols() if each in self.book.account.assets]
         # A successor waits for the order that it replaced, or its fills would be booked on both.
         successors: list[tuple[Report, float]] = []
         for count, symbol in enumerate(symbols):
@@ -67,8 +68,18 @@ class History:
                     return False
                 successors += [(each, page.begun) for each in page.past if each.is_successor]
                 self._book((each, page.begun) for each in page.past if not each.is_successor)
+                legs = [leg for each in page.past for leg in self._legs(each)]
+                successors += [(each, page.begun) for each in legs]
         self._book(reversed(successors))  # pages come newest first
         return True
+
+    def _legs(self, first: Report) -> list[Report]:
+        with self.lock:
+            legs = self.reader.legs_of_a_stranger(first)
+            for leg in legs:  # no listing shows them, so even a row that may trail must serve
+                if leg.state not in ENDED and not self.book.find_by_client_id(leg.client_order_id):
+                    self.evidence.report(leg, None)
+        return legs or list(first.legs)
 
     def _book(self, rows: Iterable[tuple[Report, float]]) -> None:
         with self.lock:

@@ -2,22 +2,25 @@
 
 Take a sale. Its room is the least that we may hold, less all that may yet be sold:
 
-    the least of   the journal's position, the venue's figure for it, and all that the account holds
+    the lesser of  the journal's position, and all that the account holds
     less           each unfinished sale, whether it works, is in doubt or is being canceled
     less           each orphan, and each order as a report that contradicts us has shown it
     less           what a buy may turn out not to have brought: a fee in the coin, a busted fill
 
 A buy in doubt can only add, so it takes no room. With 10 held, a sale of 4 in doubt and a buy of 50
 in doubt, the room is 6. Exits with one claim count once, as the venue lets only one of them trade.
+
+Where the venue keeps exits from going past flat, and all that the account holds is ours, nothing
+is taken off: a stop and a target may each be for the whole position.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from functools import reduce
 
 from orderproof.gateway.store.book import Book
-from orderproof.gateway.values.account import Account
+from orderproof.gateway.values.account import Account, within
 from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.states import State
@@ -26,9 +29,14 @@ MOST_COIN_FEE = Decimal("0.01")  # of a buy whose trades have not been read
 _ANY_AMOUNT = Decimal("Infinity")
 
 
-def room(book: Book, symbol: str, side: str, without_claim: str | None = None) -> Decimal:
-    """Negative if what works could already take the position past zero. Hold the lock."""
-    account, taken = book.account, [exits_exposure(book, symbol, side, without_claim)]
+def room(book: Book, symbol: str, side: str, freed: Collection[str | None] = ()) -> Decimal:
+    """Negative if what works could already take the position past zero. Hold the lock.
+
+    The exits with the `freed` claims are left out.
+    """
+    if is_kept_by_the_venue(book, symbol, side):
+        return least(possible_holdings(book, symbol), side)
+    account, taken = book.account, [exits_exposure(book, symbol, side, freed)]
     exits = (
         order.exposure
         for order in book.exits.values()
@@ -45,15 +53,48 @@ def room(book: Book, symbol: str, side: str, without_claim: str | None = None) -
         shown = orphan.order
         terms = (shown.side, max(shown.quantity, shown.filled)) if shown else ("", ZERO)
         taken.append(_as_shown(orphan.symbol, *terms, symbol, side))
-    positions = [*settled_positions(account, symbol), *_suspected_positions(book, symbol)]
-    return EXACT.subtract(least(positions, side), total(taken))
+    return EXACT.subtract(least(possible_holdings(book, symbol), side), total(taken))
 
 
-def exits_exposure(book: Book, symbol: str, side: str, without_claim: str | None = None) -> Decimal:
+def is_kept_by_the_venue(book: Book, symbol: str, side: str) -> bool:
+    assets = book.account.assets.get(symbol)
+    if assets is None or not assets.keeps_reduce_only:
+        return False
+    ours, *totals = (least([each], side) for each in possible_holdings(book, symbol))
+    return book.account.holding(symbol).baseline is not None and max(totals) <= ours
+
+
+def possible_holdings(book: Book, symbol: str) -> tuple[Decimal, Decimal, Decimal]:
+    """The position, the account's total, and that total by the venue's last figure.
+
+    One read that our own fills cannot explain is too little for an alert, and enough here.
+    """
+    account, assets = book.account, book.account.assets.get(symbol)
+    gap = book.suspected.get(assets.held_as, ZERO) if assets else ZERO
+    return account.position(symbol), account.total(symbol), EXACT.add(account.total(symbol), gap)
+
+
+def disputes(account: Account, suspected: Mapping[str, Decimal]) -> list[str]:
+    """Why entries must wait for a position to be settled, a sentence each."""
+    found = []
+    for symbol, assets in account.assets.items():
+        holding, gap = account.holdings[assets.held_as], suspected.get(assets.held_as)
+        if holding.unconfirmed is not None:
+            found.append(f"the position in {symbol} was recovered, and is not yet confirmed")
+        elif holding.is_disputed:
+            found.append(f"the account no longer holds our position in {symbol}")
+        elif gap and holding.settled is not None:
+            shown = within(account.position(symbol), EXACT.add(holding.settled, gap))
+            if shown.copy_abs() < account.held(symbol).copy_abs():
+                found.append(f"the account seems to hold less than our position in {symbol}")
+    return found
+
+
+def exits_exposure(book: Book, symbol: str, side: str, freed: Collection[str | None]) -> Decimal:
     return total(
         beyond_entry(book, orders[0], max(map(_may_add, orders)))
         for claim, orders in claims(book, symbol, side).items()
-        if claim != without_claim
+        if claim not in freed
     )
 
 
@@ -88,16 +129,6 @@ def entry_to_come(book: Book, leg: Order) -> Decimal:
     return max(EXACT.subtract(entry.quantity, entry.filled), ZERO)
 
 
-def settled_positions(account: Account, symbol: str) -> list[Decimal]:
-    position, difference = account.position(symbol), account.difference(symbol)
-    positions = [position, EXACT.add(position, difference)]
-    assets = account.assets.get(symbol)
-    holding = account.holdings[assets.held_as] if assets else None
-    if holding and (held := holding.settled) is not None:
-        positions.append(held)
-    return positions
-
-
 def least(positions: Iterable[Decimal], side: str) -> Decimal:
     """Of what an order on that side would reduce."""
     return min(signed(other_side(side), position) for position in positions)
@@ -105,13 +136,6 @@ def least(positions: Iterable[Decimal], side: str) -> Decimal:
 
 def total(amounts: Iterable[Decimal]) -> Decimal:
     return reduce(EXACT.add, amounts, ZERO)
-
-
-def _suspected_positions(book: Book, symbol: str) -> list[Decimal]:
-    """One read that our own fills cannot explain is too little for an alert, and enough here."""
-    assets = book.account.assets.get(symbol)
-    gap = book.suspected.get(assets.held_as, ZERO) if assets else ZERO
-    return [EXACT.add(each, gap) for each in settled_positions(book.account, symbol)]
 
 
 def _may_add(order: Order) -> Decimal:

@@ -1,0 +1,1 @@
+"""What is held and what it has made: positions, room for exits, and money."""

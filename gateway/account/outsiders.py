@@ -1,0 +1,82 @@
+"""What others have traded on the account, as far as the venue's recent orders show it.
+
+A liquidation closes our position for certain, so it is booked as an order of ours. Any other trade
+is for a person to judge, but its price says what the position was worth as it went.
+"""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from orderproof.gateway.ports import Clock
+from orderproof.gateway.store.book import Book
+from orderproof.gateway.store.log import Log
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.order import Order, Report
+from orderproof.gateway.values.profit import MONEY
+from orderproof.gateway.values.stand_ins import with_total
+from orderproof.gateway.values.states import ENDED, State
+
+_MOST_KEPT = 100  # of one symbol
+
+
+@dataclass
+class Outsiders:
+    """Call with the lock held."""
+
+    book: Book
+    log: Log
+    clock: Clock
+    filled: dict[str, dict[str, tuple[Report, float]]] = field(default_factory=dict)
+
+    def note(self, report: Report, wall_time: float) -> None:
+        """A report with a fill and without our prefix. `wall_time` is when that happened."""
+        account = self.book.account
+        holding, at = account.holding(report.symbol), report.changed_at or report.created_at
+        if holding.baseline is None or at is None or at < holding.agreed_at:
+            return
+        is_all_ours = account.total(report.symbol) == account.position(report.symbol)
+        if report.is_liquidation and report.state in ENDED and is_all_ours:
+            self._book_liquidation(report, wall_time)
+            return
+        known = self.filled.setdefault(report.symbol, {})
+        known[report.venue_order_id] = report, wall_time
+        if len(known) > _MOST_KEPT:
+            del known[min(known, key=lambda each: known[each][1])]
+
+    def value_what_went(self, symbol: str) -> None:
+        """Take out of the profit what the account no longer holds, at the latest trades' prices."""
+        account, now = self.book.account, self.clock.time()
+        trades = sorted(self.filled.pop(symbol, {}).values(), key=lambda each: -each[1])
+        if (tally := account.tallies.get(symbol)) is None:
+            return
+        gap = EXACT.subtract(account.valued(symbol), EXACT.add(tally.quantity, tally.unpriced))
+        for report, at in trades:
+            part = signed(report.side, min(max(signed(report.side, gap), ZERO), report.filled))
+            if part and report.average_price:
+                before = tally.on_the_day(now)
+                tally = before.traded(part, MONEY.multiply(part, report.average_price))
+                tally, gap = tally.dated(before, at, now), EXACT.subtract(gap, part)
+        self.book.update(account.with_tally(symbol, tally))
+
+    def _book_liquidation(self, report: Report, wall_time: float) -> None:
+        name = f"liquidation-{report.symbol[:100]}-{report.venue_order_id}"
+        if self.book.find(name) is not None:
+            return
+        order = Order(
+            request_id=name,
+            client_order_id=name,
+            symbol=report.symbol,
+            side=report.side,
+            quantity=report.filled,
+            time_in_force="ioc",
+            state=State.FILLED,
+            reason="liquidation",
+            venue_order_id=report.venue_order_id,
+            acknowledged=True,
+            final=True,
+            sent_at=report.created_at or 0.0,
+        )
+        order = replace(self.book.file(order), filled_by=wall_time)
+        self.book.learn(with_total(order, report.filled, report.average_price, self.clock.time()))
+        self.log.alert("liquidated", f"the venue has closed {report.filled:f} {report.symbol}")

@@ -1,0 +1,135 @@
+"""What callers ask of the exits: `protect`, and way made for a request."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from orderproof.gateway.account import room
+from orderproof.gateway.exits.keeper import Keeper
+from orderproof.gateway.ports import Lock
+from orderproof.gateway.store.book import Book
+from orderproof.gateway.store.log import Log
+from orderproof.gateway.values.errors import InvalidRequest
+from orderproof.gateway.values.guard import Guard, has_fallen_to
+from orderproof.gateway.values.order import Order
+from orderproof.gateway.values.request import OrderRequest
+
+
+@dataclass
+class Protector:
+    keeper: Keeper
+    book: Book
+    log: Log
+    lock: Lock
+
+    def protect(self, symbol: str, stop: Decimal | None, target: Decimal | None) -> list[Order]:
+        """Journal the wish. Returns the orders that are to be canceled, if it is for no stop."""
+        with self.lock:
+            account, old = self.book.account, self.book.account.protection(symbol)
+            if stop is None:
+                return self.keeper.guards.drop(old) if old else []
+            self._check(symbol, stop, target)
+            guard = Guard(
+                name=old.name if old else f"protect-{self.keeper.new_id()}",
+                symbol=symbol,
+                side=self._side(symbol),
+                stop=stop,
+                target=target,
+            )
+            if old and old.side and guard.side is None and self.keeper.guards.exits_of(old):
+                guard = replace(guard, side=old.side)
+            if old is None or replace(old, is_due=False, move=None) != guard:
+                self.book.commit([], account.with_guard(guard))
+                self.log.write("protected", symbol=symbol, stop=stop, target=target)
+                self.keeper.try_afresh(symbol)
+            return []
+
+    def has_its_stop(self, symbol: str) -> bool:
+        """Whether nothing is held, or the venue holds stops on all of it with ours at its price."""
+        with self.lock:
+            guard, held = self.book.account.protection(symbol), self.book.account.held(symbol)
+            position = self.book.account.position(symbol)
+            if not position or self.keeper.is_dust(symbol, position.copy_abs()):
+                return self.book.is_surveyed and self.book.account.by_the_venue(symbol) is None
+            stops = [
+                each
+                for each in self.book.exits.values()
+                if each.symbol == symbol and each.stop_price and each.acknowledged and each.may_work
+                if not each.cancel_wanted and not each.in_doubt
+                if guard and (each.guard != guard.name or each.as_asked.stop_price == guard.stop)
+            ]
+            bare = held.copy_abs() - room.total(each.unfilled for each in stops)
+            return bool(stops) and (bare <= 0 or self.keeper.is_dust(symbol, bare))
+
+    @contextmanager
+    def making_way(self, request: OrderRequest) -> Iterator[None]:
+        with ExitStack() as stack:
+            with self.lock:
+                is_new = self.keeper.admission.stored(request.request_id) is None
+                needs_way = is_new and self._is_in_the_way(request)
+            if needs_way:
+                stack.enter_context(self.keeper.making_way(request))
+            if is_new and request.reduce_only:
+                self._cancel_opposites(request)
+            yield
+
+    def _is_in_the_way(self, request: OrderRequest) -> bool:
+        """A resting sale gets no way made, since its shares would have no stop for as long."""
+        guard, rules = (
+            self.book.account.protection(request.symbol),
+            self.keeper.admission.rules.get(request.symbol),
+        )
+        if guard is None or guard.side is None or rules is None:
+            return False
+        if request.side != guard.side:
+            return (
+                rules.refuses_opposites
+                and not request.reduce_only
+                and not self.keeper.canceler.switch.is_on()
+            )
+        is_at_once = request.time_in_force == "ioc" or not (
+            request.limit_price or request.stop_price or request.stop_loss
+        )
+        claims = [each.claim for each in self.keeper.guards.exits_of(guard)]
+        return is_at_once and request.quantity <= room.room(
+            self.book, request.symbol, request.side, claims
+        )
+
+    def _cancel_opposites(self, exit: OrderRequest) -> None:
+        """Our own entries, beside which the venue would refuse this exit."""
+        rules = self.keeper.admission.rules.get(exit.symbol)
+        if rules is None or not rules.refuses_opposites or exit.stop_loss:
+            return
+        limit = exit.limit_price or exit.stop_limit_price
+        with self.lock:
+            entries = [
+                each
+                for each in self.book.unfinished.values()
+                if each.symbol == exit.symbol and each.side != exit.side and not each.group
+                if each.may_work and each.acknowledged and not each.trades_at_once
+                if not (limit and each.limit_price)
+                or has_fallen_to(each.side, each.limit_price, limit)
+            ]
+            if not entries or exit.quantity > room.room(self.book, exit.symbol, exit.side):
+                return
+            for each in entries:
+                why = f"request {each.request_id!r}: it is being canceled, since the venue would refuse the exit {exit.request_id!r} beside it"
+                self.log.alert("wash_trade", why, each.client_order_id)
+        self.keeper.canceler.end(entries, self.keeper.clock.monotonic())
+
+    def _side(self, symbol: str) -> str | None:
+        held = self.book.account.held(symbol)
+        if not held or self.keeper.is_dust(symbol, held.copy_abs()):
+            return None
+        return "sell" if held > 0 else "buy"
+
+    def _check(self, symbol: str, stop: Decimal, target: Decimal | None) -> None:
+        admission, side = self.keeper.admission, self._side(symbol)
+        if symbol not in admission.limits.symbols and not self.book.account.position(symbol):
+            raise InvalidRequest("symbol", f"{symbol!r} is not among the limits' symbols")
+        if target and (target == stop or (side and has_fallen_to(side, target, stop))):
+            where = "below" if side == "buy" else "above"
+            raise InvalidRequest("target", f"must be {where} the stop, for this position")

@@ -1,0 +1,113 @@
+"""Follows what `protect` has promised, and says whether the venue shows it.
+
+It binds from the moment that the gateway has surely taken it on, until the position is gone with no
+entry at work. While a change of it may or may not have been journaled, either stop will do.
+"""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from orderproof.models.history import Action
+from orderproof.models.judge.steps.position import Position, Promise
+from orderproof.models.judge.steps.possible import ZERO
+from orderproof.models.judge.steps.run import Caller, Run
+from orderproof.models.terms import signed
+
+AFTER_FEES = Decimal("0.99")  # which may come out of the coin, or be allowed for
+
+
+def begun(run: Run, action: Action) -> None:
+    position = run.positions[run.main_symbol]
+    if action.protection is not None:
+        stop, target = action.protection
+        position.ask_for(stop, target)
+        if stop is None or not position.promise:
+            position.promise = None
+        else:
+            position.promise.stops.add(stop)
+            position.promise.target = None
+    elif action.kind == "cancel_all" or (action.kind == "flatten" and not position.closable):
+        position.promise = None
+
+
+def taken_on(run: Run, caller: Caller) -> None:
+    """Its caller has returned, or has made a call."""
+    position, (stop, target) = (
+        run.positions[run.main_symbol],
+        caller.action.protection or (None, None),
+    )
+    if stop is None or caller.has_promised or caller.disk_failed or caller.overlapped:
+        return
+    caller.has_promised = True
+    # A gateway that has yet to hear of a close takes the promise to be for the closed position.
+    is_unheard = any(
+        each.known_filled < each.filled and each.is_exit for each in run.requests.values()
+    )
+    is_unheard |= (
+        any(each.known_filled < each.filled for each in run.requests.values())
+        and not position.closable
+    )
+    if is_unheard or not position.is_plain or run.must_flatten:
+        position.promise = None
+    else:
+        position.promise = Promise({stop}, target)
+        follow(run, run.main_symbol)
+
+
+def follow(run: Run, symbol: str) -> None:
+    """After any change to the position, or to the orders that work."""
+    position = run.positions[symbol]
+    if (promise := position.promise) is None:
+        return
+    is_flat = position.is_dust(position.closable, knows_exits=run.venue.knows_exits)
+    if promise.side is None:
+        promise.side = None if is_flat else position.closing_side
+    elif not is_flat and position.closing_side != promise.side:
+        position.promise = None
+    elif is_flat:
+        entries = run.working(symbol, "buy" if promise.side == "sell" else "sell")
+        if not any(entries) or not position.is_plain:
+            position.promise = None
+
+
+def covered(run: Run, symbol: str) -> Decimal:
+    """By its stops, by any that a caller placed, and by whatever else is to close the position."""
+    position, total = run.positions[symbol], ZERO
+    if (promise := position.promise) is None or promise.side is None:
+        return ZERO
+    furthest = (min if promise.side == "sell" else max)(
+        *promise.stops, *position.plain_stops, *promise.stops
+    )
+    for each, report in run.working(symbol, promise.side):
+        terms = report.terms
+        is_near = signed(terms.side, terms.trigger - furthest) <= (position.instrument.tick or 0)
+        is_a_stop = terms.is_stop and is_near and (report.waits_for or not run.config.market)
+        if (
+            is_a_stop or terms.kind == "market" or not each.is_exit
+        ) and report.waits_for != "predecessor":
+            total += terms.quantity - report.filled
+    return min(total, position.closable)
+
+
+def lacks(run: Run, symbol: str, wanted: Decimal) -> str | None:
+    position, has = run.positions[symbol], covered(run, symbol)
+    if position.promise is None or position.promise.side is None:
+        return None
+    bare = max(min(wanted, position.closable) * AFTER_FEES - has, ZERO)
+    if position.is_dust(bare, knows_exits=run.venue.knows_exits):
+        return None
+    return (
+        f"{symbol} is protected at {min(position.promise.stops):f}, and {position.held:f} is held "
+        f"at {position.price:f} with a stop on {has:f}"
+    )
+
+
+def passed(position: Position) -> Iterator[str]:
+    """Each of its prices that the market is past."""
+    promise, price = position.promise, position.price
+    if promise is None or promise.side is None:
+        return
+    if all(signed(promise.side, price - stop) > 0 for stop in promise.stops):
+        yield f"its stop at {min(promise.stops):f}"
+    if promise.target and signed(promise.side, price - promise.target) < 0:
+        yield f"its target at {promise.target:f}"
