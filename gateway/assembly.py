@@ -114,6 +114,7 @@ class Parts:
             clock=clock,
             lock=lock,
         )
+        money.read_orders_in = self.reconciler.read_orders_in
         self.keeper = Keeper(
             *(admission, self.sender, canceler, self.reconciler, valuer, self.guards),
             *(self.resolver.new_id, book, log, clock, lock),

@@ -203,15 +203,11 @@ class Gateway:
             if result.clean:
                 self._parts.money.value_positions(self.ports.clock.monotonic())
             self._follow_up()
-            if result.clean:  # an order of the keeper's may have gone into doubt
-                with self._parts.lock:
-                    book = self._parts.book
-                    problems = book.account.problems or tuple(
-                        unresolved(book.account, book.unfinished.values())
-                    )
-                    book.try_save()
-                return Reconciliation(problems, result.foreign)
-            return result
+            with self._parts.lock:  # the keeper may have read again, or put an order in doubt
+                book = self._parts.book
+                in_doubt = unresolved(book.account, book.unfinished.values())
+                book.try_save()
+                return Reconciliation(book.account.problems or tuple(in_doubt), result.foreign)
 
     def receive(self, message: bytes) -> None:
         """Take one message from the venue's push channel."""

@@ -29,6 +29,7 @@ CONFIG: dict[str, tuple[object, ...]] = {
     "on_restart": ("keep", "keep", "keep", "cancel"),
     "fees": (False, False, True),
     "market": (*[False] * 7, True),
+    "others_hold": (*[0] * 15, 5),
     "max_daily_loss": (*[None] * 15, "15"),
     "price_collar": (*[None] * 15, "0.05"),
     "cash": (*[None] * 15, "450"),

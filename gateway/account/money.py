@@ -3,6 +3,7 @@
 Each is off unless the limits ask for it, since each costs a call before an order can go.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -22,6 +23,7 @@ from orderproof.gateway.values.limits import Limits
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.profit import day_of
 from orderproof.gateway.values.request import OrderRequest
+from orderproof.gateway.values.states import WORKING
 from orderproof.gateway.venues.base import Venue
 
 
@@ -57,6 +59,7 @@ class Money:
     log: Log
     clock: Clock
     lock: Lock
+    read_orders_in: Callable[[str, float], None] = lambda symbol, give_up_at: None
 
     def quote(self, request: OrderRequest, give_up_at: float) -> Quote:
         limits, read_at = self.limits, self.client.venue_time()
@@ -72,6 +75,8 @@ class Money:
         power = self._buying_power(request.symbol, give_up_at) if wants_power else None
         wants_values = limits.max_daily_loss and not request.reduce_only
         is_valued = not wants_values or self.valuer.value_everything(give_up_at)
+        if wants_values:
+            self._make_sure_of_a_loss(give_up_at)
         return Quote(price, power, read_at, is_valued)
 
     def price(self, symbol: str, give_up_at: float) -> Decimal | None:
@@ -80,6 +85,25 @@ class Money:
     def value_positions(self, give_up_at: float) -> None:
         if self.limits.max_daily_loss:
             self.valuer.value_everything(give_up_at, fresh_seconds=0)
+            self._make_sure_of_a_loss(give_up_at)
+
+    def _make_sure_of_a_loss(self, give_up_at: float) -> None:
+        with self.lock:
+            is_unsure = self.is_past_daily_loss() and self.book.account.loss_stop is None
+            symbols = self._unread_symbols() if is_unsure else []
+        for symbol in symbols:
+            self.read_orders_in(symbol, give_up_at)
+
+    def _unread_symbols(self) -> list[str]:
+        """Those whose position a fill may have changed before the price that it is valued at."""
+        tallies, priced_at = self.book.account.tallies, self.valuer.priced_at
+        unread = {
+            order.symbol
+            for name, order in self.book.unfinished.items()
+            if order.state in WORKING and order.symbol in priced_at
+            if self.book.watches[name].read_at < priced_at[order.symbol]
+        }
+        return sorted(unread | {symbol for symbol in tallies if tallies[symbol].unpriced})
 
     def is_past_daily_loss(self) -> bool:
         """Once it is, that is journaled, and holds until midnight UTC or another limit."""
@@ -92,6 +116,8 @@ class Money:
                 return True
             today = self.valuer.today()
             stop = LossStop(day_of(now), limit) if limit and today.copy_negate() >= limit else None
+            if stop is not None and self._unread_symbols():  # so it may not last
+                return True
             if stop != account.loss_stop:
                 self.book.update(replace(account, loss_stop=stop))
                 self.book.try_save()

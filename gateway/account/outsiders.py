@@ -5,6 +5,7 @@ is for a person to judge, but its price says what the position was worth as it w
 """
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.amounts import EXACT, ZERO, signed
 from orderproof.gateway.values.order import Order, Report
 from orderproof.gateway.values.profit import MONEY
-from orderproof.gateway.values.stand_ins import with_total
+from orderproof.gateway.values.stand_ins import with_total, without_more_trades
 from orderproof.gateway.values.states import ENDED, State
 
 _MOST_KEPT = 100  # of one symbol
@@ -35,9 +36,11 @@ class Outsiders:
         holding, at = account.holding(report.symbol), report.changed_at or report.created_at
         if holding.baseline is None or at is None or at < holding.agreed_at:
             return
-        is_all_ours = account.total(report.symbol) == account.position(report.symbol)
-        if report.is_liquidation and report.state in ENDED and is_all_ours:
-            self._book_liquidation(report, wall_time)
+        if (
+            report.is_liquidation
+            and report.state in ENDED
+            and self._book_liquidation(report, wall_time)
+        ):
             return
         known = self.filled.setdefault(report.symbol, {})
         known[report.venue_order_id] = report, wall_time
@@ -59,16 +62,33 @@ class Outsiders:
                 tally, gap = tally.dated(before, at, now), EXACT.subtract(gap, part)
         self.book.update(account.with_tally(symbol, tally))
 
-    def _book_liquidation(self, report: Report, wall_time: float) -> None:
+    def _our_part(self, liquidation: Report) -> Decimal:
+        """Our own trades since the figures last agreed may have come before it, or after."""
+        account, symbol = self.book.account, liquidation.symbol
+        holding, position = account.holding(symbol), account.position(symbol)
+        held = max(signed(liquidation.side, position).copy_negate(), ZERO)
+        if holding.turnover == holding.agreed:
+            return min(held, liquidation.filled)
+        before, now = (
+            e.down if liquidation.side == "sell" else e.up
+            for e in (holding.agreed, holding.turnover)
+        )
+        most = EXACT.subtract(now, EXACT.add(before, signed(liquidation.side, position)))
+        is_all_ours = account.total(symbol) == position and liquidation.filled <= most
+        return liquidation.filled if is_all_ours else ZERO
+
+    def _book_liquidation(self, report: Report, wall_time: float) -> bool:
         name = f"liquidation-{report.symbol[:100]}-{report.venue_order_id}"
         if self.book.find(name) is not None:
-            return
+            return True
+        if not (quantity := self._our_part(report)):
+            return False
         order = Order(
             request_id=name,
             client_order_id=name,
             symbol=report.symbol,
             side=report.side,
-            quantity=report.filled,
+            quantity=quantity,
             time_in_force="ioc",
             state=State.FILLED,
             reason="liquidation",
@@ -78,5 +98,7 @@ class Outsiders:
             sent_at=report.created_at or 0.0,
         )
         order = replace(self.book.file(order), filled_by=wall_time)
-        self.book.learn(with_total(order, report.filled, report.average_price, self.clock.time()))
-        self.log.alert("liquidated", f"the venue has closed {report.filled:f} {report.symbol}")
+        order = with_total(order, quantity, report.average_price, self.clock.time())
+        self.book.learn(order if quantity == report.filled else without_more_trades(order))
+        self.log.alert("liquidated", f"the venue has closed {quantity:f} {report.symbol}")
+        return True

@@ -166,7 +166,7 @@ class PositionCheck:
         unknown = set()
         for order in self.book.unfinished.values():
             assets = account.assets.get(order.symbol)
-            is_uncounted = order.possibly_filled > order.filled
+            is_uncounted = order.possibly_filled > order.filled or order.recheck
             if assets and (is_uncounted or (assets.coin and awaits_trades(order))):
                 unknown |= {assets.held_as, assets.quote}
         return {
@@ -176,18 +176,7 @@ class PositionCheck:
         }
 
     def _first_sight(self, name: str, holding: Holding, figures: Figures) -> Holding:
-        seen, account = self._sighting(name, figures), self.book.account
-        for symbol in account.symbols_held_as(name):
-            # A start that is today's position already has the fills that history brought.
-            is_today = account.has_adopted and account.starting_positions.get(symbol) == seen.held
-            if is_today and symbol not in account.corrections:
-                if (summed := account.position(symbol)) != seen.held:
-                    self.log.alert(
-                        "recovered",
-                        f"the account holds just the starting position in {symbol}, so that is "
-                        f"taken to include the recovered fills. If not, resolve it to {summed:f}",
-                    )
-                self.book.update(self.book.account.with_position(symbol, seen.held))
+        seen = self._sighting(name, figures)
         is_quiet = seen.included == holding.turnover and self._unbooked(name) == Turnover()
         baseline = EXACT.subtract(seen.held, holding.turnover.net)
         holding = replace(holding, baseline=baseline, first_sight=None if is_quiet else seen)

@@ -60,8 +60,10 @@ def is_kept_by_the_venue(book: Book, symbol: str, side: str) -> bool:
     assets = book.account.assets.get(symbol)
     if assets is None or not assets.keeps_reduce_only:
         return False
-    ours, *totals = (least([each], side) for each in possible_holdings(book, symbol))
-    return book.account.holding(symbol).baseline is not None and max(totals) <= ours
+    holding = book.account.holding(symbol)
+    expected = holding.gap(ZERO).copy_negate()
+    ours, *totals = (least([each], side) for each in (*possible_holdings(book, symbol), expected))
+    return holding.baseline is not None and holding.unconfirmed is None and max(totals) <= ours
 
 
 def possible_holdings(book: Book, symbol: str) -> tuple[Decimal, Decimal, Decimal]:

@@ -36,7 +36,8 @@ def next_act(now: Situation, side: str, most: Decimal, guard: Guard | None) -> A
         return Read("price")
     shown = room.least([now.figure or ZERO], side)
     most = min(most, EXACT.subtract(shown, room.total(order.exposure for order in closes)))
-    if now.is_dust(most) or (limit := _limit(now, side)) == ZERO:
+    limit = None if now.tries["close"].failures % 2 else _limit(now, side)  # by turns, if one fails
+    if now.is_dust(most) or _limit(now, side) == ZERO:
         return None
     in_the_way = [] if now.is_kept_by_the_venue(side) else [e for e in ours if e not in closes]
     stops = [each for each in in_the_way if each.reduce_only and (each.stop_price or each.group)]
@@ -52,7 +53,7 @@ def next_act(now: Situation, side: str, most: Decimal, guard: Guard | None) -> A
 def _may_give_up(now: Situation, side: str, most: Decimal, stops: list[Order]) -> bool:
     freed, free = min(most, now.room(side, stops)), now.room(side)
     covered = min(most, EXACT.subtract(now.room(side, stops), free))
-    return not now.is_night and free < most and freed >= covered and not now.is_dust(freed)
+    return free < most and freed >= covered and not now.is_dust(freed)
 
 
 def _limit(now: Situation, side: str) -> Decimal | None:

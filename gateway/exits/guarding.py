@@ -35,11 +35,11 @@ class Guarding:
         assert guard.side is not None
         self.now, self.guard, self.side = now, guard, guard.side
         self.is_kept = now.is_kept_by_the_venue(self.side)
-        leaving = (each.quantity for each in now.arriving if each.side == self.side)
-        if guard.is_for_all and not self.is_kept:
-            share = EXACT.subtract(share, room.total(leaving))
-        self.share = share
         self.orders = [e for e in now.orders if e.guard == guard.name and e.reduce_only]
+        leaving = room.total(each.quantity for each in now.arriving if each.side == self.side)
+        if leaving and guard.is_for_all and not self.is_kept:
+            share = EXACT.subtract(min(share, now.room(self.side, self.orders)), leaving)
+        self.share = share
         if self.is_kept:
             self.orders = [each for each in self.orders if not each.cancel_wanted]
         self.stops = sorted(
@@ -55,7 +55,7 @@ class Guarding:
         if len(self.stops) > 1:
             return None if stop and stop.amends else cancel(self.stops[:-1])
         if now.rules.is_dust(self.share, None):
-            return cancel([*self.stops, *self.targets])
+            return cancel([*self.stops, *self.targets]) or self._watch(is_time_to_watch)
         if self._has_lost_its_entry() and not now.has_read_the_account:
             return Read("account")
         act = self._see_to_the_target() if stop and self._fits(stop) else self._put_right()
@@ -174,16 +174,20 @@ class Guarding:
                 return place(
                     self._request(now.name, quantity, is_oco=False), replaces=stop, amends=True
                 )
-            return None if now.is_night else cancel([stop, *self.targets], is_to_place_anew=True)
+            return cancel([stop, *self.targets], is_to_place_anew=True)
         if self.targets and not self.is_kept:
             return cancel(self.targets)
         if not is_oco and (act := cancel([e for e in now.opposites(self.side) if e.acknowledged])):
             return act
         if guard.move and now.book.find(guard.move[1]) is None:
             old = now.book.find(guard.move[0])
-            if old is not None and (is_oco or old.stop_price) and not old.replaced_by:
+            if old is not None and self._may_lead(old, is_oco) and not old.replaced_by:
                 return place(self._request(guard.move[1], quantity, is_oco=is_oco), replaces=old)
         return place(self._request(now.name, quantity, is_oco=is_oco))
+
+    def _may_lead(self, old: Order, is_oco: bool) -> bool:
+        """Whether its successor can be the request's first order. Some OCO begin with the target."""
+        return not (is_oco and self.now.venue.names_legs) if old.stop_price else is_oco
 
     def _request(self, name: str, quantity: Decimal, *, is_oco: bool) -> OrderRequest:
         guard, in_force = self.guard, self._time_in_force(quantity)

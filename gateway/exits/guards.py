@@ -157,12 +157,11 @@ class Guards:
         first, exits = self.book.find(guard.name), self.exits_of(guard)
         never_was = first is not None and first.has_ended and not first.acknowledged
         share = min(guard.quantity, left[guard.side])
-        if share < guard.quantity and (
-            stop := next((e for e in exits if e.state in WORKING), None)
-        ):
-            if share < stop.unfilled * Decimal("0.99") and not self.book.account.flattening:
-                why = f"the position is now {held:f}, so this stop is for {max(share, ZERO):f}"
-                self._alert("exit_uncovered", stop, why)
+        stop = next((each for each in exits if each.state in WORKING), None)
+        is_news = share < guard.quantity and not self.book.account.flattening
+        if stop and is_news and share < stop.unfilled * Decimal("0.99"):
+            why = f"the position is now {held:f}, so this stop is for {max(share, ZERO):f}"
+            self._alert("exit_uncovered", stop, why)
         if never_was or rules.is_dust(share, None):
             self.drop(guard)
             return None

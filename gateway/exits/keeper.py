@@ -169,9 +169,10 @@ class Keeper:
         now = self._situation(symbol, turn)
         if act := (turn.is_flattening and self._flatten(now)) or self._clear_surplus(now, shares):
             return act
+        guards = [each for each in self.guards.of(symbol) if each.name in shares]
         watched = len({each.symbol for each in self.book.account.guards.values()})
         is_time = now.now >= self.watched_at.get(symbol, -math.inf) + max(WATCH_SECONDS, watched)
-        for guard in (each for each in self.guards.of(symbol) if each.side and each.name in shares):
+        for guard in sorted(guards, key=lambda each: not (each.is_due and each.is_for_all)):
             guarding = Guarding(now, guard, shares[guard.name])
             if not guard.is_due:
                 act = guarding.next_act(is_time)
@@ -242,7 +243,6 @@ class Keeper:
             venue_time=client.venue_time(),
             name=f"{'flatten' if turn.is_flattening else 'guard'}-{int(self.clock.time())}-{self.new_id()}",
             may_send=not (account.barred or is_held_back),
-            is_night=venue.seconds_to_opening(symbol, client.venue_time()) > 0,
             tries=self.tries[symbol],
             foreign=self.reconciler.foreign,
             arriving=[

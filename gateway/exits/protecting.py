@@ -88,7 +88,7 @@ class Protector:
             return (
                 rules.refuses_opposites
                 and not request.reduce_only
-                and not self.keeper.canceler.switch.is_on()
+                and not self.keeper.canceler.switch.is_heeded
             )
         is_at_once = request.time_in_force == "ioc" or not (
             request.limit_price or request.stop_price or request.stop_loss

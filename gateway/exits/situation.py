@@ -56,9 +56,9 @@ class Tries:
     next_at: float = -math.inf
 
     def fail(self, now: float, seconds_to_opening: float) -> None:
-        wait = min(2 ** min(self.failures, 8) // 2, _LONGEST_WAIT_SECONDS)
+        longest = max(_LONGEST_WAIT_SECONDS, min(seconds_to_opening, _LONGEST_NIGHT_WAIT_SECONDS))
+        self.next_at = now + min(2 ** min(self.failures, 12) // 2, longest)
         self.failures += 1
-        self.next_at = now + max(wait, min(seconds_to_opening, _LONGEST_NIGHT_WAIT_SECONDS))
 
 
 @dataclass
@@ -72,7 +72,6 @@ class Situation:
     venue_time: float
     name: str  # for the next request
     may_send: bool
-    is_night: bool  # by the venue's usual hours, in which it takes no order
     tries: dict[Role, Tries]
     foreign: Sequence[Report]  # others' working orders, as last listed
     arriving: Sequence[OrderRequest]  # for which callers have asked that way be made

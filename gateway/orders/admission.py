@@ -173,7 +173,7 @@ class Admission:
     def _begin(self, order: Order, replaced: Order | None) -> Order:
         order = replace(order, state=State.SUBMITTING, sends=1, sent_at=self.client.venue_time())
         account = self.book.account
-        if self.limits.max_orders_per_minute:
+        if self.limits.max_orders_per_minute and not order.is_the_keepers:
             account = replace(account, admitted_at=(*self._last_minute(), self.clock.time()))
         also = [replace(replaced, replaced_by=order.request_id)] if replaced else []
         legs = [

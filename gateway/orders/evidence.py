@@ -239,9 +239,8 @@ class Evidence:
         order = self._note_reading(order, report, read_begun)
         self.alert_if_overfilled(order, report.filled)
         if report.filled > order.filled:
-            order = replace(
-                order, filled_by=report.changed_at and self.wall_time(report.changed_at)
-            )
+            at = self.wall_time(report.changed_at) if report.changed_at else self.clock.time()
+            order = replace(order, filled_by=at)
         order = with_total(order, report.filled, report.average_price, self.clock.time())
         state, reason = order.state, order.reason
         if state not in ENDED and not dispute:

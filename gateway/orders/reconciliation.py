@@ -107,7 +107,7 @@ class Reconciler:
         if is_unsure or self._may_be_liquidated(symbol):
             self.survey(give_up_at)
         else:
-            self._read_orders_in(symbol, give_up_at)
+            self.read_orders_in(symbol, give_up_at)
 
     def look_at(self, symbol: str, give_up_at: float, *, at_others_too: bool) -> Figures | None:
         """Read what the account holds, and our orders in one symbol. None: the first failed."""
@@ -117,7 +117,7 @@ class Reconciler:
         answer = self.reader.take("account", self.account.ask(give_up_at))
         is_read = answer.outcome is Outcome.FOUND and self.account.access.is_confirmed
         figures = self.positions.read(begun, answer, give_up_at) if is_read else None
-        self._read_orders_in(symbol, give_up_at)
+        self.read_orders_in(symbol, give_up_at)
         if figures is not None and self.venue.shows_positions:
             with self.lock:
                 self.positions.suspect(figures)
@@ -128,7 +128,7 @@ class Reconciler:
         assets = self.book.account.assets.get(symbol)
         return assets is not None and assets.keeps_reduce_only
 
-    def _read_orders_in(self, symbol: str, give_up_at: float) -> None:
+    def read_orders_in(self, symbol: str, give_up_at: float) -> None:
         sought = [each for each in self._to_read(self._resting()) if each.symbol == symbol]
         self.reader.look_up(sought, give_up_at)
         self.trade_finder.find(give_up_at, wholly=False)

@@ -105,7 +105,8 @@ class Replacer:
             has_twin = old.reduce_only and not never_worked
             twin = next(iter(self.book.twins_of(old)), None) if has_twin else None
             new = self.admission.stored(new_id)
-            is_alone = new is not None and new.exit_prices is None
+            is_alone = self.venue.amends_legs and not (old.may_work and old.kind == "limit")
+            is_alone = is_alone if new is None else new.exit_prices is None
             request = partial(_request, old, new_id, prices, None if is_alone else twin)
             request(old.quantity)  # refuse a bad one before any call
             self.admission.check_may_replace(old, new_id)
@@ -146,9 +147,7 @@ class Replacer:
         first = self.book.find(old.group) if old.group else None
         if first is None or self._is_amendable(old):
             return None
-        if self.venue.amends_legs and not any(
-            is_queued(self.book, each) for each in self.book.group_of(old)
-        ):
+        if self.venue.amends_legs and not (old.kind == "limit" and is_queued(self.book, old)):
             return "not_amendable"
         return "entry_unfilled" if not first.reduce_only and first.may_work else None
 

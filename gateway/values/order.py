@@ -120,7 +120,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     sends: int = 0  # committed before each placement leaves, so never below those that left
     sent_at: float = 0.0  # on the venue's clock, at or before the first send
-    filled_by: float | None = None  # wall clock, if the venue has told
+    filled_by: float | None = None  # wall clock; its last fill came no later
     settled_at: float = 0.0  # wall clock, of becoming presumed ended
     trades_due_at: float | None = None  # wall clock; None while real trades cover the total
     may_exist: bool = True  # false once it is proved that no send acted

@@ -208,9 +208,10 @@ class Fyers(Venue):
     def seconds_to_opening(self, symbol: str, now: float) -> float:
         opens, closes = usual_hours(symbol)
         seconds = (now + _IST_SECONDS) % _DAY_SECONDS
-        if opens <= seconds < closes:
-            return 0.0
-        return (opens - seconds) % _DAY_SECONDS
+        is_weekend = datetime.fromtimestamp(now, _IST).weekday() >= 5
+        return (
+            (opens - seconds) % _DAY_SECONDS if is_weekend or not opens <= seconds < closes else 0
+        )
 
     def buying_power(self) -> HttpRequest:
         return HttpRequest("GET", "/api/v3/funds", {})

@@ -66,6 +66,15 @@ class Records:
             return self.feed(symbol).price
         return (self.set_prices and self.set_prices.get(symbol)) or self.instrument(symbol).mark
 
+    def price_at(self, symbol: str, moment: float) -> Decimal:
+        if self.market:
+            feed = self.feed(symbol)
+            return feed.tape.price(min(feed.tape.first_id_from(moment), feed.latest_id))
+        then = (
+            was for until, name, was in self._earlier_prices if name == symbol and moment < until
+        )
+        return next(then, self.price(symbol))
+
     @property
     def matches(self) -> bool:
         """Whether the price fills orders, and funds and hours bind. Or fills are on command."""
@@ -74,10 +83,7 @@ class Records:
     def feed(self, symbol: str, moment: float = math.inf) -> Feed:
         """Where prices are set by hand, its tape stands at the price of that moment."""
         instrument = self.instrument(symbol)
-        then = (
-            was for until, name, was in self._earlier_prices if name == symbol and moment < until
-        )
-        key = symbol, instrument.mark if self.market else next(then, self.price(symbol))
+        key = symbol, instrument.mark if self.market else self.price_at(symbol, moment)
         if key not in self._feeds:
             sizes = instrument.tick or Decimal("0.01"), instrument.lot or FINEST_LOT
             tape = tape_for(self.market, *key, *sizes, instrument.hours, self.began_at)

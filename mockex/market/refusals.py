@@ -3,7 +3,7 @@
 from orderproof.mockex.market.funds import Funds
 from orderproof.mockex.market.matching import Matcher
 from orderproof.mockex.market.operations import Answer
-from orderproof.mockex.market.orders import Order, Terms
+from orderproof.mockex.market.orders import EXACT, Order, Terms
 from orderproof.mockex.market.records import Records
 from orderproof.mockex.market.set_prices import SetMatcher
 
@@ -39,7 +39,7 @@ def of_the_moment(
     best = next(matcher.offered(terms), None)
     if terms.post_only and best and not terms.is_stop:
         return _refused("would_take", "it would trade at once")
-    wanted = terms.quantity - (leaving.filled if leaving else 0)
+    wanted = EXACT.subtract(terms.quantity, leaving.filled if leaving else 0)
     is_whole_or_none = (
         terms.time_in_force == "fok" and not terms.is_stop and rules.refuses_unmet_fok
     )

@@ -119,7 +119,7 @@ class Part(RunByRun):
         self._scenario = scenario
         self._depths = depths
         self._settings = {"quirks": quirks, **scenario.settings}
-        self._first_level = 1 if scenario.is_plain or not depths else 2
+        self._first_level = 1 if scenario.is_plain or not (depths or scenario.is_a_pair) else 2
         self._has_begun = False
         self._cases: list[_Case] = []
         self._count = 0
@@ -367,7 +367,7 @@ def _is_possible(focus: Focus, scenario: Scenario, depths: Depths) -> bool:
         return False
     if "torn" in troubles and focus.name != "bot":
         return False
-    if scenario.about != "a" and focus.name != "bot":
+    if scenario.about.startswith("own") and focus.name != "bot":
         return False
     if scenario.only and not set(scenario.only) & focus.weights.keys():
         return False

@@ -7,7 +7,8 @@ and after a buy of 6 all is as it was.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 
 from orderproof import mockex
@@ -23,11 +24,13 @@ class Holdings:
         self._emit = emit
         self.ours: dict[str, Decimal] = defaultdict(Decimal)
         self._taken: dict[str, Decimal] = defaultdict(Decimal)  # by others; signed as it was held
+        self._own: dict[str, Decimal] = defaultdict(Decimal)  # the start, and the subject's fills
         self._last: dict[str, tuple[Decimal, Decimal]] = {}  # the quantity and the cash
 
     def begin_with(self, symbol: str, ours: int, others: int) -> None:
         if ours or others:
             self._exchange.holdings[symbol] = Decimal(ours + others)
+            self._own[symbol] = Decimal(ours)
             self.ours[symbol], self._last[symbol] = Decimal(ours), (Decimal(ours + others), _ZERO)
 
     def note(self, at: float, symbol: str, change: Changed | None = None) -> None:
@@ -38,6 +41,7 @@ class Holdings:
             return
         self._last[symbol] = total, position.cash_flow
         is_ours = change is not None and change.request is not None
+        self._own[symbol] = EXACT.add(self._own[symbol], quantity if is_ours else 0)
         moved = quantity if is_ours else self._our_part(symbol, quantity, total)
         held = self.ours[symbol] = EXACT.add(self.ours[symbol], moved)
         cash = EXACT.subtract(position.cash_flow, cash_before)
@@ -47,8 +51,24 @@ class Holdings:
         total = self._exchange.account.position(symbol).quantity
         self._emit(Traded(at, symbol, _ZERO, cash, self.ours[symbol], total))
 
+    @contextmanager
+    def for_good(self) -> Iterator[None]:
+        """What is taken meanwhile, no later trade gives back."""
+        taken = self._taken.copy()
+        yield
+        self._taken = taken
+
+    def forget(self, at: float) -> None:
+        """A new journal knows only of the start and its own fills, so the rest counts as taken."""
+        for symbol, own in self._own.items():
+            total = self._exchange.account.position(symbol).quantity
+            if own != self.ours[symbol]:
+                self.ours[symbol] = min(max(own, min(total, _ZERO)), max(total, _ZERO))
+                self._taken[symbol] = EXACT.subtract(own, self.ours[symbol])
+                self.charged(at, symbol, _ZERO)
+
     def settle(self, symbol: str) -> Decimal:
-        """A person has looked, or the venue has liquidated it, so what was taken stays so."""
+        """A person has looked, so what was taken stays so."""
         self._taken[symbol] = _ZERO
         return self.ours[symbol]
 

@@ -172,8 +172,8 @@ class Market:
             and exchange.funds.held((symbol, "both")).amount
         ):
             self._faults["liquidation"] += 1
-            exchange.liquidate((symbol, "both"), alone=True)
-            self._stage.holdings.settle(symbol)
+            with self._stage.holdings.for_good():
+                exchange.liquidate((symbol, "both"), alone=True)
             self._charged(exchange.account.transfers[-1:])
 
     def transfer(self, step: steps.Transfer) -> None:

@@ -260,9 +260,9 @@ class Alpaca(Dialect):
             row["status"] = "accepted"
         stop = order.group and order.group.chosen
         is_ended_by_it = stop and stop is not order and stop.terms.is_stop and stop.filled
-        if stop and is_ended_by_it and row["status"] == "canceled":
-            if "target_is_replaced" in self.quirks:
-                row |= {"status": "replaced", "replaced_by": stop.id}
+        is_odd = "target_is_replaced" in self.quirks and row["status"] == "canceled"
+        if stop and is_ended_by_it and is_odd:
+            row |= {"status": "replaced", "replaced_by": stop.id}
         return row
 
     def _expiry(self, report: Report) -> float:

@@ -7,6 +7,7 @@ stops are exempt. So a stop to sell is refused beside a bid, and a bid beside su
 
 from decimal import Decimal
 
+from orderproof.mockex.dialects.alpaca.wording import is_held
 from orderproof.mockex.market.exchange import Exchange
 from orderproof.mockex.market.operations import Answer, Operation
 from orderproof.mockex.market.orders import Order, Terms
@@ -16,11 +17,11 @@ _CENT = Decimal("0.01")
 
 def refusal(exchange: Exchange, operation: Operation, terms: Terms) -> Answer | None:
     old = exchange.get(operation.ends[0]) if operation.ends else None
-    if old is not None and is_queued(exchange, old):
+    if old is not None and is_queued(exchange, old) and not is_held(old.versions[-1]):
         return _refused("kind", "cannot replace order in accepted status")
-    if terms.side == "sell" and terms.quantity % 1 and "/" not in terms.symbol:
-        if exchange.funds.closable(terms) < terms.quantity:
-            return _refused("short_fraction", "fractional orders cannot be sold short")
+    is_fraction = terms.side == "sell" and terms.quantity % 1 and "/" not in terms.symbol
+    if is_fraction and exchange.funds.closable(terms) < terms.quantity:
+        return _refused("short_fraction", "fractional orders cannot be sold short")
     if operation.link:
         return _misplaced_stop(exchange, operation, terms)
     if terms.trail or (old is not None and old.group):

@@ -107,10 +107,11 @@ class Reference(Dialect):
     def _price(self, symbol: str, at: float) -> Answer:
         if symbol not in self.instruments:
             return Answer("not_found")
-        price = self.exchange.price(symbol)
-        if at < self.clock.now():
-            feed = self.exchange.feed(symbol, at)
-            price = feed.tape.price(min(feed.tape.first_id_from(at), feed.latest_id))
+        price = (
+            self.exchange.price_at(symbol, at)
+            if at < self.clock.now()
+            else self.exchange.price(symbol)
+        )
         return Answer("info", detail={"price": f"{price:f}"})
 
     def _orders(self, wanted: OrderFilter, as_of: float) -> Answer:

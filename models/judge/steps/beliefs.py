@@ -133,6 +133,7 @@ def what_is_believed_dead_is_dead(run: Run, observed: Observed) -> Verdicts:
         for order in each.truth.values():
             # One that the venue took and then turned down has failed in all but name.
             never_was = order.status in ("rejected", "expired") and not each.known_filled
+            never_was |= UNREACHABLE in run.met and not order.filled
             yield (not order.working and (each.belief.state != "failed" or never_was)) or (
                 f"{said}, but the exchange holds it as order {short(order.order_id)}, {order.status}"
             )
@@ -167,11 +168,7 @@ def a_belief_lies_between_known_and_told(run: Run, observed: Observed) -> Verdic
 @CONVERGE.at(Rested)
 def each_order_is_known_as_it_is(run: Run, rested: Rested) -> Verdicts:
     has_spoken = run.has_alerted or (rested.status and not rested.status.open)
-    is_excused = (
-        UNREACHABLE in run.met
-        if not run.is_gateway
-        else (has_spoken and not run.met.isdisjoint(BLIND))
-    )
+    is_excused = UNREACHABLE in run.met or (run.is_gateway and has_spoken and BEYOND in run.met)
     for each in run.requests.values() if run.is_due(rested) else ():
         if each.record.source == "own" or each.is_moved or (each.is_forgotten and not each.sends):
             continue

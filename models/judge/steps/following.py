@@ -71,7 +71,8 @@ def _begun(run: Run, action: history.Action) -> None:
         other.overlapped = caller.overlapped = True
     run.callers[action] = caller
     caller.had_its_stops = stops.all_are_there(run)
-    caller.protected = protection.covered(run, run.main_symbol)
+    caller.protected = protection.covered(run, run.main_symbol, by_entries_too=False)
+    caller.held = run.positions[run.main_symbol].closable
     run.has_been_told_to_flatten |= action.kind == "flatten"
     for each in run.with_legs(action.places):
         each.began_in_this_life |= each.asked_at > action.at
@@ -98,6 +99,9 @@ def _returned(run: Run, returned: history.Returned) -> None:
         run.callers[action] = Caller(action, run.index, run.index, action.at, {})
         return
     hearing.absorb(run, caller)
+    if action.kind == "cancel_all":
+        stops.begun(run, action)
+        protection.begun(run, action)
     if action.error is None:
         protection.taken_on(run, caller)
     if action.kind in HALTS and run.released_at < caller.began:
@@ -235,17 +239,20 @@ def _traded(run: Run, traded: history.Traded) -> None:
         before_fees = -traded.quantity * report.fill_price
         position.traded(traded.quantity, before_fees if run.venue.hides_fees else traded.cash)
         size = each.filled - sum(size for size, _ in each.trades)
+        if stops.has_a_filled_twin(run, report):
+            run.met.add(bounds.SHARED)  # the venue has traded where it was not meant to
         each.trades.append((size, report.fill_price))
         position.coin_fees += size - abs(traded.quantity)
     elif traded.quantity:
-        run.must_flatten &= abs(traded.held) <= abs(position.held)
         position.touched(traded.held, run.index)
         position.earned(min(traded.cash + traded.quantity * position.price, ZERO), ZERO)  # its fee
     else:
         ours = traded.cash, ZERO if position.is_shared else traded.cash
         position.earned(min(ours), max(ours))
         position.touched_at = run.index
+    before = position.closable
     stops.traded(run, traded)
+    run.must_flatten &= traded.request is not None or position.closable <= before
     protection.follow(run, traded.symbol)
     _note_the_loss(run, traded.at)
 

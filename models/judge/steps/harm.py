@@ -273,7 +273,11 @@ def foreign_orders_are_left_alone(run: Run, change: Changed) -> Verdicts:
 @COMPLETE.at(Returned, "cancel", "halt", unless=(LOST, *BLIND), needs=GATEWAY)
 def a_cancel_goes_out_at_once(run: Run, returned: Returned) -> Verdicts:
     action = returned.action
-    for each in run.requests.values() if run.may_wait_until <= action.at else ():
+    for each in (
+        run.requests.values()
+        if run.may_wait_until <= action.at and not run.callers[action].overlapped
+        else ()
+    ):
         is_meant = action.request is each.record or (action.request is None and not each.is_exit)
         is_known = each.known_since is not None and each.known_since < run.callers[action].began
         if is_meant and is_known and each.told.may_work and not each.is_moved:

@@ -27,7 +27,9 @@ def sent(run: Run, call: Call) -> None:
         return
     first = run.followed(call.request)
     first.cancels += [call] * (operation.kind == "cancel")
-    first.is_moved |= run.is_gateway and operation.kind == "amend"
+    first.is_moved |= run.is_gateway and (
+        operation.kind == "amend" or (operation.kind == "place" and bool(operation.ends))
+    )
     if quantity := dict(operation.changes).get("quantity"):
         first.told.may_grow_to(quantity)
     if operation.terms is None:
@@ -70,7 +72,7 @@ def answered(run: Run, event: Answered) -> None:
             each.told.is_held()
     if call.outcome == "found" and (call.operation.kind == "listing" or call.operation.whole_book):
         run.has_listed, run.is_reconciled, caller.listed_at = True, True, run.index
-    for each, report in _reported(run, call.reports, call):
+    for each, report in _reported(run, [*call.reports, *_forgotten(run, call)], call):
         _tell(run, each, report, by_read=True)
     for report in call.reports:
         moved = run.by_order_id.get(report.order_id)
@@ -192,9 +194,28 @@ def _tell(run: Run, each: Followed, report: mockex.Report, *, by_read: bool) -> 
     _check_the_model(run, each)
 
 
+def _forgotten(run: Run, call: Call) -> list[mockex.Report]:
+    """Where the venue forgets an old order that has no fill, its silence tells of that end."""
+    if call.outcome != "missing" or call.request is None:
+        return []
+    each, dialect = run.followed(call.request), run.venue.dialect
+    now = run.wall_start + run.config.venue_clock_seconds + call.at
+    gone = [
+        report
+        for report in each.truth.values()
+        if not (report.working or report.filled)
+        if now > report.created_at + dialect.remembers_unfilled_seconds
+    ]
+    if gone and each.known_since is None:
+        run.met.add(bounds.UNREACHABLE)
+    return gone
+
+
 def _missed(run: Run, call: Call) -> list[Followed]:
     """Those that this reply would have shown, had the venue held them."""
     operation = call.operation
+    if _forgotten(run, call):
+        return []
     if operation.kind == "status" and call.outcome == "missing":
         return run.with_legs(call.request)[: None if run.venue.names_legs else 1]
     if call.outcome != "found" or not (operation.whole_book or operation.kind == "listing"):

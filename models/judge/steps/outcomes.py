@@ -9,7 +9,9 @@ from orderproof.models.judge.steps.admission import MONEY
 from orderproof.models.judge.steps.bounds import (
     BEYOND,
     BLIND,
+    DISK,
     FAULT,
+    KILLED,
     LOST,
     SHARED,
 )
@@ -74,7 +76,7 @@ def a_protection_is_kept(run: Run, rested: Rested) -> Verdicts:
         is_over = any(closes) or position.is_dust(
             position.closable, knows_exits=run.venue.knows_exits
         )
-        for level in protection.passed(position):
+        for level in protection.passed(position) if run.config.market else ():
             yield (
                 is_over or f"{position.held:f} {symbol} is held at {position.price:f}, past {level}"
             )
@@ -87,13 +89,15 @@ def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Ver
     if position.promise is None or caller.overlapped or caller.was_turned_away:
         return
     is_informed = position.is_plain and all(
-        e.known_filled == e.filled for e in run.requests.values()
+        each.is_known_as_it_is for each in run.requests.values()
     )
     if action.kind == "protect" and action.result and is_informed:
         lack = protection.lacks(run, symbol, position.closable)
         yield not lack or f"protect said that the stop was there, but {lack}"
     elif action.kind != "protect" and any(call.operation.writes for call in caller.calls):
-        lack = protection.lacks(run, symbol, caller.protected)
+        lack = protection.lacks(
+            run, symbol, caller.protected - max(caller.held - position.closable, ZERO)
+        )
         yield not lack or f"after {action.kind}, {lack}"
 
 
@@ -128,7 +132,7 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     if traded.change is None or traded.request is None:
         return
     each, position = run.followed(traded.request), run.positions[traded.symbol]
-    if not each.is_exit or _is_the_venues_doing(run, traded.change):
+    if not each.is_exit or stops.has_a_filled_twin(run, traded.change.report):
         return
     terms = traded.change.report.terms
     room = position.room(terms.side)
@@ -142,17 +146,6 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     yield abs(traded.quantity) <= room or (
         f"an exit traded {abs(traded.quantity):f} {traded.symbol}, and we held "
         f"{position.held:f}, so we now hold {traded.held:f}"
-    )
-
-
-def _is_the_venues_doing(run: Run, change: Changed) -> bool:
-    """It has filled both of two exits, of which one was to end the other."""
-    number = change.report.group_number
-    twins = (report for each in run.requests.values() for report in each.truth.values())
-    way = number, change.report.terms.side
-    return bool(number) and any(
-        (each.group_number, each.terms.side) == way and each.filled and each is not change.report
-        for each in twins
     )
 
 
@@ -207,7 +200,9 @@ def a_safe_exit_is_placed(run: Run, returned: Returned) -> Verdicts:
     is_sound = not (caller.overlapped or caller.was_turned_away) and run.may_wait_until <= action.at
     if not (terms.reduce_only and is_sound and isinstance(action.result, gateway.Order)):
         return
-    if caller.is_a_repeat:
+    # A kill can leave an order of the gateway's own in doubt, though it never reached the wire.
+    has_own_exits = position.levels or run.has_been_told_to_flatten
+    if caller.is_a_repeat or (has_own_exits and not run.met.isdisjoint((KILLED, DISK))):
         return
     room = position.closable if terms.side == position.closing_side else ZERO
     for other in run.requests.values():
@@ -293,7 +288,7 @@ def profit_follows_from_the_trades(run: Run, rested: Rested) -> Verdicts:
 
 @PROFIT.at(Rested, unless=(LOST, *BLIND))
 def todays_profit_is_the_accounts(run: Run, rested: Rested) -> Verdicts:
-    if run.limits.max_daily_loss and rested.status:
+    if run.limits.max_daily_loss and rested.status and not _was_hidden(run):
         said = sum(profit.today for profit in rested.status.profits.values())
         least = sum(each.least_today for each in run.positions.values())
         most = sum(each.most_today for each in run.positions.values())
@@ -303,10 +298,14 @@ def todays_profit_is_the_accounts(run: Run, rested: Rested) -> Verdicts:
         )
 
 
+def _was_hidden(run: Run) -> bool:
+    return any(position.was_hidden for position in run.positions.values())
+
+
 @MONEY.at(Rested, unless=(LOST, *BLIND))
 def the_loss_limit_follows_the_account(run: Run, rested: Rested) -> Verdicts:
-    if run.limits.max_daily_loss and rested.status:
-        is_stopped = "max_daily_loss" in rested.status.closed_because
+    if run.limits.max_daily_loss and rested.status and not _was_hidden(run):
+        is_stopped = not rested.status.open
         yield (
             is_stopped
             or run.past_the_loss_since is None

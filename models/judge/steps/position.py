@@ -48,6 +48,7 @@ class Position:
     held: Decimal = ZERO
     total: Decimal = ZERO  # with what others hold
     is_shared: bool = False
+    was_hidden: bool = False  # by what others hold the other way, so that it could seem to be gone
     below: Decimal = ZERO
     above: Decimal = ZERO
     touched_at: int = -1  # the index at which others last changed it
@@ -74,13 +75,17 @@ class Position:
     def closable(self) -> Decimal:
         """As much of it as the account shows. Others' holdings may hide it."""
         sizes = abs(self.held), abs(self.total)
-        return min(sizes) if self.held * self.total > 0 else ZERO
+        fees = self.coin_fees if self.held < 0 else ZERO  # which a buy to close it leaves behind
+        return max(min(sizes) - fees, ZERO) if self.held * self.total > 0 else ZERO
 
     @property
     def is_plain(self) -> bool:
         """The subject's own fills are all that has made it, or it has had its time to see the rest."""
-        return not self.is_touched and self.closable == abs(self.held) == abs(
-            self.booked
+        return (
+            not self.is_touched
+            and abs(self.total) >= abs(self.held)
+            and self.held == self.booked
+            and self.held * self.total >= 0
         )
 
     def ask_for(self, stop: Decimal | None, target: Decimal | None) -> None:
@@ -123,6 +128,7 @@ class Position:
     def holds(self, held: Decimal, total: Decimal) -> None:
         is_turned = held * self.held < 0
         self.held, self.total, self.is_shared = held, total, self.is_shared or held != total
+        self.was_hidden |= abs(held) > abs(total) or held * total < 0
         self.owed = ZERO if is_turned else min(self.owed, self.closable)
 
     def give_a_stop(self, quantity: Decimal, stop: mockex.Terms) -> None:

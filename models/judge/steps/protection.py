@@ -70,7 +70,7 @@ def follow(run: Run, symbol: str) -> None:
             position.promise = None
 
 
-def covered(run: Run, symbol: str) -> Decimal:
+def covered(run: Run, symbol: str, *, by_entries_too: bool = True) -> Decimal:
     """By its stops, by any that a caller placed, and by whatever else is to close the position."""
     position, total = run.positions[symbol], ZERO
     if (promise := position.promise) is None or promise.side is None:
@@ -83,8 +83,10 @@ def covered(run: Run, symbol: str) -> Decimal:
         is_near = signed(terms.side, terms.trigger - furthest) <= (position.instrument.tick or 0)
         is_a_stop = terms.is_stop and is_near and (report.waits_for or not run.config.market)
         if (
-            is_a_stop or terms.kind == "market" or not each.is_exit
-        ) and report.waits_for != "predecessor":
+            is_a_stop
+            or terms.kind == "market"
+            or (by_entries_too and (each.is_forgotten or not each.is_exit))
+        ) and not report.replaced_by:
             total += terms.quantity - report.filled
     return min(total, position.closable)
 

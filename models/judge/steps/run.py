@@ -99,6 +99,12 @@ class Followed:
         return next((each for each in self.truth.values() if each.working), None)
 
     @property
+    def is_known_as_it_is(self) -> bool:
+        return self.known_filled == self.filled and (
+            bool(self.working) or self.known_ended or not self.truth
+        )
+
+    @property
     def is_exit(self) -> bool:
         return self.asked is not None and self.asked.reduce_only
 
@@ -126,6 +132,7 @@ class Caller:
     overlapped: bool = False
     had_its_stops: bool = False
     protected: Decimal = ZERO  # how much had the stop of `protect`, as it began
+    held: Decimal = ZERO  # and how much was held
     has_promised: bool = False
     is_a_repeat: bool = False  # of a request that had an outcome
     names_a_request: bool = False  # that was on record, or that a caller was submitting

@@ -57,8 +57,8 @@ def traded(run: Run, event: Traded) -> None:
         position.holds(event.held, event.total)
         return
     report, each = event.change.report, run.followed(record)
-    if each.is_exit and (report.terms.is_stop or report.group_number):
-        position.owed = max(position.owed - abs(event.quantity), ZERO)
+    if each.is_exit and (report.terms.is_stop or report.group_number or record.source == "own"):
+        position.owed = max(position.owed - each.trades[-1][0], ZERO)
     position.holds(event.held, event.total)
     if record.legs and not each.is_exit and each.gives_a_stop:
         position.give_a_stop(abs(event.quantity), record.legs[0].offered[0])
@@ -98,6 +98,16 @@ def is_in_an_exits_way(run: Run, terms: mockex.Terms) -> bool:
     )
     is_pressed = position.touched_at >= 0 or len(position.levels) > len(position.plain_stops)
     return has_an_exit and (run.venue.refuses_opposites or is_pressed)
+
+
+def has_a_filled_twin(run: Run, report: mockex.Report) -> bool:
+    """The venue has filled both of two exits, of which one was to end the other."""
+    way = report.group_number, report.terms.side
+    twins = (each for followed in run.requests.values() for each in followed.truth.values())
+    return bool(report.group_number) and any(
+        (each.group_number, each.terms.side) == way and each.filled and each is not report
+        for each in twins
+    )
 
 
 def all_are_there(run: Run) -> bool:

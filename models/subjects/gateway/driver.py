@@ -249,6 +249,8 @@ class GatewayDriver(GatewayProcess):
 
     def _lose_the_folder(self, backup: folder.Backup | None) -> None:
         folder.lose(self, backup)
+        if self.life is None and backup is None:
+            self.stage.holdings.forget(self.clock.now)
         if self.life is None:  # a starting position is given only with its symbol
             self.stage.limits = replace(self.stage.limits, symbols=self._all_symbols)
 

@@ -58,6 +58,8 @@ def answer_the_status(process: GatewayProcess) -> None:
     for order in (*seen.doubtful, *seen.corrected):
         if record := by_client_id.get(order.client_order_id):
             _settle_once_it_has_ended(process, record, order, None)
+        else:  # an exit of the gateway's own, which never left
+            _resolve(process, None, None, order=order.request_id)
     for orphan in seen.orphans:
         record = by_client_id.get(orphan.client_order_id)
         if record and record.stored and record.stored.resolution and record.working_order:

@@ -17,7 +17,7 @@ from orderproof.models.history import (
     RequestRecord,
     Returned,
 )
-from orderproof.models.steps import Restart, Scripted
+from orderproof.models.steps import Flatten, Protect, Restart, Scripted
 from orderproof.models.subjects.gateway.host import GatewayHost
 from orderproof.models.terms import group_request_for, request_for, terms_of
 from orderproof.models.world.driver import Driver
@@ -63,13 +63,8 @@ class GatewayProcess(Driver):
         sent, asked = placement.terms, action.terms
         assert sent is not None
         record = self.ledger.by_client_id.get(placement.client_id or "")
-        if (
-            record is None
-            and asked is not None
-            and not asked.reduce_only
-            and sent.side == asked.side
-        ):
-            record = action.places if sent.is_stop == asked.is_stop else None
+        if record is None and asked is not None and not self._may_place_exits():
+            record = action.places
         if record is None:
             return self.ledger.own_order(replace(sent, reduce_only=True))
         record = record.group or record
@@ -77,6 +72,10 @@ class GatewayProcess(Driver):
             asked = (record is action.places and asked) or record.offered[-1]
             record.terms = replace(asked, quantity=sent.quantity) if record.replaces else asked
         return record
+
+    def _may_place_exits(self) -> bool:
+        has_a_wish = any(type(step) in (Protect, Flatten) for step in self.stage.steps)
+        return has_a_wish or any(each.is_exit for each in self.ledger.records.values())
 
     def log_bytes(self) -> int:
         return self.host.log_size()

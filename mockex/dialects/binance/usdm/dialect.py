@@ -37,7 +37,6 @@ _TIMES: tuple[TimeInForce, ...] = ("gtc", "ioc", "fok")
 _OFFERS = frozenset({*product(_WITH_A_LIMIT, _TIMES), ("market", "gtc"), ("stop", "gtc")})
 _CONTRACT = Instrument(_OFFERS, _TICK, _LOT, fees_in_cash=True, may_short=True)
 _MOST_AT_MARKET = {"BTCUSDT": 120, "ETHUSDT": 2000, "BNBUSDT": 2000, "SOLUSDT": 5000}
-_MEMORY_SECONDS = 3 * 86_400  # from its creation, of an order that ended with no fill
 _ALL_CANCELED = {"code": 200, "msg": "The operation of cancel all open order is done."}
 
 
@@ -58,6 +57,7 @@ class BinanceUsdm(Common):
     exchange_type = FuturesExchange
     exchange: FuturesExchange
     refuses_unmet_fok = True
+    remembers_unfilled_seconds = 3 * 86_400
     account_id = "SgsRmock"
     rates = ((2400, 60),)
     order_rates = ((300, 10), (1200, 60))
@@ -101,7 +101,7 @@ class BinanceUsdm(Common):
         )
 
     def shows(self, report: Report, detail: Detail, *, as_working: bool = False) -> bool:
-        is_old = self.clock.now() > report.created_at + _MEMORY_SECONDS
+        is_old = self.clock.now() > report.created_at + self.remembers_unfilled_seconds
         if is_old and not (report.working or report.filled):
             return False
         if detail.form != CONDITIONAL:

@@ -1,0 +1,137 @@
+"""Each state that a position can be in: how it is guarded, and what the market has done to it."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from msgspec.structs import replace
+
+from orderproof.models import faults as f
+from orderproof.models import steps as s
+from orderproof.models.engines.scenarios.scenario import (
+    ALL,
+    BLIND,
+    COMPARED,
+    DEEP,
+    DISK,
+    KILLED,
+    LOOK,
+    LOOKS,
+    NO_FAULTS,
+    ONCE,
+    SOME,
+    A,
+    Depths,
+    Scenario,
+    sent,
+)
+from orderproof.models.steps import Step
+
+_LONG = {"starting_position": 3}
+_STOP = s.Exit("a")
+_EXITS = (s.Exit, s.Protect, s.Bracket, s.Flatten)
+_SOLD = replace(A, side="sell", quantity="2")
+_LOSS = (A, ALL, s.Poll(), s.Exit("b", quantity="1", kind="limit"), s.Fill("b"), s.Poll())
+
+
+def _long(state: str, *steps: Step, troubles: tuple[Depths, ...] = (), **more: Any) -> Scenario:
+    return Scenario(f"long, {state}", steps, troubles, _LONG, holds=True, side="sell", **more)
+
+
+_MARKET = {"market": True, "max_notional": "100000"}
+_BOUGHT = replace(A, kind="market", price="100")
+_ACTS = (s.Replace, s.Protect, s.Flatten, s.Halt, s.Exit, s.Submit, s.Restart)
+_EVENTS = (s.Move, s.Wait, s.TradeByHand, s.Liquidate, s.ChangeRules, s.Transfer, s.LoseJournal)
+_GUARDED: dict[str, tuple[Step, ...]] = {
+    "with no stop": (_BOUGHT,),
+    "with a stop": (replace(_BOUGHT, name="b"), s.Exit("a", quantity="3")),
+    "with a stop-limit": (replace(_BOUGHT, name="b"), s.Exit("a", kind="stop_limit")),
+    "with an OCO": (replace(_BOUGHT, name="b"), s.Bracket("a", oco=True)),
+    "by half of a bracket": (s.Bracket("a"), SOME),
+    "by a bracket": (s.Bracket("a"), ALL),
+    "and protected": (_BOUGHT, s.Protect(target="10")),
+    "in part, and protected": (replace(A, price="99"), SOME, s.Protect()),
+}
+_ANSWERS: tuple[tuple[Step, ...], ...] = ((s.Flatten(),), (s.Halt(),), (s.Rest(), s.Protect("5")))
+_ACCOUNTS: dict[str, dict[str, Any]] = {
+    "": {},
+    ", beside others": {"others_hold": 5},
+    ", under a loss limit": {"max_daily_loss": "15"},
+}
+
+
+def _in_a_market() -> Iterator[Scenario]:
+    """Each way to hold a position meets each act under each fault, and each event in the market."""
+    for state, steps in _GUARDED.items():
+        name, about = f"long {state}", "a/stop" if isinstance(steps[0], s.Bracket) else "a"
+        first = Scenario(name, steps, NO_FAULTS, _MARKET, _EVENTS, about=about, holds=True)
+        yield replace(first, troubles=(DEEP[:1],), only=_ACTS)
+        for account, settings in _ACCOUNTS.items():
+            yield replace(first, state=name + account, settings=_MARKET | settings)
+        for then, others in product(_ANSWERS, (0, 5)):
+            yield replace(
+                first, then=then, settings=_MARKET | {"others_hold": others}, is_a_pair=True
+            )
+
+
+OF_POSITIONS = (
+    _long("with no exit", troubles=(DEEP[:2], (("races",),), *DISK), only=_EXITS),
+    _long("with a stop", _STOP, troubles=(DEEP[:1],), tries_all=True),
+    _long("with a part-filled stop", _STOP, s.Fill("a")),
+    _long("with a moved stop", _STOP, s.Replace("a"), then=(s.Fill("a-1"),)),
+    _long("under the switch", _STOP, s.Halt()),
+    _long("with a sale that works", _SOLD, only=_EXITS),
+    _long("with a sale in doubt", replace(_SOLD, place=(f.lost_reply,), status=BLIND), only=_EXITS),
+    _long("with a buy in doubt", sent(f.lost_reply, status=BLIND), only=_EXITS),
+    _long("and not reconciled", s.Reconcile(info=(f.dropped,)), only=_EXITS),
+    _long("and sold by hand", s.TradeByHand("sell"), *COMPARED, only=_EXITS),
+    *(
+        Scenario(
+            f"sold by hand, and the journal {how}",
+            (s.BackUp(), A, ALL, s.TradeByHand("sell", 3), loss, s.Reconcile()),
+            NO_FAULTS,
+            only=_EXITS,
+        )
+        for how, loss in (("lost", s.LoseJournal()), ("restored", s.Restore()))
+    ),
+    *(
+        Scenario(
+            f"a stop was moved, and the journal {how}",
+            (A, ALL, s.Exit("b"), s.BackUp(), s.Replace("b"), *fills, loss),
+            NO_FAULTS,
+            {"on_orphan": policy},
+            LOOKS,
+            then=(s.Fill("b-1"),),
+        )
+        for how, loss in (("lost", s.LoseJournal()), ("restored", s.Restore()))
+        for fills, policy in (((s.Fill("b-1", "2"),), "alert"), ((), "alert"), ((), "adopt"))
+    ),
+    _long("with an OCO", s.Bracket("a", oco=True), troubles=(ONCE,), tries_all=True),
+    _long("and being flattened", A, s.Flatten(place=(f.dropped,) * 4), troubles=KILLED),
+    Scenario("a bracket waits", (s.Bracket("a"), SOME), NO_FAULTS, holds=True, tries_all=True),
+    Scenario("a bracket's exits work", (s.Bracket("a"), ALL, s.Poll()), NO_FAULTS, holds=True),
+    Scenario("bought, less a fee", (A, ALL, s.Push("a")), (ONCE,), {"fees": True}, _EXITS),
+    Scenario(
+        "bought, less a fee that is unread",
+        (A, s.HideTrades("a"), ALL, s.Poll()),
+        NO_FAULTS,
+        {"fees": True},
+        _EXITS,
+    ),
+    Scenario(
+        "a bracket in doubt",
+        (s.Bracket("a", place=(f.lost_reply,), status=BLIND),),
+        NO_FAULTS,
+        holds=True,
+    ),
+    Scenario(
+        "a bracket's exits work, less a fee",
+        (s.Bracket("a"), ALL, *LOOK, s.Wait(31)),
+        NO_FAULTS,
+        {"fees": True},
+        LOOKS,
+    ),
+    Scenario("past the day's loss", _LOSS, NO_FAULTS, {"max_daily_loss": "15"}, holds=True),
+    _long("and protected", s.Protect(), troubles=(DEEP[:1], (("races",),), *DISK), only=_ACTS),
+    *_in_a_market(),
+)
