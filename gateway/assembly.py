@@ -1,7 +1,6 @@
 """Puts a gateway's parts together."""
 
 from orderproof.gateway.account.money import Money
-from orderproof.gateway.account.outsiders import Outsiders
 from orderproof.gateway.account.positions import PositionCheck
 from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.access import Access
@@ -14,21 +13,22 @@ from orderproof.gateway.exits.protecting import Protector
 from orderproof.gateway.operations.commands import Commands
 from orderproof.gateway.operations.lifetime import Lifetime
 from orderproof.gateway.operations.resolving import Resolver
-from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.admission import Admission
 from orderproof.gateway.orders.canceling import Canceler
-from orderproof.gateway.orders.corrections import Corrections
-from orderproof.gateway.orders.evidence import Evidence
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.orders.reconciliation import Reconciler
 from orderproof.gateway.orders.replacing import Replacer
-from orderproof.gateway.orders.rule_book import RuleBook
 from orderproof.gateway.orders.sending import Sender
-from orderproof.gateway.orders.trades import TradeFinder
 from orderproof.gateway.ports import Ports
+from orderproof.gateway.reads.account_check import AccountCheck
+from orderproof.gateway.reads.corrections import Corrections
+from orderproof.gateway.reads.evidence import Evidence
+from orderproof.gateway.reads.outsiders import Outsiders
+from orderproof.gateway.reads.reading import Reader
+from orderproof.gateway.reads.rule_book import RuleBook
+from orderproof.gateway.reads.strangers import Strangers
+from orderproof.gateway.reads.trades import TradeFinder
 from orderproof.gateway.recovery.history import History
 from orderproof.gateway.recovery.recovering import Recovery
-from orderproof.gateway.recovery.strangers import Strangers
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.callbacks import Callbacks
 from orderproof.gateway.store.journal import Journal

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from orderproof.gateway.account.room import total
 from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import LossStop

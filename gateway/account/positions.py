@@ -15,8 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock
+from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import added, within
@@ -268,7 +268,7 @@ class PositionCheck:
         return replace(holding, difference=difference, is_disputed=is_disputed)
 
     def _may_have_taken_ours(self, name: str, holding: Holding, gap: Decimal) -> bool:
-        """Say that we held 100 when the figures last agreed, and have since sold 100. If the account
+        """Say that we held 100 when the figures last agreed, and then sold 100. If the account
         is now short 100, someone may have closed our position before that sale."""
         ours = self.book.account.ours_of(name)
         lacking = EXACT.subtract(ours, holding.settled or ZERO)

@@ -6,8 +6,8 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.amounts import ZERO
 from orderproof.gateway.values.errors import NotOffered
@@ -105,7 +105,7 @@ class Valuer:
         at, holding = self.client.wall_time(charge.at), account.holding(symbol)
         position, total = account.position(symbol), account.total(symbol)
         was_ours = position or holding.moved_at >= at - _CHARGES_TRAIL_SECONDS
-        # Beside others' positions our share is unknown, so a cost counts whole and a gain not at all.
+        # Beside others' positions our share is unknown: a cost counts whole, a gain not at all.
         if was_ours and (charge.amount < 0 or total == position):
             before = account.tallies.get(symbol, Tally()).on_the_day(now)
             tally = before.paid(charge.amount.copy_negate()).dated(before, at, now)

@@ -16,7 +16,7 @@ from functools import partial
 
 from orderproof.gateway.account import room
 from orderproof.gateway.exits.situation import Act, MarkDue, Place, Read, Situation, cancel
-from orderproof.gateway.orders.handovers import is_amendable
+from orderproof.gateway.reads.handovers import is_amendable
 from orderproof.gateway.values import groups
 from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed
 from orderproof.gateway.values.guard import Guard, has_fallen_to
@@ -186,7 +186,7 @@ class Guarding:
         return place(self._request(now.name, quantity, is_oco=is_oco))
 
     def _may_lead(self, old: Order, is_oco: bool) -> bool:
-        """Whether its successor can be the request's first order. Some OCO begin with the target."""
+        """Whether its successor can be the request's first order, which in some OCO is a target."""
         return not (is_oco and self.now.venue.names_legs) if old.stop_price else is_oco
 
     def _request(self, name: str, quantity: Decimal, *, is_oco: bool) -> OrderRequest:

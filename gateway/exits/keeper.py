@@ -198,7 +198,7 @@ class Keeper:
         return cancel(now.orders)
 
     def _clear_surplus(self, now: Situation, shares: dict[str, Decimal]) -> Act | None:
-        """The stops come first. Of the other orders that reduce the position, the newest give way."""
+        """Stops come first. Of the other orders that reduce the position, the newest give way."""
         account, surplus = self.book.account, []
         if account.holding(now.symbol).unconfirmed is not None:
             return None
@@ -220,7 +220,7 @@ class Keeper:
                 unfilled = room.beyond_entry(self.book, order, order.unfilled)
                 if left <= 0 if is_kept else unfilled > max(left, ZERO):
                     surplus.append(order)
-                    why = f"request {order.request_id!r}: the position has no room for it, so it is being canceled"
+                    why = f"request {order.request_id!r} no longer fits the position: canceling it"
                     self.log.alert("exit_uncovered", why, order.client_order_id)
                 elif not is_kept:
                     left = EXACT.subtract(left, unfilled)
@@ -241,7 +241,8 @@ class Keeper:
             identity=self.admission.identity,
             now=now,
             venue_time=client.venue_time(),
-            name=f"{'flatten' if turn.is_flattening else 'guard'}-{int(self.clock.time())}-{self.new_id()}",
+            name=("flatten" if turn.is_flattening else "guard")
+            + f"-{int(self.clock.time())}-{self.new_id()}",
             may_send=not (account.barred or is_held_back),
             tries=self.tries[symbol],
             foreign=self.reconciler.foreign,
@@ -277,7 +278,10 @@ class Keeper:
             self.bare.discard(guard.name)
         elif guard.name not in self.bare:
             self.bare.add(guard.name)
-            message = f"{guard.symbol} has no stop at the venue; the gateway goes on trying to give it one at {guard.stop:f}"
+            message = (
+                f"{guard.symbol} has no stop at the venue; "
+                f"the gateway goes on trying to give it one at {guard.stop:f}"
+            )
             self.log.alert("stop_lost", message)
 
     def _admit(self, symbol: str, act: Place) -> Order | None:
@@ -293,7 +297,10 @@ class Keeper:
             self.guards.put(replace(act.guard, is_due=True))
             self.log.write("guard_due", symbol=act.guard.symbol, level=act.level)
             if act.level == "stop":
-                message = f"the price of {act.guard.symbol} is past its stop at {act.guard.stop:f}, so it is being closed at the market"
+                message = (
+                    f"the price of {act.guard.symbol} is past its stop at {act.guard.stop:f}, "
+                    "so it is being closed at the market"
+                )
                 self.log.alert("stop_passed", message)
         self.book.try_save()
 

@@ -116,7 +116,10 @@ class Protector:
             if not entries or exit.quantity > room.room(self.book, exit.symbol, exit.side):
                 return
             for each in entries:
-                why = f"request {each.request_id!r}: it is being canceled, since the venue would refuse the exit {exit.request_id!r} beside it"
+                why = (
+                    f"request {each.request_id!r} is being canceled, since the venue "
+                    f"would refuse the exit {exit.request_id!r} beside it"
+                )
                 self.log.alert("wash_trade", why, each.client_order_id)
         self.keeper.canceler.end(entries, self.keeper.clock.monotonic())
 

@@ -49,7 +49,7 @@ Act = Read | Cancel | Place | MarkDue
 
 @dataclass
 class Tries:
-    """Of one role in one symbol. The first that fails is followed at once, and the rest by waits."""
+    """Of one role in one symbol. The first that fails is followed at once, the rest by waits."""
 
     last: str | None = None  # a request whose outcome is still to be weighed
     failures: int = 0

@@ -4,7 +4,7 @@ from orderproof.gateway.values.request import OrderRequest
 
 
 class Arrival:
-    """It takes no lock, since the wait may be for that very lock. Each change is one atomic step."""
+    """It takes no lock, since the wait may be for that lock. Each change is one atomic step."""
 
     def __init__(self, arriving: list[OrderRequest], request: OrderRequest) -> None:
         self._arriving = arriving

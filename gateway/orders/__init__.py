@@ -1,1 +1,1 @@
-"""Admits, sends, cancels, replaces, reads and reconciles orders."""
+"""Admits, sends, cancels, replaces and reconciles orders."""

@@ -7,10 +7,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import HELD_BACK, Client
-from orderproof.gateway.orders.account_check import AccountCheck
-from orderproof.gateway.orders.reading import Reader, Sought
 from orderproof.gateway.orders.sending import LOOKUP_DELAYS_SECONDS
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.account_check import AccountCheck
+from orderproof.gateway.reads.reading import Reader, Sought
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.switch import Switch

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from orderproof.gateway.account.positions import Figures, PositionCheck
 from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.orders.account_check import AccountCheck
 from orderproof.gateway.orders.canceling import Canceler
-from orderproof.gateway.orders.listings import cheapest_listings
-from orderproof.gateway.orders.reading import Reader, Sought
-from orderproof.gateway.orders.rule_book import RuleBook
-from orderproof.gateway.orders.trades import TradeFinder
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.account_check import AccountCheck
+from orderproof.gateway.reads.listings import cheapest_listings
+from orderproof.gateway.reads.reading import Reader, Sought
+from orderproof.gateway.reads.rule_book import RuleBook
+from orderproof.gateway.reads.trades import TradeFinder
 from orderproof.gateway.recovery.history import History
 from orderproof.gateway.recovery.recovering import Recovery
 from orderproof.gateway.store.book import Book

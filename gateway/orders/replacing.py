@@ -20,9 +20,9 @@ from orderproof.gateway.account.money import Money
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.orders.admission import Admission
 from orderproof.gateway.orders.canceling import Canceler
-from orderproof.gateway.orders.handovers import is_amendable, is_queued
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.handovers import is_amendable, is_queued
+from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.amounts import EXACT, ZERO, Amount, signed
 from orderproof.gateway.values.errors import InvalidRequest

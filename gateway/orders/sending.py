@@ -21,10 +21,10 @@ from msgspec.structs import replace
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.client import Reader as ReplyReader
 from orderproof.gateway.calls.cooldown import Cooldown, longer
-from orderproof.gateway.orders.evidence import MISSES_NEEDED, Evidence
-from orderproof.gateway.orders.reading import Reader
-from orderproof.gateway.orders.rule_book import RuleBook
 from orderproof.gateway.ports import Clock, HttpRequest, Lock
+from orderproof.gateway.reads.evidence import MISSES_NEEDED, Evidence
+from orderproof.gateway.reads.reading import Reader
+from orderproof.gateway.reads.rule_book import RuleBook
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.store.switch import Switch

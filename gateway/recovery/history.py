@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
-from orderproof.gateway.orders.evidence import Evidence
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Lock
-from orderproof.gateway.recovery.strangers import Strangers
+from orderproof.gateway.reads.evidence import Evidence
+from orderproof.gateway.reads.reading import Reader
+from orderproof.gateway.reads.strangers import Strangers
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.order import Report
 from orderproof.gateway.values.states import ENDED

@@ -17,9 +17,9 @@ from msgspec.structs import replace
 
 from orderproof.gateway.account.positions import Figures, PositionCheck
 from orderproof.gateway.account.room import total
-from orderproof.gateway.orders.reading import Reader
-from orderproof.gateway.orders.rule_book import RuleBook
 from orderproof.gateway.ports import Lock
+from orderproof.gateway.reads.reading import Reader
+from orderproof.gateway.reads.rule_book import RuleBook
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import within
@@ -141,7 +141,10 @@ class Recovery:
         start = total(
             account.starting_positions.get(e, ZERO) for e in account.symbols_held_as(name)
         )
-        message = f"the starting position in {name} is {start:f}, and the account held {holding.baseline:f}"
+        message = (
+            f"the starting position in {name} is {start:f}, "
+            f"and the account held {holding.baseline:f}"
+        )
         self.log.alert("position_differs", f"{message}. Limits hold on both until resolved")
         difference = EXACT.subtract(holding.baseline or ZERO, start)
         return replace(holding, baseline=start, difference=difference)

@@ -212,7 +212,7 @@ class Venue(ABC):
         raise NotOffered(f"{self.name} offers no prices")
 
     def price_at(self, symbol: str, moment: float) -> HttpRequest | None:
-        """The call for the last price before that moment. Without one, the next that is seen serves."""
+        """The call for the last price before that moment. Without one, the next seen serves."""
         return None
 
     def read_price_at(self, reply: HttpReply) -> Answer:

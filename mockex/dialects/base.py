@@ -53,6 +53,8 @@ class Dialect(ABC):
     # Whether the reply to a cancel says only that it is taken, and not how the order ended.
     only_accepts_cancels: ClassVar[bool] = False
     unfilled_ends_as: ClassVar[Status] = "expired"
+    # Whether its words for an overload promise that it did nothing.
+    overload_is_certain: ClassVar[bool] = False
     market_orders_rest: ClassVar[bool] = False
     refuses_met_stops: ClassVar[bool] = False
     refuses_unmet_fok: ClassVar[bool] = False

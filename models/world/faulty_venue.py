@@ -11,6 +11,7 @@ from orderproof.mockex import EXACT, http_date, retry_after
 from orderproof.models.faults import KINDS, Fault, FaultKind
 
 BAN_SECONDS = 120
+_OVERLOADED = ("unavailable", "status_unknown")
 PART_FILL_SECONDS = 30  # in a market, until the rest of an order can fill
 
 
@@ -52,6 +53,8 @@ class FaultyVenue:
             if kind.acts:
                 self._act(operation, fault, kind)
             answer = mockex.Answer(kind.verdict)
+            if kind.acts and kind.verdict == "unavailable" and self._dialect.overload_is_certain:
+                answer = mockex.Answer("status_unknown")  # its only 503 that may follow an act
             if kind.limits_orders_only:
                 answer = self._about_orders_only(operation, answer)
         response = self._dialect.render(operation, answer)
@@ -61,7 +64,7 @@ class FaultyVenue:
         response[1]["date"] = http_date(fault.seconds if is_misdated else int(now))
         if hint is None:
             return Served(answer, response, spoiled is not None, answer.wait_seconds or None)
-        if answer.verdict == "unavailable":  # a venue's own headers speak only of its rate limit
+        if answer.verdict in _OVERLOADED:  # a venue's own headers speak only of its rate limit
             response[1].update(retry_after(hint, seconds, now))
         else:
             response[1].update(self._dialect.wait_headers(hint, seconds))

@@ -36,6 +36,7 @@ class Wire:
     ) -> None:
         self._clock, self._emit = clock, emit
         self._serving: Call | None = None
+        self._overload_is_certain = dialect.overload_is_certain
         self.network = Network(clock)
         self.venue = FaultyVenue(dialect, self._banned)
         self.waits_end_at: float = 0.0  # of every wait that the venue has announced
@@ -63,6 +64,10 @@ class Wire:
             call.wait_until, call.is_heard = None, False
         elif answer.verdict == "not_found" and call.operation.kind in ("status", "info"):
             call.outcome = "missing"
+        elif (
+            answer.verdict == "unavailable" and self._overload_is_certain and call.operation.writes
+        ):
+            call.outcome = "rate_limited"
         else:
             call.outcome, call.reports = OUTCOMES.get(answer.verdict, "unclear"), answer.reports
         call.ended_at = self._clock.now

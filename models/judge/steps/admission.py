@@ -210,7 +210,7 @@ def an_entry_keeps_the_money_limits(run: Run, call: Call) -> Verdicts:
             since is None
             or since + run.settle_seconds > call.action.at
             or (
-                f"{each.name} was admitted {call.at - since:g} s after the day's loss had passed its "
+                f"{each.name} was admitted {call.at - since:g} s after the day's loss passed its "
                 f"limit of {limits.max_daily_loss:f}"
             )
         )

@@ -81,7 +81,7 @@ CLEAN = of_the_gateway(
 )
 RESULTS = of_the_gateway(
     "results-are-true",
-    "A halt names every order that may still work. With no fault, polls and reconciliations succeed",
+    "A halt names every order that may still work. With no fault, polls and reconciliations work",
 )
 
 
@@ -135,7 +135,7 @@ def what_is_believed_dead_is_dead(run: Run, observed: Observed) -> Verdicts:
             never_was = order.status in ("rejected", "expired") and not each.known_filled
             never_was |= UNREACHABLE in run.met and not order.filled
             yield (not order.working and (each.belief.state != "failed" or never_was)) or (
-                f"{said}, but the exchange holds it as order {short(order.order_id)}, {order.status}"
+                f"{said}, but the exchange has it as order {short(order.order_id)}, {order.status}"
             )
         for call in () if each.truth or run.venue.dialect.requests_expire else each.sends:
             left = call.at + call.fault.seconds - observed.at
@@ -198,7 +198,10 @@ def _is_known_as_it_is(run: Run, each: Followed) -> object:
         right |= set() if is_whole else {"canceled"} if filled else {"canceled", "failed", None}
         right |= {None} if each.outlived_a_kill and DURABLE not in run.abilities else set()
     if (belief and belief.state) not in right or (belief and belief.filled != filled):
-        return f"{each.name} is believed {_said(each)}, but its order is {order.status} with {filled} filled"
+        return (
+            f"{each.name} is believed {_said(each)}, "
+            f"but its order is {order.status} with {filled} filled"
+        )
     if each.stored is None or not run.met.isdisjoint(BLIND):
         return True
     listed = sorted((trade.quantity, trade.price) for trade in each.stored.trades)
@@ -217,7 +220,8 @@ def a_position_is_the_sum_of_the_fills(run: Run, rested: Rested) -> Verdicts:
             said == position.booked
             or (SHARED in run.met and (said == position.held or may_be_liquidated))
             or (
-                f"the position in {symbol} is {position.booked:f} by its fills, and is believed {said:f}"
+                f"the position in {symbol} is {position.booked:f} by its fills, "
+                f"and is believed {said:f}"
             )
         )
 

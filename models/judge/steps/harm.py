@@ -90,7 +90,8 @@ def no_more_can_fill_than_was_asked(run: Run, change: Changed) -> Verdicts:
             len(ids) == 1
             or (is_within and not run.is_gateway)
             or (
-                f"{each.name} was placed twice: the exchange holds orders {ids[-2]} and {ids[-1]} for it"
+                f"{each.name} was placed twice: "
+                f"the exchange holds orders {ids[-2]} and {ids[-1]} for it"
             )
         )
     elif not is_own:

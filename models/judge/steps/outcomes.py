@@ -246,8 +246,8 @@ def a_safe_exit_is_placed(run: Run, returned: Returned) -> Verdicts:
     is_limited = is_limited or run.must_flatten
     if terms.quantity <= room and is_valid and not (is_met or is_taken or is_limited):
         yield bool(each.truth) or (
-            f"the exit {action.request.id!r}, to {terms}, was safe with {position.held:f} held, and "
-            f"ended {action.result.state} ({action.result.reason})"
+            f"the exit {action.request.id!r}, to {terms}, was safe with {position.held:f} held, "
+            f"and ended {action.result.state} ({action.result.reason})"
         )
 
 

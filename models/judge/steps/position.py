@@ -80,7 +80,7 @@ class Position:
 
     @property
     def is_plain(self) -> bool:
-        """The subject's own fills are all that has made it, or it has had its time to see the rest."""
+        """Only the subject's own fills have made it, or it has had its time to see the rest."""
         return (
             not self.is_touched
             and abs(self.total) >= abs(self.held)

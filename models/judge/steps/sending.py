@@ -177,7 +177,8 @@ def a_replacement_is_for_what_is_left(run: Run, call: Call) -> Verdicts:
     assert old.asked is not None
     yield not old.working or f"{old.name} still works, and its replacement was sent"
     yield (total := old.filled + sent) == old.asked.quantity or (
-        f"{old.name} was for {old.asked.quantity}, and its fills with its replacement come to {total}"
+        f"{old.name} was for {old.asked.quantity}, "
+        f"and its fills with its replacement come to {total}"
     )
     for other in run.requests.values():
         if other.record.replaces is old.record and other is not new:

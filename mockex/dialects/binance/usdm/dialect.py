@@ -56,7 +56,7 @@ class BinanceUsdm(Common):
     symbol_pattern = "[A-Z0-9]{1,20}USDT"
     exchange_type = FuturesExchange
     exchange: FuturesExchange
-    refuses_unmet_fok = True
+    refuses_unmet_fok = overload_is_certain = True
     remembers_unfilled_seconds = 3 * 86_400
     account_id = "SgsRmock"
     rates = ((2400, 60),)

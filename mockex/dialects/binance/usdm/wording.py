@@ -29,7 +29,8 @@ _REFUSALS: dict[str, tuple[int, str]] = {
     "notional": (-4164, "Order's notional is too small (unless you choose reduce only)."),
     "second_closing_stop": (
         -4130,
-        "An open stop or take profit order with GTE and closePosition in the direction is existing.",
+        "An open stop or take profit order with GTE and closePosition "
+        "in the direction is existing.",
     ),
     "trail": (-2007, "Invalid callBack rate."),
     "most_orders": (-2025, "Reach max open order limit."),

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.pacing import Pacer
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.errors import ConfigurationError
 from orderproof.gateway.values.holdings import Assets, Holding

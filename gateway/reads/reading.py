@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.calls.client import Reader as ReplyReader
-from orderproof.gateway.orders import earlier_days, handovers
-from orderproof.gateway.orders.account_check import AccountCheck
-from orderproof.gateway.orders.evidence import Evidence
 from orderproof.gateway.ports import HttpRequest, Lock
+from orderproof.gateway.reads import earlier_days, handovers
+from orderproof.gateway.reads.account_check import AccountCheck
+from orderproof.gateway.reads.evidence import Evidence
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.bounds import (

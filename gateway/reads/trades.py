@@ -9,9 +9,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from orderproof.gateway.orders.corrections import Corrections
-from orderproof.gateway.orders.reading import Reader
 from orderproof.gateway.ports import Clock, Lock
+from orderproof.gateway.reads.corrections import Corrections
+from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.watch import SEARCH_SECONDS, SLOW_POLL_SECONDS
 from orderproof.gateway.values.amounts import EXACT, ZERO

@@ -20,11 +20,11 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from orderproof.gateway.account.outsiders import Outsiders
-from orderproof.gateway.orders import amendments, handovers
-from orderproof.gateway.orders.corrections import Corrections
 from orderproof.gateway.ports import Clock
-from orderproof.gateway.recovery.strangers import Strangers
+from orderproof.gateway.reads import amendments, handovers
+from orderproof.gateway.reads.corrections import Corrections
+from orderproof.gateway.reads.outsiders import Outsiders
+from orderproof.gateway.reads.strangers import Strangers
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.amounts import ZERO

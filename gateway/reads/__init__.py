@@ -1,0 +1,1 @@
+"""Reads the venue, and books what its answers prove."""
