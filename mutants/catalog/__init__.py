@@ -12,6 +12,7 @@ from orderproof.mutants.catalog.blind import BLIND
 from orderproof.mutants.catalog.controls import CONTROLS
 from orderproof.mutants.catalog.operations import OPERATIONS
 from orderproof.mutants.catalog.sending import SENDING
+from orderproof.mutants.catalog.stops import STOPS
 from orderproof.mutants.catalog.tracking import TRACKING
 from orderproof.mutants.catalog.trading import TRADING
 from orderproof.mutants.catalog.unseen import UNSEEN
@@ -28,6 +29,7 @@ _ALL = (
     *BLIND,
     *ACCOUNT,
     *TRADING,
+    *STOPS,
 )
 CATALOG = {mutant.id: mutant for mutant in sorted(_ALL, key=lambda mutant: mutant.id)}
 

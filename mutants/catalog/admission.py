@@ -84,7 +84,11 @@ ADMISSION = (
         "M09",
         "rule",
         "The same request ID with other content replays the first",
-        Edit("Admission._is_repeat", "if is_known and value != now[name]:", "if False:"),
+        Edit(
+            "Admission._is_repeat",
+            "if is_known and not is_left_to_us and value != now[name]:",
+            "if False:",
+        ),
     ),
     Mutant(
         "M10",
@@ -147,7 +151,7 @@ ADMISSION = (
         "M16",
         "rule",
         "An unclean reconciliation opens it",
-        Edit("Reconciler.reconcile", "note_problems(tuple(problems))", "note_problems(())"),
+        Edit("Reconciler._reconcile", "note_problems(tuple(problems))", "note_problems(())"),
     ),
     Mutant(
         "M17",
@@ -220,7 +224,7 @@ ADMISSION = (
         "reversed",
         "Missing limits fall back to defaults",
         Edit(
-            "_limit",
+            "limits._limit",
             'raise ConfigurationError(f"{name}: is missing, and limits have no defaults")',
             "value = 1000",
         ),

@@ -347,7 +347,7 @@ BEYOND = (
         "fixed bug",
         "A reconciliation that raises opens the gateway",
         Edit(
-            "Reconciler.reconcile",
+            "Reconciler._reconcile",
             '(f"the last reconciliation raised {type(error).__name__}",)',
             "()",
         ),
@@ -382,7 +382,7 @@ BEYOND = (
         "X86",
         "fixed bug",
         "A symbol that was closed once stays closed for an hour",
-        Edit("Reconciler._learn_rules", " and not known[symbol].closed:", ":"),
+        Edit("RuleBook.learn", "0 if is_closed else RULES_SECONDS", "RULES_SECONDS"),
     ),
     Mutant(
         "X92",

@@ -7,7 +7,7 @@ TRADING = (
         "X201",
         "added rule",
         "An exit is admitted whatever its size",
-        Edit("Admission._exit_refusal", 'None if has_room else "not_reducing"', "None"),
+        Edit("Admission._exit_refusal", "if has_room:", "if True:"),
     ),
     Mutant(
         "X202",
@@ -19,7 +19,7 @@ TRADING = (
         "X203",
         "added rule",
         "An exit that works takes no room",
-        Edit("room.room", "[exits_exposure(book, symbol, side, without_claim)]", "[ZERO]"),
+        Edit("room.room", "[exits_exposure(book, symbol, side, freed)]", "[ZERO]"),
     ),
     Mutant(
         "X204",
@@ -31,7 +31,11 @@ TRADING = (
         "X205",
         "added rule",
         "An exit goes by the journal's position, whatever the venue shows",
-        Edit("settled_positions", "return positions", "return positions[:1]"),
+        Edit(
+            "possible_holdings",
+            "account.total(symbol), EXACT.add(account.total(symbol), gap)",
+            "*[account.position(symbol)] * 2",
+        ),
     ),
     Mutant(
         "X206",
@@ -83,13 +87,13 @@ TRADING = (
         "X211",
         "added rule",
         "A blocked exit raises no alert",
-        Edit("Admission._block", "if order.reduce_only:", "if False:"),
+        Edit("Admission._block", 'if order.reduce_only and reason != "canceled":', "if False:"),
     ),
     Mutant(
         "X212",
         "added rule",
         "A lost stop raises no alert",
-        Edit("ExitWatch._judge_ending", "self._alert_if_bare(order)", "pass"),
+        Edit("Keeper._tell_if_bare", 'self.log.alert("stop_lost", message)', "pass"),
     ),
     Mutant(
         "X213",
@@ -101,13 +105,22 @@ TRADING = (
         "X214",
         "added rule",
         "A flatten is done once its orders are sent",
-        Edit("Flattener._close", "self._finish_if_done(name)", "self.give_up()"),
+        Edit(
+            "Flattener._try",
+            "if changes == self.book.changes:\n                self._finish_if_done(figures)",
+            "with self.lock:\n                self.give_up()",
+        ),
     ),
     Mutant(
         "X215",
         "added rule",
         "A flatten leaves the exits working",
-        Edit("Flattener._close", "if not o.request_id.startswith(name)", "if not o.reduce_only"),
+        Edit("Keeper._flatten", "return cancel(now.orders)", "return None"),
+        Edit(
+            "closing.next_act",
+            "[e for e in ours if e not in closes]",
+            "[e for e in ours if not e.reduce_only]",
+        ),
     ),
     Mutant(
         "X216",
@@ -140,13 +153,17 @@ TRADING = (
         "X220",
         "added rule",
         "A leg that the venue names is not followed",
-        Edit("Book._count", " or order.named_by_venue", ""),
+        Edit("Names.add", " or order.named_by_venue", ""),
     ),
     Mutant(
         "X221",
         "added rule",
         "A bracket's exits are for more than its fee leaves",
-        Edit("_brought_in", 'if entry.side == "sell" or not rules.coin_fee_rate:', "if True:"),
+        Edit(
+            "_brought_in",
+            'if entry.side == "sell" or rules.sizes_legs or not rules.coin_fee_rate:',
+            "if True:",
+        ),
     ),
     Mutant(
         "X222",

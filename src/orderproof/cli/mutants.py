@@ -1,6 +1,5 @@
 """`orderproof mutants`"""
 
-import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -56,8 +55,6 @@ def run(
     are_named = bool(ids) and not series
     harmless = CONTROLS[:1] if are_named else CONTROLS[shard.number - 1 :: shard.of]
     harmless_runs = harmless_runs or (20 if are_named else 200)
-    if engine == "plan":  # the swarm does as many
-        harmless_runs = math.ceil(harmless_runs / 2)
     harmless_budget = Budget(engine, seed, harmless_runs, SECONDS)
     controls = _try_all(list(harmless), harmless_budget, jobs, "controls")
     passed = report.passed(verdicts, controls)
