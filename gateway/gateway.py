@@ -413,6 +413,8 @@ class Gateway:
                 if parts.switch.is_on():
                     parts.canceler.wish_entries([order])
                 parts.canceler.pursue([order], self._deadline())
+            if parts.book.account.guards and parts.book.account.protection(order.symbol):
+                parts.keeper.await_its_end(order)  # so that the stop fits before the caller goes on
         return self._outcome(request.request_id)
 
     def _prepare(self, request: OrderRequest, give_up_at: float, freed: str | None) -> Quote:

@@ -11,14 +11,14 @@ from orderproof.models.subjects.adapter.adapter import Adapter, Env, Request
 if TYPE_CHECKING:
     from orderproof.models.cases import Case, Moves, Trouble
     from orderproof.models.config import Config
-    from orderproof.models.invariant import invariant
+    from orderproof.models.own_invariant import invariant
     from orderproof.models.subjects.program.program import Program
     from orderproof.models.subjects.subject import Subject, World, load_subject
     from orderproof.models.suites import check, suite
 else:
     _HOMES = {
         "Config": "config",
-        "invariant": "invariant",
+        "invariant": "own_invariant",
         "Program": "subjects.program.program",
         **dict.fromkeys(("Case", "Moves", "Trouble"), "cases"),
         **dict.fromkeys(("Subject", "World", "load_subject"), "subjects.subject"),

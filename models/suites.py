@@ -8,8 +8,8 @@ from orderproof.gateway import Gateway
 from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
 from orderproof.models.cases import Case
 from orderproof.models.errors import CannotJudge, Violation
-from orderproof.models.invariant import Invariant
 from orderproof.models.judge.rules import RULES
+from orderproof.models.own_invariant import Invariant
 from orderproof.models.subjects.adapter.adapter import Adapter
 from orderproof.models.subjects.program.program import Program
 from orderproof.models.subjects.subject import Subject

@@ -127,9 +127,11 @@ class Guarding:
             if stop is None and not now.has_read_the_account and self._may_gain_room():
                 return Read("account")
             return cancel(self.stops) if is_too_large else None
-        if not now.may_try("stop") or (
-            stop and quantity < min(self._covers(), self.share) * (1 - _FEES)
-        ):
+        covers = min(self._covers(), self.share)
+        would_lose = quantity < covers * (1 - _FEES) and not now.rules.is_dust(
+            EXACT.subtract(covers, quantity), None
+        )
+        if would_lose or not now.may_try("stop"):
             return cancel(self.stops) if is_too_large and now.may_try("stop") else None
         if not now.has_asked_the_price:
             return Read("price")

@@ -202,29 +202,35 @@ class Keeper:
         account, surplus = self.book.account, []
         if account.holding(now.symbol).unconfirmed is not None:
             return None
+        is_disputed = account.holding(now.symbol).is_disputed
         for side in {order.side for order in now.orders if order.reduce_only}:
             is_kept, left = now.is_kept_by_the_venue(side), now.held(side)
             for guard in (each for each in self.guards.of(now.symbol) if each.side == side):
                 left = EXACT.subtract(
                     left, 0 if is_kept else shares.get(guard.name, guard.quantity or 0)
                 )
+                entry = self.book.unfinished.get(guard.entry or "")
+                if left < 0 and is_disputed and entry:
+                    surplus.append(entry)  # its exits would sell what it has brought and lost
             others = [
                 order
                 for order in now.orders
                 if order.side == side and order.state in WORKING and not order.cancel_wanted
                 if order.guard not in account.guards
                 and not (order.replaced_by or order.trades_at_once)
-                if order.reduce_only or (account.holding(now.symbol).is_disputed and not is_kept)
+                if order.reduce_only or (is_disputed and not is_kept)
             ]
             for order in sorted(others, key=lambda each: each.sent_at):
                 unfilled = room.beyond_entry(self.book, order, order.unfilled)
                 if left <= 0 if is_kept else unfilled > max(left, ZERO):
                     surplus.append(order)
-                    why = f"request {order.request_id!r} no longer fits the position: canceling it"
-                    self.log.alert("exit_uncovered", why, order.client_order_id)
                 elif not is_kept:
                     left = EXACT.subtract(left, unfilled)
-        return cancel(surplus)
+        act = cancel(surplus)
+        for order in act.orders if act else ():
+            why = f"request {order.request_id!r} no longer fits the position: canceling it"
+            self.log.alert("exit_uncovered", why, order.client_order_id)
+        return act
 
     def _situation(self, symbol: str, turn: _Turn) -> Situation:
         now, client, account = self.clock.monotonic(), self.sender.client, self.book.account
@@ -329,6 +335,9 @@ class Keeper:
             self.sender.send(order, self.clock.monotonic() + self.sender.policy.deadline_seconds)
         finally:
             self.canceler.pursue([order], self.clock.monotonic())
+        self.await_its_end(order)
+
+    def await_its_end(self, order: Order) -> None:
         for delay in _CLOSE_LOOKUPS_SECONDS if order.trades_at_once else ():
             latest, watch = (
                 self.book.unfinished.get(order.request_id),

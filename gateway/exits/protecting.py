@@ -51,7 +51,9 @@ class Protector:
         """Whether nothing is held, or the venue holds stops on all of it with ours at its price."""
         with self.lock:
             guard, held = self.book.account.protection(symbol), self.book.account.held(symbol)
-            position = self.book.account.position(symbol)
+            position, orphans = self.book.account.position(symbol), self.book.account.orphans
+            if any(e.symbol == symbol and e.order and e.order.filled for e in orphans.values()):
+                return False
             if not position or self.keeper.is_dust(symbol, position.copy_abs()):
                 return self.book.is_surveyed and self.book.account.by_the_venue(symbol) is None
             stops = [

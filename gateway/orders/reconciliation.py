@@ -193,6 +193,8 @@ class Reconciler:
         unread, listed = self._read_orders(resting, give_up_at, wholly=True)
         self._finish(halted, resting, give_up_at)
         problems += unread
+        if not problems and set(self.rule_book.symbols()) - self.rule_book.known.keys():
+            problems += self.rule_book.learn(give_up_at)  # the listing showed a stop in another
         if not problems and not self._read_history(figures, give_up_at):
             problems.append("the ended orders could not be listed")
         if figures is not None and not problems:

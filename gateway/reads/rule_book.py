@@ -35,6 +35,8 @@ class RuleBook:
         account = self.book.account
         traded = {*account.positions, *account.starting_positions, *account.corrections}
         guarded = {guard.symbol for guard in account.guards.values()}
+        orphans = filter(None, (each.order for each in account.orphans.values()))
+        guarded |= {order.symbol for order in orphans if order.stop_price and order.symbol}
         with self.lock:
             working = {
                 order.symbol for order in self.book.unfinished.values()

@@ -54,6 +54,7 @@ class Recovery:
                     groups[orphan.list_id or orphan.client_order_id].append(orphan.order)
             for orders in groups.values():
                 self._adopt_if_guarding(orders, figures)
+                self._adopt_if_protected(orders)
             self.book.weighed_orphans = set(self.book.account.orphans)
             for order in list(self.book.unfinished.values()):  # those that the policy has adopted
                 is_plain = order.is_adopted and order.state in WORKING and not order.reduce_only
@@ -103,6 +104,15 @@ class Recovery:
             self.book.adopt_with_fills(order)
         why = f"request {stop.request_id!r}: the journal never sent this stop, and now keeps it"
         self.log.alert("adopted", why, stop.client_order_id)
+
+    def _adopt_if_protected(self, orders: list[Order]) -> None:
+        """`protect` can cover only the fills that are booked."""
+        order, account = orders[0], self.book.account
+        is_orphan = len(orders) == 1 and order.client_order_id in account.orphans
+        if is_orphan and order.filled and account.protection(order.symbol):
+            self.book.adopt_with_fills(order)
+            why = f"request {order.request_id!r} was an orphan, and its fills need a stop"
+            self.log.alert("adopted", why, order.client_order_id)
 
     def _question(self, symbol: str) -> None:
         name = self.book.account.assets[symbol].held_as

@@ -11,8 +11,8 @@ from orderproof.gateway.venues.base import DEFAULT_SETTLE_SECONDS
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge
 from orderproof.models.focus import FOCUSES, Focus
-from orderproof.models.invariant import Invariant
 from orderproof.models.judge.steps import BUILT_IN, DURABLE, GATEWAY, Checks
+from orderproof.models.own_invariant import Invariant
 from orderproof.models.subjects import scope
 from orderproof.models.subjects.adapter.adapter import Adapter
 from orderproof.models.subjects.adapter.focus import bot_focus

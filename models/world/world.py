@@ -12,9 +12,9 @@ from orderproof.models.belief import Belief
 from orderproof.models.config import Config
 from orderproof.models.errors import CannotJudge, Violation
 from orderproof.models.history import Event, Healing, RequestRecord, Rested, StepTaken
-from orderproof.models.invariant import Invariant
 from orderproof.models.judge.steps import BUILT_IN, Checks, Judge, bounds
 from orderproof.models.judge.steps.run import Setting
+from orderproof.models.own_invariant import Invariant
 from orderproof.models.tally import Tally
 from orderproof.models.venues import VENUES
 from orderproof.models.world import story

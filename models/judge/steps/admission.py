@@ -132,7 +132,9 @@ def an_entry_keeps_the_limits(run: Run, call: Call) -> Verdicts:
 def the_position_stays_within_its_limit(run: Run, call: Call) -> Verdicts:
     if (each := _admitted(run, call)) and (terms := call.asked):
         position = run.positions[terms.symbol]
-        reach = signed(terms.side, position.booked) + terms.quantity
+        reach = (
+            min(signed(terms.side, e) for e in (position.booked, position.held)) + terms.quantity
+        )
         for other, report in run.working(terms.symbol, terms.side):
             left = report.terms.quantity - report.filled
             reach += ZERO if other.is_exit else left

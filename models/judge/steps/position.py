@@ -137,6 +137,12 @@ class Position:
             self.stop_price = furthest(self.stop_price, stop.trigger) if self.owed else stop.trigger
             self.owed = min(self.owed + quantity, self.closable)
 
+    def has_jumped(self, stop: mockex.Report) -> bool:
+        """It has triggered, and the price is past its limit."""
+        terms = stop.terms
+        is_past = terms.worst_price and signed(terms.side, self.price - terms.worst_price) > 0
+        return stop.waits_for is None and bool(is_past)
+
     def is_dust(self, quantity: Decimal, *, knows_exits: bool) -> bool:
         """Whether no order could close so little."""
         instrument, least = self.instrument, self.instrument.notionals

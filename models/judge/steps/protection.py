@@ -81,7 +81,7 @@ def covered(run: Run, symbol: str, *, by_entries_too: bool = True) -> Decimal:
     for each, report in run.working(symbol, promise.side):
         terms = report.terms
         is_near = signed(terms.side, terms.trigger - furthest) <= (position.instrument.tick or 0)
-        is_a_stop = terms.is_stop and is_near and (report.waits_for or not run.config.market)
+        is_a_stop = terms.is_stop and is_near and not position.has_jumped(report)
         if (
             is_a_stop
             or terms.kind == "market"

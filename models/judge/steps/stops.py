@@ -115,19 +115,15 @@ def all_are_there(run: Run) -> bool:
 
 
 def _covered(run: Run, symbol: str, position: Position) -> Decimal:
-    """By stops that have yet to trigger and are no further off, and by closes that are queued."""
+    """By stops that the price has not jumped and that are no further off, and by queued closes."""
     total, slack = ZERO, position.instrument.tick or ZERO
     for _, report in run.working(symbol, position.closing_side):
         terms = report.terms
         beyond = (position.stop_price - terms.trigger) * (1 if terms.side == "sell" else -1)
-        is_a_stop = terms.is_stop and _has_yet_to_trigger(run, report) and beyond <= slack
+        is_a_stop = terms.is_stop and not position.has_jumped(report) and beyond <= slack
         if (is_a_stop or terms.kind == "market") and report.waits_for != "predecessor":
             total += terms.quantity - report.filled
     return total
-
-
-def _has_yet_to_trigger(run: Run, report: mockex.Report) -> bool:
-    return report.waits_for is not None or not run.config.market  # where it fills on command
 
 
 def _give_up(run: Run) -> None:

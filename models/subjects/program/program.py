@@ -15,8 +15,8 @@ from orderproof.fault_injection.box.limits import MOST_MEMORY_MIB, MOST_WRITTEN_
 from orderproof.mockex import DIALECTS, PATHS
 from orderproof.models.cases import EVENTS
 from orderproof.models.errors import CannotJudge
-from orderproof.models.invariant import Invariant
 from orderproof.models.judge.rules import RULES
+from orderproof.models.own_invariant import Invariant
 from orderproof.models.subjects.children.importing import load_file
 
 CONFIG_FILE = "orderproof.toml"
