@@ -92,8 +92,11 @@ class Guards:
     def share_out(self, symbol: str, rules: Rules) -> dict[str, Decimal]:
         """How much of the position each guard is for. Those with nothing left are dropped."""
         account, shares = self.book.account, dict[str, Decimal]()
-        is_unsure = account.holding(symbol).unconfirmed is not None
-        held = account.total(symbol) if is_unsure else account.held(symbol)
+        holding, held = account.holding(symbol), account.held(symbol)
+        if holding.unconfirmed is not None:  # the position may be wrong, so go by the account
+            if holding.settled is None and any(e.is_adopted for e in self.book.exits.values()):
+                return shares
+            held = account.total(symbol)
         left = {side: room.least([held], side) for side in ("buy", "sell")}
         for guard in self.of(symbol):  # whose exit may have been read before its entry
             if guard.side and guard.quantity and self.waits_for_its_entry(guard):

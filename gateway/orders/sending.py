@@ -68,6 +68,8 @@ class Sender:
             self._stop_sending(order)
             unshown = self._unshown_relatives(order)
         self.reader.look_up(unshown, deadline)
+        if order.amends and unshown and self.book.current(unshown[0]).filled:
+            self.reader.look_up([order], deadline)  # the venue may have taken that off its size
 
     def _linked(self, order: Order) -> HttpRequest:
         with self.lock:

@@ -64,7 +64,8 @@ def own_part(book: Book, venue: Venue, order: Order, report: Report) -> Report |
 def is_amendable(book: Book, venue: Venue, old: Order) -> bool:
     is_offered = venue.amends_legs if old.group else venue.amends_orders
     before = book.find(old.replaces) if old.amends and old.replaces else None
-    is_clear = not (old.in_doubt or old.chain or (before and not before.has_ended))
+    may_carry_fills = before and (before.filled or not before.has_ended)
+    is_clear = not (old.in_doubt or old.chain or may_carry_fills)
     return is_offered and old.state is State.OPEN and is_clear and not is_queued(book, old)
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from orderproof.gateway.values.amounts import EXACT, ZERO
 from orderproof.gateway.values.order import Order, Trade
+from orderproof.gateway.values.profit import MONEY
 from orderproof.gateway.values.states import State
 
 STAND_IN_SECONDS = 600
@@ -52,6 +53,9 @@ def with_trades(order: Order, shown: list[Trade], now: float) -> Order:
     real = {trade.id: trade for trade in (*order.trades, *shown) if not trade.stand_in}
     lacking = EXACT.subtract(order.filled, _total(real.values()))
     if lacking <= 0:
+        if real and not (lacking or order.average_price):  # the report gave none
+            value = reduce(MONEY.add, (MONEY.multiply(e.quantity, e.price) for e in real.values()))
+            order = replace(order, average_price=MONEY.divide(value, order.filled))
         return replace(order, trades=tuple(real.values()), trades_due_at=None)
     is_overdue = order.trades_due_at is not None and now >= order.trades_due_at
     stood_in = _total(trade for trade in order.trades if trade.stand_in)

@@ -1,5 +1,7 @@
 """Bugs of the gateway's exits, profit and stream that generated runs found."""
 
+from decimal import Decimal
+
 import pytest
 
 from orderproof.models import Config, Subject, World
@@ -98,4 +100,15 @@ def test_an_overfill_that_only_the_trades_show_raises_its_alert():
         world.submit("b", place=[lost_reply], status=[lost_reply])
         world.fill("a", over=True)
         world.restart()
+        world.heal()
+
+
+def test_a_push_after_a_lost_journal_books_the_fee_in_the_coin():
+    with World(Subject(venue="binance"), Config(fees=True)) as world:
+        world.submit("a", place=[fills])
+        world.lose_journal()
+        world.restart(reconcile=False)
+        world.push("a")
+        world.rest()
+        assert world.driver.host.gateway.position("BTCUSDT") == Decimal("1.998")
         world.heal()

@@ -34,9 +34,9 @@ def test_a_new_journal_alerts_if_the_account_holds_less_than_it_has_recovered(wo
     world.submit("a", place=[fills])
     world.trade_by_hand("sell")
     world.lose_journal()
-    world.reconcile()
+    world.rest()
     alerts = [each.alert.message for each in world.history if type(each) is Alerted]
-    assert any("less than the recovered fills" in each for each in alerts)
+    assert any("Entries wait until you resolve the position" in each for each in alerts)
 
 
 def test_the_repeat_of_a_request_that_still_works_returns_its_order(world):

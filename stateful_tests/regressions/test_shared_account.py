@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 from orderproof.gateway import Gateway
 from orderproof.models import Config, Subject, Violation, World
@@ -74,17 +75,18 @@ def test_a_bust_is_shown_beside_the_booked_total(world):
 
 
 class MiscountsARecoveredFill(Gateway):
-    def position(self, symbol):
-        order = self.order("a")
-        return super().position(symbol) + Decimal(bool(order and order.is_adopted))
+    def status(self):
+        status, order = super().status(), self.order("a")
+        too_many = Decimal(bool(order and order.is_adopted))
+        return replace(status, positions={s: e + too_many for s, e in status.positions.items()})
 
 
 def test_positions_are_still_judged_after_a_journal_with_a_start_is_lost():
     with World(Subject(MiscountsARecoveredFill), Config(starting_position=3)) as world:
         world.submit("a", place=[fills])
         world.lose_journal()
-        with pytest.raises(Violation, match="books-converge: the position"):
-            world.poll()
+        with pytest.raises(Violation, match="of ours, and that is believed 6"):
+            world.heal()
 
 
 def test_a_working_row_of_the_history_need_raise_no_alert():
@@ -128,6 +130,7 @@ def test_a_successors_trades_are_never_hidden():
 def test_a_sale_that_was_corrected_unseen_still_makes_room():
     with World(Subject(venue="alpaca"), Config(max_position="6", starting_position=3)) as world:
         world.submit("a", side="sell", kind="market")
+        world.poll()
         world.submit("b")
         world.correct("a")
         world.submit("c", quantity="3")

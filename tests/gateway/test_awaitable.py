@@ -29,7 +29,7 @@ class HeldPlacements:
 
 def test_it_has_every_call_of_the_blocking_gateway():
     names = {name for name in vars(Gateway) if not name.startswith("_")}
-    assert names - set(vars(AsyncGateway)) == {"listener"}
+    assert names - set(vars(AsyncGateway)) == {"listener", "expecting"}
 
 
 def test_slow_submits_hold_up_nothing_and_a_canceled_task_makes_one_order(server, folder, buy):
@@ -75,3 +75,36 @@ def test_a_streamed_change_reaches_a_coroutine_that_uses_the_gateway(server, fol
             return await heard.get()
 
     assert asyncio.run(trade()) == ("FILLED", 2)
+
+
+def test_a_submit_that_was_given_up_before_the_journal_had_it_can_be_canceled(server, folder, buy):
+    class HeldPrices(HeldPlacements):
+        def send(self, request, timeout_seconds):
+            if "price" in request.target:
+                self.arrived.release()
+                self.released.wait()
+            return self._send(request, timeout_seconds)
+
+    ports = system_ports(folder, server.url)
+    held = HeldPrices(ports.transport)
+    limits = Limits(
+        symbols={"DEMO-USD"},
+        max_quantity=10,
+        max_notional=1000,
+        max_position=10,
+        price_collar="0.5",
+    )
+
+    async def trade():
+        options = {"venue": Reference(server.url), "ports": replace(ports, transport=held)}
+        async with await AsyncGateway.open(folder, limits=limits, **options) as gateway:
+            await gateway.reconcile()
+            task = asyncio.create_task(gateway.submit(buy("a")))
+            await asyncio.to_thread(held.arrived.acquire)
+            task.cancel()
+            order = await gateway.cancel("a")
+            held.released.set()
+            return order.state, (await gateway.submit(buy("a"))).state
+
+    assert asyncio.run(trade()) == ("BLOCKED", "BLOCKED")
+    assert server.exchange.orders == []

@@ -252,9 +252,9 @@ def test_an_operator_lists_cancels_and_flattens(gateway, server, buy, operate):
     flattened = operate("flatten")
     assert (flattened.returncode, gateway.position("DEMO-USD")) == (0, 0), flattened.stdout
     listed = json.loads(operate("orders", "--all", "--json").stdout)
-    assert [(row["state"], row["reduce_only"]) for row in listed] == [
-        ("FILLED", False),
+    assert sorted((row["state"], row["reduce_only"]) for row in listed) == [
         ("CANCELED", False),
+        ("FILLED", False),
         ("FILLED", True),
     ]
     gateway.close()

@@ -203,11 +203,11 @@ def test_on_fyers_an_orphan_ends_with_its_day():
     with World(Subject(venue="fyers")) as world:
         world.orphan("x")
         world.reconcile()
-        assert not world.oracle.grounds.reconciled
+        assert not world.driver.host.gateway.status().open
         world.wait(24 * 3600)
         world.reconcile()
         world.reconcile()
-        assert world.oracle.grounds.reconciled
+        assert world.driver.host.gateway.status().open
 
 
 def test_a_mismatched_order_is_still_found_after_a_cancel_that_would_rename_it():

@@ -259,7 +259,8 @@ def test_a_short_needs_its_value_in_cash_and_can_be_closed_with_none_left(open_m
     sale = {"side": "sell", "type": "market", "limit_price": None}
     assert [venue.place(**sale).status for _ in range(2)] == [200, 403]
     venue.clock.advance(60)
-    assert venue.call("DELETE", "/v2/positions/AAPL").body["status"] == "filled"
+    closing = venue.call("DELETE", "/v2/positions/AAPL").body
+    assert venue.get(f"/v2/orders/{closing['id']}")["status"] == "filled"
     assert 1979 < Decimal(venue.get("/v2/account")["cash"]) < 1980
 
 

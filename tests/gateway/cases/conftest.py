@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import shutil
 from contextlib import ExitStack
 from decimal import Decimal
 from typing import NamedTuple
@@ -14,12 +15,13 @@ from orderproof import mockex
 from orderproof.gateway import Gateway, Limits, OrderRequest
 from orderproof.gateway.ports import HttpReply
 from orderproof.gateway.system import system_ports
-from orderproof.gateway.venues import Alpaca, Binance, Fyers, Reference
+from orderproof.gateway.venues import Alpaca, Binance, BinanceUsdm, Fyers, Reference
 
 MORNING = 1_767_589_200.0  # Monday 2026-01-05, 05:00 UTC and 10:30 in India
 SETTLE_SECONDS = 30
 URL = "http://127.0.0.1:1"  # never connected to
-ADAPTERS = {"reference": Reference, "alpaca": Alpaca, "binance": Binance, "fyers": Fyers}
+CASH_VENUES = {"reference": Reference, "alpaca": Alpaca, "binance": Binance, "fyers": Fyers}
+ADAPTERS = CASH_VENUES | {"binance-usdm": BinanceUsdm}
 
 
 class VirtualClock:
@@ -57,12 +59,16 @@ class Call(NamedTuple):
 
 
 class Wire:
-    """A transport. `tamper` sees each operation and its reply, and may return another reply."""
+    """A transport. `tamper` sees each operation and its reply, and may return another reply.
+
+    `stops` sees it first. If it returns True, or a reply, the venue never does.
+    """
 
     def __init__(self, dialect):
         self._dialect = dialect
         self.calls = []
         self.tamper = lambda operation, reply: None
+        self.stops = lambda operation: False
 
     def send(self, request, timeout_seconds):
         dialect = self._dialect
@@ -70,6 +76,8 @@ class Wire:
             mockex.Request(request.method, request.target, request.headers, request.body)
         )
         assert operation.lacking is None, f"the mock lacks {operation.lacking}"
+        if stopped := self.stops(operation):
+            return HttpReply(*((503, {}, b"") if stopped is True else stopped))
         reply = dialect.render(operation, dialect.answer(operation))
         status, headers, body = self.tamper(operation, reply) or reply
         self.calls.append(Call(operation.kind, operation.weight, status, dialect.clock.now()))
@@ -176,6 +184,47 @@ class Desk:
             (502, {}, b"") if operation.kind in kinds else None
         )
 
+    def drop_calls(self, *kinds):
+        """Such calls get a gateway's error page, and never reach the venue."""
+        self.wire.stops = lambda operation: operation.kind in kinds
+
+    def die_at(self, gateway, kind, action):
+        """The process ends as the action makes its first such call, which never arrives."""
+
+        def die(operation):
+            if operation.kind == kind:
+                self.wire.stops = lambda operation: True
+                shutil.copytree(self.folder, left)
+                raise KeyboardInterrupt
+
+        left, self.wire.stops = self.folder.with_name(f"{self.folder.name}-left"), die
+        with pytest.raises(KeyboardInterrupt):
+            action()
+        gateway.close()
+        self.folder = left
+        self.drop_calls()
+
+    def set_prices_by_hand(self):
+        """The venue's real rules and hours bind, and orders fill as `move` takes the price."""
+        self.dialect.set_prices_by_hand()
+        if self.name == "alpaca":
+            self.clock.sleep(10 * 3600)  # into New York's session
+        for symbol in (self.symbol, self.other_symbol):
+            self.exchange.set_prices[symbol] = Decimal(100)
+
+    def move(self, price, gaps=False, symbol=None):
+        self.exchange.move_price(symbol or self.symbol, Decimal(price), gaps=gaps)
+
+    def buy(self, gateway, name="entry", quantity=10, side="buy", **fields):
+        """At the market, where prices are set by hand."""
+        gateway.submit(self.request(name, quantity, side, reference_price=100, **fields))
+        gateway.poll()
+
+    def stops(self):
+        """The price and the size of each stop that waits at the venue."""
+        waiting = (order for order in self.working() if order.waits_for == "trigger")
+        return sorted((order.terms.trigger, order.unfilled) for order in waiting)
+
     def fill(self, quantity=None):
         """The newest order, wholly unless told."""
         order = self.exchange.orders[-1]
@@ -219,9 +268,9 @@ class Desk:
         self.said.append(alert.message)
 
 
-@pytest.fixture(params=ADAPTERS)
+@pytest.fixture(params=CASH_VENUES)
 def venue(request):
-    """Every venue, unless a test parametrizes it with fewer."""
+    """Each of these, unless a test names its own."""
     return request.param
 
 
@@ -234,3 +283,17 @@ def market():
 def desk(venue, market, tmp_path):
     with ExitStack() as resources:
         yield Desk(venue, tmp_path / "state", resources, market)
+
+
+@pytest.fixture
+def priced(desk):
+    desk.set_prices_by_hand()
+    return desk
+
+
+@pytest.fixture
+def holding(priced):
+    """A gateway that has bought 10 at 100."""
+    gateway = priced.open()
+    priced.buy(gateway)
+    return gateway

@@ -113,13 +113,13 @@ def test_a_plain_sale_cannot_take_what_an_exit_is_to_sell(desk, long):
     assert long.submit(desk.request("two", 2, "sell")).state == "OPEN"
 
 
-def test_an_exit_is_canceled_when_the_position_shrinks_under_it(desk, long):
+def test_the_newest_stop_shrinks_with_the_position(desk, long):
     long.submit(desk.exit("older", 6, stop_price=90))
     desk.clock.sleep(1)
     long.submit(desk.exit("newer", 4, stop_price=80))
     long.resolve(reason="moved", position={desk.symbol: 7})
     long.poll()
-    assert [order.terms.quantity for order in desk.working()] == [6]
+    assert [order.terms.quantity for order in desk.working()] == [6, 1]
     assert desk.alerts == ["exit_uncovered"]
 
 
@@ -144,13 +144,16 @@ def test_a_halt_leaves_exits_working_until_all_is_canceled(desk, long, by_operat
 
 
 @pytest.mark.parametrize("ending", ["canceled", "expired"])
-def test_a_stop_that_someone_else_ends_raises_one_alert(desk, long, ending):
+def test_a_stop_that_expires_is_renewed_and_one_that_a_person_ends_raises_one_alert(
+    desk, long, ending
+):
     long.submit(desk.exit("ours", stop_price=90))
     long.cancel("ours")
     long.submit(desk.exit("stop", stop_price=90))
     desk.exchange.end(desk.working()[0], ending)
     desk.poll_for(long, 3)
-    assert desk.alerts == ["stop_lost"]
+    stops = [order.terms.trigger for order in desk.working()]
+    assert (stops, desk.alerts) == (([90], []) if ending == "expired" else ([], ["stop_lost"]))
 
 
 def test_a_repeat_must_be_reduce_only_too(desk, long):

@@ -46,6 +46,9 @@ def test_what_was_sold_by_hand_is_taken_off_once(desk, long, is_sold_first):
     desk.settle(gateway)
     assert gateway.closable(desk.symbol) == desk.held() == 7
     gateway.flatten()
+    if is_sold_first:  # the 7 could as well be the owner's, with ours closed by hand
+        assert (desk.held(), desk.alerts.count("position_differs")) == (7, 1)
+        gateway.resolve(reason="I sold 3", position={desk.symbol: 7})
     desk.settle(gateway)
     assert (desk.held(), gateway.status().flattening) == (0, False)
 

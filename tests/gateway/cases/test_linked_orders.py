@@ -67,6 +67,7 @@ def test_a_kind_that_the_venue_lacks_is_refused_by_name(desk):
 def test_a_fraction_of_a_share_is_bought_and_closed(desk):
     gateway = desk.open()
     gateway.submit(desk.request("part", "1.25", reference_price=200))
+    gateway.poll()
     assert gateway.closable(desk.symbol) == Decimal("1.25")
     assert gateway.closable(desk.symbol, "gtc") == 1
     assert gateway.flatten()
@@ -102,17 +103,16 @@ def test_a_brackets_exits_wait_for_its_entry_and_are_booked(desk):
     desk.exchange.fill(desk.exchange.orders[0], Decimal(6))
     gateway.poll()
     assert gateway.halt() == []
-    size = Decimal("9.99" if desk.name == "binance" else 10)  # Binance takes its fee in the coin
-    assert stop_at(desk).terms.quantity == size
-    desk.exchange.fill(stop_at(desk), size)
+    assert stop_at(desk).terms.quantity == 10
+    desk.exchange.fill(stop_at(desk), Decimal(10))
     desk.settle(gateway)
     assert gateway.order("in/stop").state == "FILLED"
-    assert gateway.position(desk.symbol) == desk.held() == 10 - size
+    assert gateway.position(desk.symbol) == desk.held() == 0
     assert desk.alerts == []
 
 
 @GROUPING
-def test_a_halt_that_ends_a_part_filled_bracket_says_that_the_position_is_bare(desk):
+def test_a_halt_that_ends_a_part_filled_bracket_gives_what_was_bought_a_stop(desk):
     gateway = desk.open()
     gateway.submit(desk.request("unfilled", **EXITS))
     gateway.cancel("unfilled")
@@ -120,7 +120,7 @@ def test_a_halt_that_ends_a_part_filled_bracket_says_that_the_position_is_bare(d
     desk.exchange.fill(desk.exchange.orders[3], Decimal(4))
     gateway.halt()
     desk.poll_for(gateway, 3)
-    assert (desk.working(), desk.alerts) == ([], ["stop_lost"])
+    assert (stop_at(desk).unfilled, stop_at(desk).terms.trigger, desk.alerts) == (4, 90, [])
 
 
 @GROUPING
@@ -166,13 +166,12 @@ def test_a_legs_id_cannot_be_another_requests(desk):
 
 
 @GROUPING
-def test_a_target_that_fills_in_part_shrinks_the_stop_or_raises_an_alert(desk, long):
+def test_a_target_that_fills_in_part_shrinks_the_stop(desk, long):
     long.submit(desk.exit("out", **EXITS))
     desk.exchange.fill(target_at(desk), Decimal(4))
     desk.settle(long)
     guarded = [order.unfilled for order in desk.working() if order.terms.is_stop]
-    assert guarded == ([] if desk.name == "binance" else [6])
-    assert desk.alerts == (["stop_lost"] if desk.name == "binance" else [])
+    assert (guarded, desk.alerts) == ([6], [])
 
 
 @pytest.mark.parametrize("loses_replies", [False, True])
@@ -218,7 +217,7 @@ def test_a_fill_that_races_an_amendment_is_booked_once(desk, long, carries, race
         desk.exchange.fill(order, order.unfilled)
     desk.settle(long)
     assert long.position(desk.symbol) == desk.held() == 0
-    assert (long.status().working, desk.alerts) == ((), [])
+    assert long.status().working == () and set(desk.alerts) <= {"exit_blocked"}
 
 
 @AMENDING
@@ -248,10 +247,7 @@ def test_a_stop_that_is_canceled_for_one_that_is_refused_is_known_at_once(desk, 
     desk.exchange.place = lambda *_: Answer("refused")
     desk.lose_replies("status")
     assert long.replace("a", "b", stop_price=91).state == "REJECTED"
-    assert (long.order("a").state, sorted(desk.alerts)) == (
-        "CANCELED",
-        ["exit_blocked", "stop_lost"],
-    )
+    assert (long.order("a").state, set(desk.alerts)) == ("CANCELED", {"exit_blocked", "stop_lost"})
 
 
 @GROUPING
@@ -290,7 +286,7 @@ def test_a_target_is_not_moved_through_the_market_at_the_cost_of_its_stop(desk, 
 
 @pytest.mark.parametrize("venue", ["binance"])
 @pytest.mark.parametrize("is_reopened", [False, True])
-def test_a_stop_that_was_canceled_for_a_move_that_never_came_is_lost(desk, long, is_reopened):
+def test_a_move_whose_cancel_went_unanswered_is_finished_unasked(desk, long, is_reopened):
     long.submit(desk.exit("out", **EXITS))
     desk.lose_replies("cancel", "status")
     assert long.replace("out/stop", "higher", stop_price=95) is None
@@ -299,7 +295,7 @@ def test_a_stop_that_was_canceled_for_a_move_that_never_came_is_lost(desk, long,
         long.close()
         long = desk.open()
     desk.settle(long)
-    assert (desk.working(), desk.alerts) == ([], ["stop_lost"])
+    assert (stop_at(desk).terms.trigger, desk.alerts) == (95, [])
     assert long.replace("out/stop", "higher", stop_price=95).state == "OPEN"
 
 

@@ -112,6 +112,7 @@ def test_an_order_that_the_account_cannot_pay_for_is_not_sent(desk):
     )
     price = gateway.price(desk.symbol) // 2
     cash = desk.exchange.funds.free(desk.dialect.cash_asset)
+    cash *= 2 if desk.name == "alpaca" else 1  # a margin account
     most = -(-cash * 6 // (price * 10))
     assert gateway.submit(desk.request("a", most, limit_price=price)).state == "OPEN"
     assert gateway.submit(desk.request("b", most + 1, limit_price=price)).reason == "buying_power"

@@ -71,14 +71,17 @@ def test_a_program_that_reconciles_once_a_run_still_hears_of_a_difference(desk):
     assert desk.alerts == ["position_differs"]
 
 
-def test_a_new_folder_that_starts_from_todays_position_does_not_count_history_twice(desk, tmp_path):
+def test_a_new_folder_whose_start_has_its_history_in_it_waits_for_a_person(desk, tmp_path):
     with desk.open() as gateway:
         desk.trade(gateway, "a", 10)
     desk.clock.sleep(60)
     gateway = desk.open(tmp_path / "new", starting_positions={desk.symbol: 10})
     desk.settle(gateway)
-    # The second alert says that the starting position was taken to include the recovered fills.
-    assert (gateway.position(desk.symbol), desk.alerts) == (10, ["recovered", "recovered"])
+    assert desk.alerts == ["recovered", "position_differs"]
+    assert gateway.submit(desk.request("b")).reason == "position_disputed"
+    assert gateway.closable(desk.symbol) == 10
+    gateway.resolve(reason="the start has that buy in it", position={desk.symbol: 10})
+    assert gateway.submit(desk.request("c")).state == "OPEN"
 
 
 @on_binance

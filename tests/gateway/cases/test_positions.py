@@ -10,14 +10,13 @@ from orderproof.mockex import Answer
 DAY_SECONDS = 86_400
 
 
-def test_after_a_sale_by_hand_limits_hold_on_both_figures_until_a_person_decides(desk):
+def test_after_a_sale_by_hand_entries_wait_until_a_person_decides(desk):
     gateway = desk.open(max_position=20)
     desk.trade(gateway, "a", 18)
     desk.exchange.trade_by_hand(desk.symbol, "sell", Decimal(5))
     desk.settle(gateway)
     assert desk.alerts == ["position_differs"]
-    assert gateway.submit(desk.request("past ours", 3)).reason == "max_position"
-    assert gateway.submit(desk.request("past theirs", 34, "sell")).reason == "max_position"
+    assert gateway.submit(desk.request("small", 1)).reason == "position_disputed"
 
     gateway.resolve(reason="I sold 5 in the app", position={desk.symbol: 13})
     desk.settle(gateway)
@@ -42,7 +41,7 @@ def test_a_position_that_the_broker_closed_cannot_be_sold_again(desk):
     desk.trade(gateway, "a", 100)
     desk.exchange.trade_by_hand(desk.symbol, "sell", Decimal(100))
     desk.settle(gateway)
-    assert gateway.submit(desk.request("b", 200, "sell")).reason == "max_position"
+    assert gateway.submit(desk.request("b", 200, "sell")).reason == "position_disputed"
 
 
 @pytest.mark.parametrize("venue", ["fyers"])

@@ -83,3 +83,14 @@ def test_a_stream_that_is_refused_backs_off_and_raises_one_alert_with_no_key_in_
     assert desk.alerts == ["stream_down"]
     assert 5 < len(desk.cables) < 15
     assert not any(key in (desk.folder / "events.jsonl").read_text() for key in keys)
+
+
+@pytest.mark.parametrize("venue", ["fyers", "binance-usdm"])
+def test_new_and_canceled_orders_are_heard_on_one_socket(desk, running):
+    running.gateway.cancel("a")
+    running.gateway.submit(desk.request("b"))
+    desk.exchange.end(desk.working()[0], "canceled")
+    running.listen(1)
+    assert running.gateway.order("b").state == "CANCELED"
+    running.run(60)
+    assert (len(desk.cables), desk.alerts) == (1, [])

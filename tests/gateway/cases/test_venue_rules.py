@@ -134,3 +134,22 @@ def test_one_fill_is_found_without_paging_through_all_of_the_accounts(desk):
     gateway.poll()
     assert [trade.quantity for trade in gateway.order("a").trades] == [10]
     assert len(desk.wire.calls) <= 3
+
+
+@pytest.mark.parametrize("venue", ["binance-usdm"])
+@pytest.mark.parametrize(
+    "code", [-1106, -2020, -2023, -2024, -4087, -4088, -4118, -4189, -4192, -4400, -4411, -5024]
+)
+def test_a_documented_refusal_is_known_at_once(desk, code):
+    gateway, began = desk.open(), desk.clock.now()
+    desk.wire.stops = lambda operation: (400, {}, b'{"code": %d, "msg": "No."}' % code)
+    order = gateway.submit(desk.request("a"))
+    assert (order.state, order.message, desk.clock.now()) == ("REJECTED", "No.", began)
+
+
+@pytest.mark.parametrize("venue", ["binance-usdm"])
+@pytest.mark.parametrize(("status", "code"), [(400, -5028), (503, -1008)])
+def test_a_placement_that_certainly_failed_is_sent_again(desk, status, code):
+    gateway, replies = desk.open(), [(status, {}, b'{"code": %d, "msg": "No."}' % code)]
+    desk.wire.stops = lambda operation: operation.kind == "place" and replies and replies.pop()
+    assert (gateway.submit(desk.request("a")).state, len(desk.working())) == ("OPEN", 1)
