@@ -426,7 +426,8 @@ class Gateway:
             if parts.admission.stored(request.request_id):
                 return NO_QUOTE
             lacks_room = request.reduce_only and (
-                not parts.book.is_surveyed
+                parts.book.account.barred  # which may be over
+                or not parts.book.is_surveyed
                 or request.quantity > room.room(parts.book, request.symbol, request.side, [freed])
             )
         if lacks_room:

@@ -104,7 +104,7 @@ class Reconciler:
     def refresh(self, symbol: str, give_up_at: float) -> None:
         """Read what could make room for an exit."""
         is_unsure = not self.book.is_surveyed or any(self.book.suspected.values())
-        if is_unsure or self._may_be_liquidated(symbol):
+        if is_unsure or self.book.account.barred or self._may_be_liquidated(symbol):
             self.survey(give_up_at)
         else:
             self.read_orders_in(symbol, give_up_at)

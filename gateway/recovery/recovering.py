@@ -48,6 +48,7 @@ class Recovery:
             if set(self.reader.look_up(firsts, give_up_at)) - {Outcome.FOUND}:
                 return
         with self.lock:
+            self._forget_ended_orphans()
             groups: dict[str, list[Order]] = defaultdict(list)
             for orphan in self.book.account.orphans.values():
                 if orphan.order and orphan.order.side and self._is_unfiled(orphan.client_order_id):
@@ -106,13 +107,19 @@ class Recovery:
         self.log.alert("adopted", why, stop.client_order_id)
 
     def _adopt_if_protected(self, orders: list[Order]) -> None:
-        """`protect` can cover only the fills that are booked."""
+        """`protect` can cover only the fills that are booked. It goes on closing the gateway."""
         order, account = orders[0], self.book.account
-        is_orphan = len(orders) == 1 and order.client_order_id in account.orphans
-        if is_orphan and order.filled and account.protection(order.symbol):
+        orphan = account.orphans.get(order.client_order_id) if len(orders) == 1 else None
+        if orphan and order.filled and account.protection(order.symbol):
             self.book.adopt_with_fills(order)
-            why = f"request {order.request_id!r} was an orphan, and its fills need a stop"
+            self.book.set_orphan(order.client_order_id, replace(orphan, order=None))
+            why = f"the fills of the orphan {order.request_id!r} are booked, to give them a stop"
             self.log.alert("adopted", why, order.client_order_id)
+
+    def _forget_ended_orphans(self) -> None:
+        for name in list(self.book.account.orphans):
+            if (booked := self.book.find(name)) and booked.is_adopted and booked.final:
+                self.book.set_orphan(name, None)
 
     def _question(self, symbol: str) -> None:
         name = self.book.account.assets[symbol].held_as

@@ -169,6 +169,7 @@ def a_belief_lies_between_known_and_told(run: Run, observed: Observed) -> Verdic
 def each_order_is_known_as_it_is(run: Run, rested: Rested) -> Verdicts:
     has_spoken = run.has_alerted or (rested.status and not rested.status.open)
     is_excused = UNREACHABLE in run.met or (run.is_gateway and has_spoken and BEYOND in run.met)
+    is_excused |= _is_masked(run, rested)
     for each in run.requests.values() if run.is_due(rested) else ():
         if each.record.source == "own" or each.is_moved or (each.is_forgotten and not each.sends):
             continue
@@ -180,6 +181,14 @@ def each_order_is_known_as_it_is(run: Run, rested: Rested) -> Verdicts:
             )
         elif not each.is_forgotten:
             yield _is_known_as_it_is(run, each)
+
+
+def _is_masked(run: Run, rested: Rested) -> bool:
+    """The venue has taken back a fill, and others' trades have made up for it to the share."""
+    if rested.status is None or not {BEYOND, SHARED} <= run.met:
+        return False
+    position, said = run.positions[run.main_symbol], rested.status.positions.get(run.main_symbol)
+    return position.held != said == position.total - run.config.others_hold
 
 
 def _is_known_as_it_is(run: Run, each: Followed) -> object:
@@ -228,8 +237,9 @@ def a_position_is_the_sum_of_the_fills(run: Run, rested: Rested) -> Verdicts:
 
 @SEEN.at(Healed, unless=(UNREACHABLE,))
 def a_position_is_what_is_held(run: Run, healed: Healed) -> Verdicts:
-    for symbol, position in run.positions.items() if healed.status else ():
-        assert healed.status is not None
+    for symbol, position in run.positions.items() if not _is_masked(run, healed) else ():
+        if healed.status is None:
+            return
         said = healed.status.positions.get(symbol, ZERO)
         yield said == position.held or (
             f"the account holds {position.held:f} {symbol} of ours, and that is believed {said:f}"

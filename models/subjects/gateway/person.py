@@ -67,7 +67,9 @@ def answer_the_status(process: GatewayProcess) -> None:
         else:
             _accept(process, None, orphan.client_order_id)
     if not (seen.doubtful or seen.corrected or seen.orphans):
-        for symbol in seen.venue_positions:
+        # A venue that lies may have put it under the wrong symbol, so then all are looked at.
+        is_for_all = bool(seen.venue_positions) and process.stage.has_strayed
+        for symbol in sorted({*seen.venue_positions, *[process.stage.symbol("main")] * is_for_all}):
             told = Told(process.clock.now, "position", symbol=symbol)
             _resolve(process, None, told, position={symbol: process.stage.holdings.settle(symbol)})
 

@@ -68,7 +68,7 @@ class GatewayProcess(Driver):
         if record is None:
             return self.ledger.own_order(replace(sent, reduce_only=True))
         record = record.group or record
-        if record.terms is None:
+        if record.terms is None or (record is action.places and record in self.forgotten):
             asked = (record is action.places and asked) or record.offered[-1]
             record.terms = replace(asked, quantity=sent.quantity) if record.replaces else asked
         return record
