@@ -67,11 +67,11 @@ class OrderMachine(RuleBasedStateMachine):
         **fields: Any,
     ) -> None:
         """Take a step about the `back`th latest request or order that it could be about."""
-        target = aim(self.world, step_type, back)
-        if target is not None:
+        about = aim(self.world, step_type, back)
+        if about is not None:
             for script, trouble in filter(None, troubles):
                 fields[script] = (*fields.get(script, ()), trouble)
-            self.world.take(step_type(**fields, **target))
+            self.world.take(step_type(**fields, **about))
             self.world.raise_if_broken()
 
     def teardown(self) -> None:
@@ -91,7 +91,7 @@ def _begin(machine: OrderMachine, config: Config, quirks: int, **first_submit: A
 
 def _taker(step_type: type[steps.Step], name: str) -> Callable[..., None]:
     def take(machine: OrderMachine, **fields: Any) -> None:
-        machine.take(step_type, **fields)
+        machine.take(step_type, **{key.removesuffix("_"): value for key, value in fields.items()})
 
     take.__name__ = take.__qualname__ = name
     return take
@@ -100,6 +100,8 @@ def _taker(step_type: type[steps.Step], name: str) -> Callable[..., None]:
 def _arguments(step_type: type[steps.Step], focus: Focus) -> Arguments:
     fields = focus.draws(step_type)
     arguments: Arguments = {name: st.sampled_from(values) for name, values in fields.items()}
+    if "target" in arguments:  # a name that `rule` keeps for itself
+        arguments["target_"] = arguments.pop("target")
     if step_type.about not in (None, "new"):
         arguments["back"] = st.sampled_from(RECENCY)
     if issubclass(step_type, steps.Scripted):

@@ -19,7 +19,7 @@ Effect = Literal["kill", "power_cut", "pause", "fail"]
 
 INSIDE_SQLITE: tuple[Boundary, ...] = ("write", "sync")
 ON_DISK: tuple[Boundary, ...] = (*INSIDE_SQLITE, "append", "stat", "folder")
-MAX_SECONDS = 200_000
+MAX_SECONDS = 2_000_000
 
 
 class Interrupt(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

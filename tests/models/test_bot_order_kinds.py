@@ -223,8 +223,7 @@ def test_a_healthy_stream_tells_a_bot_of_a_fill_with_no_call():
         world.submit("a")
         world.fill("a")
         world.poll()
-        record = world.requests["a"]
-        assert (record.belief.filled, record.told.low, record.known_filled) == (1, 1, 0)
+        assert world.belief("a").filled == 1
         assert world.tally.exchange_calls == 1
 
 

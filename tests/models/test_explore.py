@@ -51,7 +51,7 @@ def test_a_world_that_is_put_back_goes_on_as_if_it_had_never_left(venue):
             world.cancel("a")
             world.restart("power_cut")
             world.heal()
-            log = world.driver.host.read_log(0)
+            log = world.driver.log_bytes()
             return story.tell(world.history), log, [world.order(name) for name in "abc"]
 
     assert ending(detours=True) == ending(detours=False)

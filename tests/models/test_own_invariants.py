@@ -39,7 +39,7 @@ def test_a_crash_of_the_harness_is_not_blamed_on_the_subject(monkeypatch):
     name = "resend met a duplicate"  # it is looked for inside the subject's call
     monkeypatch.setitem(SITUATIONS, name, SITUATIONS[name]._replace(happened=lambda *_: 1 / 0))
     with World(Subject(invariants=(invariant(lambda world: True),))) as world:
-        with pytest.raises(CannotJudge, match=name):
+        with pytest.raises(CannotJudge, match="the judge raised"):
             world.submit("a")
         assert not world.breaches
 

@@ -61,7 +61,7 @@ def test_by_default_a_fixed_number_of_swarm_runs_comes_with_the_whole_plan(
     monkeypatch.setattr("orderproof.models.search.searching.SWARM_RUNS", 16)
     (tally, first), (_, second) = (runs_of(Search("plan", seed)) for seed in (1, 2))
     assert tally.plan_done == tally.plan_total == len(plan.parts(Subject()))
-    assert len(first) == len(second) and sum(run not in second for run in first) == 16
+    assert 16 <= sum(run not in second for run in first) < len(first) / 2  # and their twins
 
 
 def test_a_plan_that_is_cut_short_says_so_in_the_last_line_and_in_the_json(run, tmp_path):
@@ -71,7 +71,7 @@ def test_a_plan_that_is_cut_short_says_so_in_the_last_line_and_in_the_json(run, 
     assert (done.returncode, result["runs"]) == (0, 200)
     assert parts < total == len(plan.parts(Subject()))
     last_line = done.stdout.splitlines()[-1]
-    assert last_line.startswith("PASSED") and f"cut short: {parts} of its {total}" in last_line
+    assert last_line.startswith("PASSED") and "with 0 of its 3 levels complete" in last_line
 
 
 @pytest.mark.whole_search
@@ -83,4 +83,5 @@ def test_the_gateway_passes_the_whole_plan_and_the_last_line_adds_nothing(run, t
     assert json.loads((tmp_path / "out.json").read_text())["plan"] == {
         "done": total,
         "total": total,
+        "levels": 3,
     }

@@ -6,7 +6,7 @@ import pytest
 
 from orderproof.models import CannotJudge, World
 from orderproof.models.faults import lost_reply
-from orderproof.models.oracle.possible import ABSENT, ANY, ENDED, WORKING, Possible
+from orderproof.models.judge.steps.possible import ABSENT, ANY, ENDED, WORKING, Possible
 
 ONE, TWO, THREE = Decimal(1), Decimal(2), Decimal(3)
 SENT_AT, SETTLE_SECONDS = 100, 30

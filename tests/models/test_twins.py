@@ -12,6 +12,7 @@ from orderproof.models.engines.task import RunByRun
 from orderproof.models.engines.twins import twins_of
 from orderproof.models.faults import error_504
 from orderproof.models.steps import Submit
+from orderproof.models.history import Call
 from orderproof.models.tally import Tally
 
 NEVER_LANDS = Run(Config(), [Submit("a", place=[error_504])])
@@ -62,7 +63,8 @@ def test_a_resend_after_two_early_misses_is_convicted_by_a_twin_with_two_orders(
             ["one-order-per-request"],
             2,
         )
-        assert twin.requests["a"].sends[0].reply[0] == 504
+        calls = (each for each in twin.history if isinstance(each, Call))
+        assert next(each for each in calls if each.topic == "place").reply[0] == 504
 
 
 def test_a_resend_after_the_settle_time_is_no_risk_and_has_no_twin():

@@ -276,7 +276,8 @@ def a_clean_result_leaves_nothing_unresolved(run: Run, returned: Returned) -> Ve
     for key, why in run.closed_because().items():
         yield key == ("switch", run.switch_on_since) or f"a reconciliation was clean although {why}"
     for each in run.requests.values():
-        if each.was_called_absent and each.told_at > caller.began and not each.is_settled:
+        is_late = each.was_called_absent and each.known_since and not each.is_settled
+        if is_late and each.told_at > caller.began:
             yield (
                 not each.told.may_work
                 or run.config.on_late_arrival == "keep"

@@ -30,13 +30,15 @@ def an_entry(desk, gateway):
 
 
 @on("binance-usdm")
-def test_a_liquidation_counts(desk, limited):
-    desk.move(92)
-    desk.exchange.liquidate((desk.symbol, "both"), alone=True)
-    lost = 80 - desk.exchange.account.transfers[-1].amount  # and the margin that the venue keeps
-    desk.settle(limited)
-    assert lost > 80 and -lost - 1 <= limited.profit(desk.symbol).today <= -lost
-    assert an_entry(desk, limited) == "max_daily_loss"
+def test_a_liquidation_counts(priced):
+    gateway, before = priced.open(max_daily_loss=40), priced.exchange.funds.wallet()
+    priced.buy(gateway)
+    priced.settle(gateway)
+    priced.move(99)  # a loss of 10, and the venue keeps the rest of the margin
+    priced.exchange.liquidate((priced.symbol, "both"), alone=True)
+    priced.settle(gateway)
+    assert gateway.profit(priced.symbol).today == priced.exchange.funds.wallet() - before < -40
+    assert an_entry(priced, gateway) == "max_daily_loss"
 
 
 @EVERY_VENUE
@@ -103,6 +105,7 @@ def test_a_loss_in_another_currency_counts_at_its_rate(priced):
     priced.exchange.set_prices |= {"ETHBTC": Decimal(1), "BTCUSDT": Decimal(100)}
     gateway = priced.open(max_daily_loss=50, symbols={"ETHBTC", priced.other_symbol})
     gateway.submit(priced.request("in", symbol="ETHBTC", reference_price=1))
+    assert gateway.position("ETHBTC") > 9, gateway.order("in")
     priced.move("0.9", symbol="ETHBTC")  # a loss of 1 BTC
     priced.clock.sleep(180)
     assert an_entry(priced, gateway) == "max_daily_loss"
