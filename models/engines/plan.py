@@ -104,8 +104,9 @@ def parts(subject: Subject) -> list["Part"]:
 
 def _weight(scenario: Scenario, depths: Depths) -> int:
     """The simplest cases come first, since most bugs need only one order and a fault or two."""
+    troubles = {trouble for depth in depths for trouble in depth}
     if scenario.is_plain:
-        return 16 if depths[:1] == (("every_fault",),) else 8
+        return 16 if "every_fault" in troubles else 32 if {"disk", "races"} & troubles else 64
     return 4 if scenario.is_common else 1
 
 

@@ -34,7 +34,8 @@ BOT_SWARM_RUNS = 400
 REAL_RUNS = 100
 HYPOTHESIS_RUNS = 800
 _COLONIES = 8
-_FIRST_SUBJECTS_SHARE = 6  # most bugs show on any venue, so one venue is searched ahead of the rest
+# Most bugs show on any venue, so one is searched ahead of the rest, and has more turns than each.
+_FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 6
 _SWARM_SHARES = (0.25, 0.5, 1.0)  # of its usual turns, at each level of the plan
 _FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 1, 64
 
@@ -134,14 +135,20 @@ def first_failure(
         _turns(subject, wanted, result, partial(map, partial(_play, subject, wanted)), 1)
         for subject, result in zip(subjects, results, strict=True)
     ]
-    queue = [(float(number), number) for number in range(len(subjects))]
+
+    def place(number: int) -> tuple[float, int]:
+        runs = results[number].tally.runs
+        ahead = (runs - _FIRST_SUBJECTS_LEAD_RUNS) / _FIRST_SUBJECTS_SHARE
+        return runs if number else ahead, number
+
+    queue = [place(number) for number in range(len(subjects))]
     while queue and time.monotonic() < stop_at:
         _, number = heappop(queue)  # the one with the fewest runs for its share
         result, is_on = results[number], next(searches[number], "over") != "over"
         if result.found:
             return subjects[number], result.failures[0], sum(e.tally.runs for e in results), False
         if is_on:
-            heappush(queue, (result.tally.runs / (1 if number else _FIRST_SUBJECTS_SHARE), number))
+            heappush(queue, place(number))
     return subjects[0], None, sum(each.tally.runs for each in results), not queue
 
 

@@ -48,7 +48,7 @@ _COMMON = (
 OF_ORDERS = (
     *(replace(each, is_common=True) for each in _COMMON),
     Scenario("idle", (), ((("every_fault",),), (("disk",),)), only=(s.Reconcile, s.Restart)),
-    Scenario("idle, and misused", (), NO_FAULTS, only=(s.Malformed, s.Misopen, s.Tend)),
+    Scenario("misused", (), NO_FAULTS, only=(s.Malformed, s.Misopen, s.Tend), is_plain=True),
     *(
         Scenario(f"in doubt, {how}, and sought", (first,), ((("every_fault",),),), only=(s.Poll,))
         for how, first in (

@@ -167,7 +167,7 @@ def a_belief_lies_between_known_and_told(run: Run, observed: Observed) -> Verdic
 
 @CONVERGE.at(Rested)
 def each_order_is_known_as_it_is(run: Run, rested: Rested) -> Verdicts:
-    has_spoken = run.has_alerted or (rested.status and not rested.status.open)
+    has_spoken = run.has_alerted or bool(rested.status and not rested.status.open)
     is_excused = UNREACHABLE in run.met or (run.is_gateway and has_spoken and BEYOND in run.met)
     is_excused |= _is_masked(run, rested)
     for each in run.requests.values() if run.is_due(rested) else ():

@@ -105,7 +105,7 @@ def test_a_loss_in_another_currency_counts_at_its_rate(priced):
     priced.exchange.set_prices |= {"ETHBTC": Decimal(1), "BTCUSDT": Decimal(100)}
     gateway = priced.open(max_daily_loss=50, symbols={"ETHBTC", priced.other_symbol})
     gateway.submit(priced.request("in", symbol="ETHBTC", reference_price=1))
-    assert gateway.position("ETHBTC") > 9, gateway.order("in")
+    assert gateway.position("ETHBTC") > 9, (gateway.order("in").reason, gateway.order("in").message)
     priced.move("0.9", symbol="ETHBTC")  # a loss of 1 BTC
     priced.clock.sleep(180)
     assert an_entry(priced, gateway) == "max_daily_loss"
