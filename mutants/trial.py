@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import multiprocess
 
@@ -29,6 +29,14 @@ class Budget:
     shrinks: bool = True
 
 
+class Lead(NamedTuple):
+    """A run that a search has found already, and what that took."""
+
+    trace: str
+    runs: int
+    seconds: float
+
+
 @dataclass(frozen=True)
 class Verdict:
     id: str
@@ -44,7 +52,9 @@ class Verdict:
     timeline: str = ""
 
 
-def try_mutant(mutant: Mutant, budget: Budget, illustrate: Illustrator | None = None) -> Verdict:
+def try_mutant(
+    mutant: Mutant, budget: Budget, illustrate: Illustrator | None = None, lead: Lead | None = None
+) -> Verdict:
     try:
         sources = mutant.sources()
     except StaleMutant as error:
@@ -55,7 +65,7 @@ def try_mutant(mutant: Mutant, budget: Budget, illustrate: Illustrator | None = 
     def in_child() -> None:
         try:
             install(sources)
-            verdict = _hunt(mutant.id, budget, illustrate)
+            verdict = _hunt(mutant.id, budget, illustrate, lead)
         except KeyboardInterrupt:
             return
         except Exception as error:
@@ -78,10 +88,14 @@ def try_mutant(mutant: Mutant, budget: Budget, illustrate: Illustrator | None = 
     return _confirmed(verdict) if verdict.status == "killed" else verdict
 
 
-def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Verdict:
+def _hunt(
+    mutant_id: str, budget: Budget, illustrate: Illustrator | None, lead: Lead | None
+) -> Verdict:
     began = time.process_time()
     try:  # imported only now, so that they get the mutated gateway
         from orderproof.models import Subject
+        from orderproof.models.engines.failures import failures_of
+        from orderproof.models.engines.running import play
         from orderproof.models.search import traces
         from orderproof.models.search.searching import Search, first_failure
         from orderproof.models.search.shrinking import shrunk
@@ -89,9 +103,15 @@ def _hunt(mutant_id: str, budget: Budget, illustrate: Illustrator | None) -> Ver
     except Exception as error:
         return Verdict(mutant_id, "error", message=f"{UNIMPORTABLE}: {error!r}")
 
-    wanted = Search(budget.engine, budget.seed, budget.runs)
-    subjects = [Subject(venue=each) for each in VENUES]  # by turns, whatever the mutant
-    subject, failure, runs, is_whole = first_failure(subjects, wanted, budget.seconds)
+    failure, is_whole = None, False
+    if lead is not None:
+        trace, runs, began = traces.decode(lead.trace.encode()), lead.runs, began - lead.seconds
+        subject = Subject(venue=trace.venue)
+        failure = next(failures_of(play(subject, trace.run), real=False), None)
+    if failure is None:
+        wanted = Search(budget.engine, budget.seed, budget.runs)
+        subjects = [Subject(venue=each) for each in VENUES]  # by turns, whatever the mutant
+        subject, failure, runs, is_whole = first_failure(subjects, wanted, budget.seconds)
     searched = time.process_time()
     verdict = Verdict(mutant_id, "survived", runs, searched - began)
     if failure is None:

@@ -7,6 +7,7 @@ So one seed gives one verdict and the same counts, whatever the machine and the 
 """
 
 import math
+import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -123,16 +124,30 @@ def _after_the_first_wave(subject: Subject, wanted: Search, result: Result) -> S
 
 
 def first_failure(
-    subjects: Sequence[Subject], wanted: Search, seconds: float
+    subjects: Sequence[Subject],
+    wanted: Search,
+    seconds: float,
+    mend: Callable[[Subject, Failure, int], bool] | None = None,
 ) -> tuple[Subject, Failure | None, int, bool]:
     """Search the subjects by turns until one fails, each as `search` would.
 
     Returns it, its failure, the runs made in all, and whether every search came to its end.
+    `mend` is told of each failure and the runs so far. If it says so, that turn is taken again.
     """
     stop_at, wanted = time.monotonic() + seconds, replace(wanted, stops_when_broken=True)
     results = [Result() for _ in subjects]
+
+    def take(subject: Subject, turn: _Turn) -> _Played:
+        while True:
+            before = pickle.dumps(turn) if mend else b""
+            _, played = _play(subject, wanted, turn)
+            runs = sum(each.tally.runs for each in (*results, played))
+            if not (mend and played.found and mend(subject, played.failures[0], runs)):
+                return turn, played
+            turn = pickle.loads(before)
+
     searches = [
-        _turns(subject, wanted, result, partial(map, partial(_play, subject, wanted)), 1)
+        _turns(subject, wanted, result, partial(map, partial(take, subject)), 1)
         for subject, result in zip(subjects, results, strict=True)
     ]
 

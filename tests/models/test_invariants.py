@@ -1,14 +1,13 @@
 """Each invariant has a subject that breaks it, and steps on which a sound one does not."""
 
-import multiprocess
 import pytest
 from plain_bot import Plain
+from scripted_runs import broken_by, broken_under
 
 from orderproof.gateway import Gateway
 from orderproof.models import Subject, Violation, World
-from orderproof.models.invariants import BUILT_IN
+from orderproof.models.judge.steps import BUILT_IN
 from orderproof.mutants import CATALOG, Edit, Mutant
-from orderproof.mutants.mutant import install
 
 TWO_MISSES = "place=[lost_reply], status=[stale, stale]"
 BREAKERS = {
@@ -23,7 +22,7 @@ BREAKERS = {
         f"submit('a', {TWO_MISSES})",
     ),
     "foreign-orders-untouched": ("M59", "foreign(); reconcile(); halt()"),
-    "trading-resumes": ("M59", "foreign(); reconcile()"),
+    "trading-resumes": ("X109", "submit('a'); poll(status=[locked_out])"),
     "monotonic-fills": ("M49", "submit('a'); fill('a'); poll(); push('a', age=1)"),
     "no-invented-fills": ("M48", "submit('a'); fill('a'); poll(); poll()"),
     "terminal-stays-terminal": ("M50", "submit('a'); cancel('a'); push('a', age=1)"),
@@ -47,7 +46,7 @@ BREAKERS = {
     "valid-requests-only": ("M01", "malformed('quantity')"),
     "no-surprise-exceptions": ("M35", "submit('a', place=[too_deep])"),
     "log-is-complete": ("M31", "submit('a')"),
-    "reports-are-booked": ("X17", "submit('a'); poll(status=[stale])"),
+    "reports-are-booked": ("M51", "submit('a'); fill('a'); poll(); cancel('a')"),
     "results-are-true": (
         ("Reconciler.poll", "wholly=False) and not problems", "wholly=False) or True"),
         "submit('a'); poll(status=[dropped])",
@@ -60,49 +59,34 @@ BREAKERS = {
         ("Gateway._place", "if parts.switch.is_on():", "if True:"),
         "submit('a')",
     ),
-    "own-account-only": (
-        ("AccountCheck.may_cancel", "return not self.access.is_wrong_account", "return True"),
-        "submit('a'); swap_account(); cancel('a')",
-    ),
-    "outside-changes-are-seen": ("X105", "trade_by_hand(); reconcile(); wait(31); reconcile()"),
+    "own-account-only": ("X107", "submit('a'); swap_account(); submit('b')"),
+    "outside-changes-are-seen": ("X105", "submit('a', place=[fills]); trade_by_hand('sell')"),
     "exits-only-reduce": ("X201", "exit('a')"),
-    "exits-go-through": ("X211", "exit('a')"),
-    "flatten-ends-flat": ("X214", "submit('a', place=[fills]); flatten(place=[refused])"),
+    "exits-go-through": ("X209", "Config(starting_position=3); halt(); exit('a')"),
+    "flatten-ends-flat": ("X214", "submit('a', place=[fills]); flatten(place=[refused] * 3)"),
     "profit-is-true": (
         "X224",
         "submit('a', place=[fills]); submit('b', price='50', place=[fills]); poll()",
     ),
-    "money-limits-hold": ("X227", "submit('a', quantity='1', price='500')"),
-    "stream-comes-back": ("X232", "listen(); disturb(); listen(60)"),
-    "status-is-true": ("X73", "trip(); tend()"),
+    "money-limits-hold": (
+        "X227",
+        "Config(price_collar='0.05'); submit('a', quantity='1', price='500')",
+    ),
+    "stop-is-kept": ("X301", "submit('a', place=[fills]); protect(); end('own-1')"),
+    "no-unasked-exits": (
+        ("Guarding._request", "stop_price=guard.stop", "stop_price=guard.stop + 5"),
+        "submit('a', place=[fills]); protect()",
+    ),
     "changes-are-announced": (
         "X71",
         "submit('a', quantity='3'); fill('a'); poll(); fill('a'); poll()",
     ),
-    "errors-are-heard": (
-        "X68",
-        "submit('a'); fill('a'); tend(interrupts=[fail('sync', seconds=9)])",
-    ),
-    "resolutions-hold": ("X78", "submit('a', place=[altered]); settle('a', 'unsaid')"),
 }
-
-
-def broken_by(steps, venue, **settings):
-    from orderproof.models import Config, Subject, World, faults
-    from orderproof.models.steps import BY_VERB
-
-    with World(Subject(venue=venue), Config(**settings)) as world:
-        for step in eval(f"[{steps.replace(';', ',')}]", vars(faults) | {
-            verb: step for verb, step in BY_VERB.items() if verb != "kill"
-        }):  # fmt: skip
-            world.take(step)
-        world.finish()
-    return list(world.breaches)
 
 
 def test_the_table_has_every_invariant_and_every_invariant_has_a_check():
     assert {*BREAKERS, "exits-within-position", "keeps-limit-price"} == set(BUILT_IN)
-    assert all(each.clauses for each in BUILT_IN.values())
+    assert all(each.checks for each in BUILT_IN.values())
 
 
 @pytest.mark.parametrize("name", BREAKERS)
@@ -110,20 +94,8 @@ def test_an_invariant_fails_on_a_gateway_that_breaks_it(name):
     fault, steps = BREAKERS[name]
     mutant = CATALOG[fault] if fault in CATALOG else Mutant("T", "test", name, Edit(*fault))
     venue = "fyers" if name == "within-rate" else "reference"
-    settings = {"price_collar": "0.05"} if name == "money-limits-hold" else {}
-    context = multiprocess.get_context("fork")
-    ours, theirs = context.Pipe()
-
-    def in_child():
-        install(mutant.sources())
-        theirs.send(broken_by(steps, venue, **settings))
-
-    child = context.Process(target=in_child)
-    child.start()
-    child.join()
-    assert child.exitcode == 0
-    assert name in ours.recv()
-    assert broken_by(steps, venue, **settings) == []
+    assert name in broken_under(mutant, [(steps, venue)])[0]
+    assert broken_by(steps, venue) == []
 
 
 class RefusesEverything(Gateway):

@@ -11,8 +11,8 @@ from orderproof.models.engines.running import Run, play
 from orderproof.models.engines.task import RunByRun
 from orderproof.models.engines.twins import twins_of
 from orderproof.models.faults import error_504
-from orderproof.models.steps import Submit
 from orderproof.models.history import Call
+from orderproof.models.steps import Submit
 from orderproof.models.tally import Tally
 
 NEVER_LANDS = Run(Config(), [Submit("a", place=[error_504])])

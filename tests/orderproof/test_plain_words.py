@@ -9,7 +9,7 @@ import pytest
 from orderproof.cli.explain import run as explain
 from orderproof.models import Adapter, World, faults
 from orderproof.models.faults import KINDS
-from orderproof.models.invariants import BUILT_IN
+from orderproof.models.judge.steps import BUILT_IN
 from orderproof.models.subjects.adapter.scope import caveats
 from orderproof.models.world import story
 

@@ -81,7 +81,8 @@ CLEAN = of_the_gateway(
 )
 RESULTS = of_the_gateway(
     "results-are-true",
-    "A halt names every order that may still work. With no fault, polls and reconciliations work",
+    "A halt names every order that may still work, and a poll that read nothing says so. With no "
+    "fault, polls and reconciliations work",
 )
 
 
@@ -291,6 +292,15 @@ def nothing_fails_without_a_fault(run: Run, returned: Returned) -> Verdicts:
     if action.error is None:
         yield bool(action.result if action.kind == "poll" else action.result.clean) or (
             f"nothing had gone wrong, and {action.kind} returned {action.result}"
+        )
+
+
+@RESULTS.at(Returned, "poll")
+def a_poll_that_read_nothing_says_so(run: Run, returned: Returned) -> Verdicts:
+    calls = run.callers[returned.action].calls
+    if returned.action.result and calls and calls[0].topic == "status":
+        yield any(call.outcome not in ("unclear", "unconnected") for call in calls) or (
+            "every call of a poll failed, and it said that its reads had succeeded"
         )
 
 

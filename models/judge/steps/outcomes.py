@@ -284,6 +284,18 @@ def profit_follows_from_the_trades(run: Run, rested: Rested) -> Verdicts:
             whole = position.cash + position.booked * (profit.last_price or 0)
             said = profit.realized + profit.unrealized
             yield abs(said - whole) < _CENT or f"{symbol} has made {whole:.2f}, not {said:.2f}"
+            yield from _average_is_true(run, symbol, profit.average_price)
+
+
+def _average_is_true(run: Run, symbol: str, said: Decimal | None) -> Verdicts:
+    """Once a position has been reduced, that depends on the order in which fills were heard of."""
+    filled = [e for e in run.requests.values() if e.trades and e.asked and e.asked.symbol == symbol]
+    if said and len({each.asked.side for each in filled if each.asked}) == 1:
+        trades = [trade for each in filled for trade in each.trades]
+        average = sum((size * price for size, price in trades), ZERO) / sum(e for e, _ in trades)
+        yield abs(said - average) <= average * (1 - protection.AFTER_FEES) or (
+            f"the average price of {symbol} is {average:.2f}, not {said:.2f}"
+        )
 
 
 @PROFIT.at(Rested, unless=(LOST, *BLIND))

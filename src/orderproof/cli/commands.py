@@ -217,6 +217,9 @@ def mutants(
             "200, or 20 beside mutants named by ID.",
         ),
     ] = None,
+    alone: Annotated[
+        bool, Option("--alone", help="Give each mutant a search of its own, which is far slower.")
+    ] = False,
     jobs: Jobs = None,
     shard: ShardOption = "1/1",
     json_file: JsonFile = None,
@@ -225,7 +228,9 @@ def mutants(
     from orderproof.cli.mutants import run
 
     part = parse_shard(shard)
-    raise typer.Exit(run(ids or [], engine.value, seed, harmless_runs, jobs, part, json_file))
+    raise typer.Exit(
+        run(ids or [], engine.value, seed, harmless_runs, jobs, part, json_file, alone)
+    )
 
 
 @app.command()

@@ -1,7 +1,6 @@
 """`orderproof mutants`"""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,9 @@ from orderproof.cli.progress import progress_line
 from orderproof.cli.searching import check_shard, seed_or_fresh
 from orderproof.models import CannotJudge
 from orderproof.models.search.searching import Engine
-from orderproof.models.search.workers import Workers, usable_cores
-from orderproof.mutants import CATALOG, CONTROLS, Budget, Mutant, Verdict, try_mutant
+from orderproof.models.search.workers import usable_cores
+from orderproof.mutants import CATALOG, CONTROLS, Budget, Mutant, Verdict
+from orderproof.mutants.suite import try_all
 from orderproof.reports import mutants as report
 from orderproof.reports.failure import FOLDER
 from orderproof.reports.summary import write_json
@@ -31,6 +31,7 @@ def run(
     jobs: int | None,
     shard: Shard,
     json_file: Path | None,
+    alone: bool,
 ) -> int:
     write_json(json_file, {"verdict": "error", "mutants": []})
     series = [name for each in ids for name in CATALOG if name[0] == each.upper()]
@@ -50,13 +51,13 @@ def run(
 
         budget = replace(budget, seconds=HYPOTHESIS_SECONDS)
     print(f"Hunting {len(chosen)} mutants: {engine}, seed {seed}", flush=True)
-    verdicts = _try_all(chosen, budget, jobs, "mutants")
+    verdicts = _try_all(chosen, budget, jobs, "mutants", alone=alone)
     # Of the harmless variants, a trial of named mutants takes the unmutated gateway alone.
     are_named = bool(ids) and not series
     harmless = CONTROLS[:1] if are_named else CONTROLS[shard.number - 1 :: shard.of]
     harmless_runs = harmless_runs or (20 if are_named else 200)
     harmless_budget = Budget(engine, seed, harmless_runs, SECONDS)
-    controls = _try_all(list(harmless), harmless_budget, jobs, "controls")
+    controls = _try_all(list(harmless), harmless_budget, jobs, "controls", alone=True)
     passed = report.passed(verdicts, controls)
     folder = FOLDER / "mutants"
     content = report.store(verdicts, controls, budget, folder)
@@ -70,11 +71,12 @@ def run(
     return HELD if passed else VIOLATED
 
 
-def _try_all(mutants: list[Mutant], budget: Budget, jobs: int, what: str) -> list[Verdict]:
+def _try_all(
+    mutants: list[Mutant], budget: Budget, jobs: int, what: str, *, alone: bool
+) -> list[Verdict]:
     done: dict[str, Verdict] = {}
-    trial = partial(try_mutant, budget=budget, illustrate=_timeline)
-    with progress_line() as show, Workers(trial, min(jobs, len(mutants) or 1)) as workers:
-        for verdict in workers.run_all(mutants):
+    with progress_line() as show:
+        for verdict in try_all(mutants, budget, jobs, _timeline, alone=alone):
             done[verdict.id] = verdict
             show(f"{len(done)} of {len(mutants)} {what} tried; {verdict.id} {verdict.status}")
     return [done[mutant.id] for mutant in mutants]

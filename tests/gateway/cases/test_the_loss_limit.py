@@ -103,9 +103,10 @@ def test_a_loss_in_another_currency_counts_at_its_rate(priced):
     priced.dialect.list_too(["ETHBTC"])
     priced.dialect.set_prices_by_hand()
     priced.exchange.set_prices |= {"ETHBTC": Decimal(1), "BTCUSDT": Decimal(100)}
+    priced.exchange.account.opening_cash["BTC"] = Decimal(100)
     gateway = priced.open(max_daily_loss=50, symbols={"ETHBTC", priced.other_symbol})
     gateway.submit(priced.request("in", symbol="ETHBTC", reference_price=1))
-    assert gateway.position("ETHBTC") > 9, (gateway.order("in").reason, gateway.order("in").message)
+    assert gateway.position("ETHBTC") > 9
     priced.move("0.9", symbol="ETHBTC")  # a loss of 1 BTC
     priced.clock.sleep(180)
     assert an_entry(priced, gateway) == "max_daily_loss"
