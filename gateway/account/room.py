@@ -50,7 +50,9 @@ def room(book: Book, symbol: str, side: str, freed: Collection[str | None] = ())
         elif order.symbol == symbol and not order.reduce_only:
             taken.append(EXACT.subtract(_may_add(order), order.exposure))
     for orphan in account.orphans.values():
-        shown = orphan.order
+        shown, booked = orphan.order, book.find(orphan.client_order_id)
+        if shown is None and booked is not None and booked.is_adopted:
+            continue  # it is counted above, as any order is
         terms = (shown.side, max(shown.quantity, shown.filled)) if shown else ("", ZERO)
         taken.append(_as_shown(orphan.symbol, *terms, symbol, side))
     return EXACT.subtract(least(possible_holdings(book, symbol), side), total(taken))

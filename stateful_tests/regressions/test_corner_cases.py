@@ -271,3 +271,13 @@ def test_a_flatten_after_a_stop_has_outlived_its_journal_by_weeks():
         world.lose_journal()
         world.flatten()
         world.heal()
+
+
+def test_an_entry_that_outlived_its_journal_gets_a_stop_on_its_fills():
+    with World() as world:
+        world.submit("a", place=[part_fills])
+        world.lose_journal()
+        world.protect()
+        world.rest()
+        assert [each.terms.quantity for each in world.exchange.orders if each.terms.stop] == [1]
+        world.heal()

@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "trades that trail over a night": (
+            "fyers",
+            "Config(quirks=['trade_book_trails']); submit('a', place=[part_fills]); restart(); "
+            "submit('b', place=[fills_unheard], interrupts=[pause('send')]); wait(86401)",
+        ),
         "an order that a repeat has claimed vanishes": (
             "reference",
             "submit('a', place=[part_fills]); lose_journal(); repeat('a'); contradict('a')",
@@ -175,11 +180,6 @@ RUNS = {
         ),
     },
     "M48": {
-        "trades that trail over a night": (
-            "fyers",
-            "Config(quirks=['trade_book_trails']); submit('a', place=[part_fills]); restart(); "
-            "submit('b', place=[fills_unheard], interrupts=[pause('send')]); wait(86401)",
-        ),
         "believing an order rejected while the news of its fill waits for the lock": (
             "fyers",
             "submit('a', place=[part_fills]); end('a', status='rejected'); push('a', "

@@ -10,7 +10,7 @@ from orderproof.cli.explain import run as explain
 from orderproof.models import Adapter, World, faults
 from orderproof.models.faults import KINDS
 from orderproof.models.judge.steps import BUILT_IN
-from orderproof.models.subjects.adapter.scope import caveats
+from orderproof.models.subjects.scope import caveats
 from orderproof.models.world import story
 
 RESENDS = """
@@ -40,7 +40,7 @@ def test_a_bots_one_bug_is_told_once_with_its_fix_and_replay_shows_what_it_print
     first = json.loads((tmp_path / "out.json").read_text())["violations"][0]
     assert (done.returncode, first["invariant"]) == (1, "one-order-per-request"), done.stderr
     assert "attempt" not in done.stdout
-    assert len(done.stdout.partition("Not checked")[2].splitlines()) < 9
+    assert len(done.stdout.partition("Not checked")[2].splitlines()) < 10
 
     again = re.search(r"Reproduce: +(.*)", done.stdout)[1]
     page = Path(first["timeline"]).read_text()

@@ -295,7 +295,7 @@ def nothing_fails_without_a_fault(run: Run, returned: Returned) -> Verdicts:
         )
 
 
-@RESULTS.at(Returned, "poll")
+@RESULTS.at(Returned, "poll", unless=BLIND)
 def a_poll_that_read_nothing_says_so(run: Run, returned: Returned) -> Verdicts:
     calls = run.callers[returned.action].calls
     if returned.action.result and calls and calls[0].topic == "status":
