@@ -99,6 +99,8 @@ class Keeper:
                 self._connect(stopped)
                 return None
             named = stopped.paths()
+            if stopped.act == "remove":  # or a short-lived file could pass between two weighings
+                self.files.check_room()
             if all(is_the_systems(each.path) and "/.." not in each.path for each in named):
                 return None
             flags = stopped.flags

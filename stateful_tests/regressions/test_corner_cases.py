@@ -11,6 +11,7 @@ from orderproof.models.faults import (
     locked_out,
     lost_reply,
     ok,
+    part_fills,
     pause,
     rate_limited,
     vanishes,
