@@ -280,5 +280,5 @@ def test_an_entry_that_outlived_its_journal_gets_a_stop_on_its_fills():
         world.lose_journal()
         world.protect()
         world.rest()
-        assert [each.terms.quantity for each in world.exchange.orders if each.terms.stop] == [1]
+        assert [each.terms.quantity for each in world.exchange.orders if each.terms.is_stop] == [1]
         world.heal()

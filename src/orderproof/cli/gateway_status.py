@@ -28,6 +28,8 @@ def as_text(status: Status) -> str:
     if status.corrected:
         lines += _section("Corrected", [_order(order) for order in status.corrected])
     lines += _section("Positions", [_position(status, symbol) for symbol in status.positions])
+    if status.protections:
+        lines += _section("Protected", _protections(status))
     if status.profits:
         lines += _section("Profit", [_profit(*each) for each in status.profits.items()])
     if status.flattening:
@@ -69,6 +71,13 @@ def _position(status: Status, symbol: str) -> str:
     shown = status.venue_positions.get(symbol)
     by_venue = "" if shown is None else f", but {shown:f} by the venue"
     return f"{symbol}  {status.positions[symbol]:f}{by_venue}"
+
+
+def _protections(status: Status) -> list[str]:
+    return [
+        f"{symbol}  stop {each.stop:f}" + (f", target {each.target:f}" if each.target else "")
+        for symbol, each in status.protections.items()
+    ]
 
 
 def _profit(symbol: str, profit: Profit) -> str:

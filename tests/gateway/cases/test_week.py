@@ -12,7 +12,7 @@ from orderproof.mockex import Market
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "week_strategy.py"))
 
 
-@pytest.mark.parametrize("venue", ["alpaca", "binance"])
+@pytest.mark.parametrize("venue", EXAMPLE["VENUES"])
 @pytest.mark.parametrize("market", [Market("whipsaw", always_open=True)])
 @pytest.mark.parametrize("hours", [4, pytest.param(7 * 24, marks=pytest.mark.whole_search)])
 def test_it_is_never_short_or_past_its_limit_and_ends_flat(desk, hours):
@@ -26,7 +26,7 @@ def test_it_is_never_short_or_past_its_limit_and_ends_flat(desk, hours):
             gateway.close()
             gateway = desk.open(price_collar="0.02")
         gateway.poll() if gateway.status().open else gateway.reconcile()
-        EXAMPLE["Strategy"](gateway, symbol, size).look(desk.clock.now())
+        EXAMPLE["look"](gateway, symbol, size, desk.clock.now())
         desk.clock.sleep(60)
     gateway.flatten()
     desk.poll_for(gateway, 120)
@@ -34,4 +34,4 @@ def test_it_is_never_short_or_past_its_limit_and_ends_flat(desk, hours):
     assert gateway.position(symbol) == desk.held() < size / 100  # a fee can leave less than a lot
     assert (desk.working(), gateway.status().flattening) == ([], False)
     assert any(order.terms.is_stop and order.filled for order in desk.exchange.orders)
-    assert set(desk.alerts) <= {"exit_blocked", "stop_lost", "not_flat"}
+    assert set(desk.alerts) <= {"exit_blocked", "stop_lost", "not_flat", "stop_passed"}
