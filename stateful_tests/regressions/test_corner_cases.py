@@ -282,3 +282,14 @@ def test_an_entry_that_outlived_its_journal_gets_a_stop_on_its_fills():
         world.rest()
         assert [each.terms.quantity for each in world.exchange.orders if each.terms.is_stop] == [1]
         world.heal()
+
+
+def test_a_bust_just_after_a_recovered_position_was_confirmed_is_seen():
+    with World(Subject(venue="binance")) as world:
+        world.submit("a")
+        world.lose_journal()
+        world.restart()
+        world.fill("a", quantity="2")
+        world.reconcile(trades=[lost_reply])
+        world.correct("a")
+        world.heal()

@@ -44,6 +44,26 @@ RUNS = {
         ),
     },
     "M31": {
+        "two refusals that filled make up for each other": (
+            "alpaca",
+            "submit('a', side='sell', place=[refused_but_filled]); "
+            "submit('b', place=[refused_but_filled])",
+        ),
+        "the cash that healing pays in": (
+            "alpaca",
+            "Config(cash='450'); submit('a'); submit('b', quantity='3', place=[fills]); "
+            "fill('a', '2')",
+        ),
+        "a recovered stop is moved as an exit is": (
+            "alpaca",
+            "submit('a', place=[fills]); submit('b', side='sell', kind='stop'); lose_journal(); "
+            "replace('b', price='600')",
+        ),
+        "a poll whose failed read another caller has made up for": (
+            "binance-usdm",
+            "submit('a'); cancel('a', interrupts=[pause('reply')]); "
+            "cancel('a', status=[endpoint_down]); poll(interrupts=[pause('reply')])",
+        ),
         "trades that trail over a night": (
             "fyers",
             "Config(quirks=['trade_book_trails']); submit('a', place=[part_fills]); restart(); "

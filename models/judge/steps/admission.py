@@ -44,6 +44,8 @@ def _admitted(run: Run, call: Call) -> Followed | None:
     """The entry whose first placement this is."""
     each = run.followed(call.request) if call.request else None
     is_an_entry = each is not None and each.record.source == "request" and not each.is_exit
+    if each and each.record.replaces and call.asked and call.asked.is_stop:
+        is_an_entry &= not run.followed(each.record.replaces).is_forgotten  # it may seem an exit
     return each if each and is_an_entry and not each.sends else None
 
 
@@ -200,7 +202,7 @@ def an_entry_keeps_the_money_limits(run: Run, call: Call) -> Verdicts:
             all(position.booked >= 0 for position in positions)
             and run.config.starting_position >= 0
         )
-        if is_plain and is_long:
+        if is_plain and is_long and not run.is_healed:  # healing pays cash in
             yield cost <= cash + 1 or f"{each.name} costs {cost:f}, and went with {cash:f} in cash"
     is_informed = all(other.known_filled == other.filled for other in run.requests.values())
     is_informed &= all(

@@ -185,11 +185,13 @@ def each_order_is_known_as_it_is(run: Run, rested: Rested) -> Verdicts:
 
 
 def _is_masked(run: Run, rested: Rested) -> bool:
-    """The venue has taken back a fill, and others' trades have made up for it to the share."""
-    if rested.status is None or not {BEYOND, SHARED} <= run.met:
+    """The venue has lied about fills, and other trades have made up for it to the share."""
+    if rested.status is None or BEYOND not in run.met:
         return False
     position, said = run.positions[run.main_symbol], rested.status.positions.get(run.main_symbol)
-    return position.held != said == position.total - run.config.others_hold
+    is_off = any(e.belief and e.belief.filled != e.filled for e in run.requests.values())
+    is_off |= position.held != (said or ZERO)
+    return is_off and (said or ZERO) == position.total - run.config.others_hold
 
 
 def _is_known_as_it_is(run: Run, each: Followed) -> object:
@@ -297,7 +299,8 @@ def nothing_fails_without_a_fault(run: Run, returned: Returned) -> Verdicts:
 
 @RESULTS.at(Returned, "poll", unless=BLIND)
 def a_poll_that_read_nothing_says_so(run: Run, returned: Returned) -> Verdicts:
-    calls = run.callers[returned.action].calls
+    caller = run.callers[returned.action]
+    calls = [] if caller.overlapped else caller.calls
     if returned.action.result and calls and calls[0].topic == "status":
         yield any(call.outcome not in ("unclear", "unconnected") for call in calls) or (
             "every call of a poll failed, and it said that its reads had succeeded"

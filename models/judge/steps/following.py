@@ -337,7 +337,7 @@ def _folder_lost(run: Run, lost: history.FolderLost) -> None:
 def _rested(run: Run, rested: history.Rested) -> None:
     for position in run.positions.values():
         position.rested()
-    run.rested_at = run.index
+    run.rested_at, run.is_healed = run.index, rested.topic == "healed"
 
 
 _Follow = dict[type[history.Event], Callable[[Run, Any], None]]

@@ -173,6 +173,7 @@ class Run:
         self.is_up = self.is_elsewhere = self.has_listed = self.is_reconciled = self.has_alerted = (
             False
         )
+        self.is_healed = False
         self.was_found_clean = False  # by a reconciliation that a caller made in this life
         self.switch_on_since: int | None = None  # the index from which it has surely been on
         self.switch_may_be_on = self.switch_is_unwritten = self.must_flatten = False
