@@ -1,4 +1,4 @@
-"""Draws the states, invariants, exemptions and venues from the code, where pages mark them."""
+"""Draws the states, invariants and venues from the code, where pages mark them."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,8 @@ from pathlib import Path
 from orderproof.gateway.values.states import ENDED, TRANSITIONS, WORKING, State
 from orderproof.mockex import DIALECTS, PATHS, STREAM_FAULTS
 from orderproof.models.cases import EVENTS
-from orderproof.models.invariants import BUILT_IN, BuiltIn
 from orderproof.models.judge.rules import RULES
-from orderproof.models.oracle.exemptions import CAUSES, MODEL
+from orderproof.models.judge.steps import BUILT_IN, BuiltIn
 
 _GROUPS = {"Working": WORKING, "Ended": ENDED}
 
@@ -58,14 +57,6 @@ def _for_bots(invariant: BuiltIn) -> str:
     return f"If it {' and '.join(conditions)}" if conditions else "Always"
 
 
-def exemptions() -> list[str]:
-    lines = ["| What happened to the order | Lifts | Until |", "|---|---|---|"]
-    for cause in CAUSES:
-        lifts = ", ".join(f"`{name}`" for name in sorted(cause.lifts - {MODEL}))
-        lines.append(f"| {cause.story} | {lifts or 'No invariant'} | {cause.ends.capitalize()} |")
-    return lines
-
-
 def paths() -> list[str]:
     rows = (f"| `{name}` | {path.__doc__} |" for name, path in PATHS.items())
     return ["| Path | The price |", "|---|---|", *rows]
@@ -111,7 +102,7 @@ def events() -> list[str]:
     return ["| Event | What happens |", "|---|---|", *rows]
 
 
-_DRAWINGS = (states, invariants, rules, events, exemptions, paths, stream_faults, quirks, endpoints)
+_DRAWINGS = (states, invariants, rules, events, paths, stream_faults, quirks, endpoints)
 
 
 def redrawn(page: str) -> str:

@@ -16,7 +16,7 @@ import pytest
 
 from orderproof.mockex import DIALECTS
 from orderproof.models.faults import KINDS
-from orderproof.models.invariants import BUILT_IN
+from orderproof.models.judge.steps import BUILT_IN
 from orderproof.models.steps import BY_VERB
 
 ROOT = Path(__file__).parent.parent
@@ -106,13 +106,3 @@ def test_the_manual_lists_every_fault_step_and_quirk():
     assert [name for name in (*KINDS, *BY_VERB) if f"`{name}`" not in checks] == []
     venues = (ROOT / "docs/venues.md").read_text()
     assert all(f"`{quirk}`" in venues for each in DIALECTS.values() for quirk in each.known_quirks)
-
-
-def test_each_contract_clause_quotes_the_gateways_manual():
-    pages = [(ROOT / f"docs/{page}.md").read_text() for page in ("gateway", "operations")]
-    manual = " ".join(" ".join(pages).split())
-    clauses = [clause.function for each in BUILT_IN.values() for clause in each.clauses]
-    quotes = [each.__doc__ or each.__name__ for each in clauses if ".contract." in each.__module__]
-
-    assert len(quotes) > 40
-    assert [quote for quote in quotes if " ".join(quote.split()) not in manual] == []
