@@ -44,6 +44,29 @@ RUNS = {
         ),
     },
     "M31": {
+        "an order that a person settled keeps its state": (
+            "fyers",
+            "submit('a'); reconcile(status=[lost_reply]); settle('a', total='overtaken'); "
+            "settle('a')",
+        ),
+        "a recovered stop is moved as reduce-only": (
+            "binance-usdm",
+            "Config(starting_position=3); submit('a', side='sell', kind='stop'); "
+            "lose_journal(); replace('a')",
+        ),
+        "a person has time for a second question": (
+            "binance",
+            "submit('a', side='sell', kind='market'); trade_by_hand(); correct('a')",
+        ),
+        "a lost journal's order is no late arrival of its blocked repeat": (
+            "reference",
+            "submit('a', place=[lost_reply], status=[rate_limited(3600)]); lose_journal(); "
+            "repeat('a')",
+        ),
+        "a placement that never connected is not on its way": (
+            "reference",
+            "submit('a'); cancel('a', cancel=[outage(20)]); submit('b', place=[queued(14)])",
+        ),
         "two refusals that filled make up for each other": (
             "alpaca",
             "submit('a', side='sell', place=[refused_but_filled]); "

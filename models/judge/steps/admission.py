@@ -44,8 +44,7 @@ def _admitted(run: Run, call: Call) -> Followed | None:
     """The entry whose first placement this is."""
     each = run.followed(call.request) if call.request else None
     is_an_entry = each is not None and each.record.source == "request" and not each.is_exit
-    if each and each.record.replaces and call.asked and call.asked.is_stop:
-        is_an_entry &= not run.followed(each.record.replaces).is_forgotten  # it may seem an exit
+    is_an_entry &= not run.moves_a_recovered_stop(call)
     return each if each and is_an_entry and not each.sends else None
 
 

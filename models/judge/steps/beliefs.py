@@ -208,6 +208,7 @@ def _is_known_as_it_is(run: Run, each: Followed) -> object:
         is_whole = filled >= max(asked, order.terms.quantity)
         right = {"filled"} if filled >= asked or order.status == "filled" else set()
         right |= set() if is_whole else {"canceled"} if filled else {"canceled", "failed", None}
+        right |= {"canceled", "filled"} if each.is_settled else set()  # the total is what counts
         right |= {None} if each.outlived_a_kill and DURABLE not in run.abilities else set()
     if (belief and belief.state) not in right or (belief and belief.filled != filled):
         return (

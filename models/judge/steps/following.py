@@ -290,7 +290,7 @@ def _observed(run: Run, observed: history.Observed) -> None:
         if each.belief and each.belief.terminal and each.told.may_work:
             run.suspect(each)
         if each.belief and each.belief.state == "failed" and each.told.unclear_at is not None:
-            each.was_called_absent |= not each.told.exists
+            each.was_called_absent |= bool(each.sends) and not each.told.exists
     run.stirred.clear()
 
 

@@ -54,6 +54,8 @@ def sent(run: Run, call: Call) -> None:
 
 def answered(run: Run, event: Answered) -> None:
     call = event.call
+    if call.outcome == "unconnected" and call in run.in_transit:
+        run.in_transit.remove(call)
     if (caller := run.callers.get(call.action)) is None:
         return
     absorb(run, caller)  # where a bot's calls overlap, the one before is in by now

@@ -220,6 +220,11 @@ class Run:
         entry = next(each for each in reports if each.group_number == leg.group_number)
         return entry.terms.quantity - entry.filled if leg.waits_for == "entry" else ZERO
 
+    def moves_a_recovered_stop(self, call: Call) -> bool:
+        """Which the subject may take for an exit, whatever it was first asked as."""
+        old = call.request.replaces if call.request else None
+        return bool(old and self.followed(old).is_forgotten and call.asked and call.asked.is_stop)
+
     def is_due(self, rested: Rested) -> bool:
         """Whether all must be right by now. Beyond the bounds that may take an operator's word."""
         return rested.topic == "healed" or self.met.isdisjoint((LOST, *BLIND))

@@ -13,6 +13,7 @@ from orderproof.models.subjects.gateway.process import GatewayProcess
 from orderproof.models.world.driver import PROBE
 
 _SETTLE_TIMES_TO_NOTICE = 2  # what others have done, and to act on it
+_LAST_QUESTIONS = 3
 _PAST_A_STOP = Decimal("0.97")
 
 
@@ -60,6 +61,12 @@ class Healer:
             has_a_question = kind is Healed and self._is_asked(rested)
             if is_over and not has_a_question and stage.audience.is_content(rested):
                 break
+        else:  # a question may have come late, and one answer may lead to the next
+            for _ in range(_LAST_QUESTIONS * (kind is Healed)):
+                if self._is_asked(rested):
+                    person.answer_the_status(process)
+                    self._catch_up()
+                    rested = kind(clock.now, process.status())
         if rested.status is not None:
             stage.emit(rested)
 
