@@ -16,7 +16,6 @@ import pytest
 
 from orderproof.mockex import DIALECTS
 from orderproof.models.faults import KINDS
-from orderproof.models.judge.steps import BUILT_IN
 from orderproof.models.steps import BY_VERB
 
 ROOT = Path(__file__).parent.parent

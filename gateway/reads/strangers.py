@@ -57,7 +57,7 @@ class Strangers:
             self.other_writer(name, f"order {report.venue_order_id} is new, and not from here")
         elif not is_known:
             self.recovered += 1
-        return self.book.adopt(self.as_order(report))
+        return self.book.adopt(self.as_order(report), has_a_successor=bool(report.replaced_by))
 
     def orphan(self, report: Report) -> None:
         name, known = report.client_order_id, self.book.account.orphans.get(report.client_order_id)

@@ -172,9 +172,12 @@ class Book:
     def announce(self, order: Order) -> None:
         self._log.callbacks.waiting.append(order)
 
-    def adopt(self, order: Order) -> Order:
+    def adopt(self, order: Order, *, has_a_successor: bool = False) -> Order:
         """File an order with our prefix that we never sent, as yet without its fills."""
-        account, has_effect = self.account, bool(order.filled or order.reduce_only)
+        account, has_effect = (
+            self.account,
+            bool(order.filled or order.reduce_only or has_a_successor),
+        )
         if has_effect and (assets := account.assets.get(order.symbol)):
             account = account.with_holding(assets.held_as, account.in_question(assets.held_as))
         self.account = replace(

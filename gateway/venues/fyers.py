@@ -345,6 +345,7 @@ class Fyers(Venue):
             filled=self._in_units(order.symbol, order.filledQty),
             average_price=optional_amount(order.tradedPrice),
             reason=reason,
+            time_in_force="ioc" if order.orderValidity == "IOC" else "day",
             created_at=_moment(order.orderDateTime),
             changed_at=_moment(order.orderDateTime),  # an order there lasts one session
         )

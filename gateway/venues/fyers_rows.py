@@ -36,6 +36,7 @@ class Order(Names):
     stopPrice: Decimal | None = None
     tradedPrice: Decimal | None = None
     orderDateTime: str | None = None
+    orderValidity: str | None = None
 
 
 class Book(Struct):

@@ -9,7 +9,13 @@ from msgspec.structs import replace
 from orderproof import mockex
 from orderproof.mockex import EXACT
 from orderproof.models import steps
-from orderproof.models.history import RequestRecord, Strayed, WentOutOfReach, Withdrew
+from orderproof.models.history import (
+    FolderLost,
+    RequestRecord,
+    Strayed,
+    WentOutOfReach,
+    Withdrew,
+)
 from orderproof.models.steps import DAY_SECONDS
 from orderproof.models.world.stage import Stage
 from orderproof.models.world.stepped_wire import SteppedWire
@@ -105,6 +111,8 @@ class Market:
         else:
             order.shown_terms = altered(self._stage, order.terms, step.how)
         self._stray(f"contradiction_{step.how}")
+        if any(type(each) is FolderLost for each in self._stage.history) and not record.stored:
+            self._stage.emit(WentOutOfReach(self._stage.clock.now))  # no journal knows better
         if step.seconds:
             self._passing.add(order)
             until = self._stage.clock.now + step.seconds

@@ -293,3 +293,22 @@ def test_a_bust_just_after_a_recovered_position_was_confirmed_is_seen():
         world.reconcile(trades=[lost_reply])
         world.correct("a")
         world.heal()
+
+
+def test_the_recovered_fill_of_a_triggered_stop_is_compared_with_the_account():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a", kind="stop", place=[fills_unheard])
+        world.lose_journal()
+        world.trade_by_hand(side="sell")
+        world.submit("b")
+        assert world.order("b").reason == "position_disputed"
+        world.heal()
+
+
+def test_a_recovered_ioc_order_is_replaced_by_one():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a", time_in_force="ioc")
+        world.lose_journal()
+        world.replace("a")
+        assert world.order("a-1").time_in_force == "ioc"
+        world.heal()

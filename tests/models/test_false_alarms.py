@@ -44,6 +44,20 @@ RUNS = {
         ),
     },
     "M31": {
+        "an order outlives its day and its journal": (
+            "fyers",
+            "Config(starting_position=3); submit('a', side='sell'); wait(86401); "
+            "lose_journal(); flatten()",
+        ),
+        "an order vanishes before a new journal has seen it": (
+            "alpaca",
+            "submit('a', place=[fills_unheard]); lose_journal(); contradict('a'); replace('a')",
+        ),
+        "a refused order that ends unfilled under other terms": (
+            "alpaca",
+            "submit('a', place=[refused_but_placed]); contradict('a', how='side'); end('a'); "
+            "push('a')",
+        ),
         "an order that a person settled keeps its state": (
             "fyers",
             "submit('a'); reconcile(status=[lost_reply]); settle('a', total='overtaken'); "

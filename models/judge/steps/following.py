@@ -316,6 +316,8 @@ def _out_of_reach(run: Run, event: history.WentOutOfReach) -> None:
     for each in run.requests.values():
         if each.record.source == "orphan":  # orders there last one day
             each.contradiction, each.is_settled = None, True
+        if each.is_forgotten and each.working and not run.venue.dialect.history_has_client_ids:
+            run.met.add(bounds.BEYOND)  # it has outlived its day, and nothing shows it
 
 
 def _folder_lost(run: Run, lost: history.FolderLost) -> None:

@@ -247,7 +247,8 @@ def _know(run: Run, each: Followed, report: mockex.Report) -> None:
         truth = each.truth.get(report.order_id)
         is_another = truth is None or _way(truth.terms) != _way(report.terms)
         is_renamed = all(old.client_id != report.client_id for old in each.truth.values())
-        if (is_another or not each.was_shown_truly) and not is_renamed:
+        is_harmless = each.last_outcome == "refused" and not (report.working or report.filled)
+        if (is_another or not each.was_shown_truly) and not (is_renamed or is_harmless):
             each.contradiction = f"{each.name} as order {report.order_id}, {report.terms}"
     elif not each.earlier_orders:
         each.known_filled = max(each.known_filled, report.filled)
