@@ -318,6 +318,7 @@ class Gateway:
                 reconciliation_due=parts.positions.is_due,
                 suspected=parts.book.suspected,
                 fault=parts.book.fault,
+                seems_past_loss=parts.money.seems_past_daily_loss(),
             )
 
     def order(self, request_id: str) -> Order | None:

@@ -12,12 +12,15 @@ import time
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 from orderproof.models import CannotJudge, Subject
-from orderproof.models.engines.failures import Failure
+from orderproof.models.engines.failures import Failure, failures_of
 from orderproof.models.engines.running import play
 from orderproof.models.search import traces
 from orderproof.models.search.searching import Search, first_failure
+from orderproof.models.search.shrinking import shrunk
+from orderproof.models.spelling import spell_config
 from orderproof.models.venues import VENUES
 from orderproof.mutants.mutant import Mutant
 from orderproof.mutants.patching import can_share_a_process, switch_on
@@ -53,10 +56,7 @@ def hunt(pack: Sequence[Mutant], budget: Budget) -> Catch:
 
         count = bisect_left(range(len(left)), True, key=lambda count: fails(left[:count]))
         if not count:
-            raise CannotJudge(
-                f"the gateway as it is breaks {failure.invariant}: see `orderproof fuzz "
-                f"--venue {subject.venue} --seed {budget.seed} --runs {budget.runs}`"
-            )
+            _refuse_to_go_on(subject, failure)
         cause = left.pop(count - 1)
         if fails([cause]):
             began, since = since, time.process_time()
@@ -73,3 +73,12 @@ def hunt(pack: Sequence[Mutant], budget: Budget) -> Catch:
     finally:
         switch_on([])
     return catch
+
+
+def _refuse_to_go_on(subject: Subject, found: Failure) -> NoReturn:
+    switch_on([])
+    failure, _ = shrunk(subject, next(failures_of(play(subject, found.run), real=False)))
+    raise CannotJudge(
+        f"with no mutant, the gateway breaks {failure.invariant} on {subject.venue}: "
+        f"{failure.message}\n\n  {spell_config(failure.run.config)}\n{failure.story}"
+    )

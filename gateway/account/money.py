@@ -105,6 +105,11 @@ class Money:
         }
         return sorted(unread | {symbol for symbol in tallies if tallies[symbol].unpriced})
 
+    def seems_past_daily_loss(self) -> bool:
+        """By what is known now, which may be too little to journal. Hold the lock."""
+        limit = self.limits.max_daily_loss
+        return limit is not None and self.valuer.today().copy_negate() >= limit
+
     def is_past_daily_loss(self) -> bool:
         """Once it is, that is journaled, and holds until midnight UTC or another limit."""
         limit, now = self.limits.max_daily_loss, self.clock.time()
@@ -114,15 +119,14 @@ class Money:
             account = self.book.account
             if (stop := account.loss_stop) and stop.limit == limit and day_of(now) <= stop.day:
                 return True
-            today = self.valuer.today()
-            stop = LossStop(day_of(now), limit) if limit and today.copy_negate() >= limit else None
+            stop = LossStop(day_of(now), limit) if limit and self.seems_past_daily_loss() else None
             if stop is not None and self._unread_symbols():  # so it may not last
                 return True
             if stop != account.loss_stop:
                 self.book.update(replace(account, loss_stop=stop))
                 self.book.try_save()
             if stop is not None:
-                message = f"today's loss is {today.copy_abs():.2f}, and the limit {limit:f}"
+                message = f"today's loss is {-self.valuer.today():.2f}, and the limit {limit:f}"
                 self.log.alert("max_daily_loss", f"{message}; only exits go until midnight UTC")
             return stop is not None
 

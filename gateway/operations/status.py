@@ -50,6 +50,7 @@ def status_of(
     reconciliation_due: bool = False,
     suspected: Mapping[str, Decimal] | None = None,
     fault: str | None = None,
+    seems_past_loss: bool = False,
 ) -> Status:
     reasons = {
         "not_running": [] if running else ["no gateway has the folder open"],
@@ -61,7 +62,7 @@ def status_of(
         "position_disputed": disputes(account, suspected or {}),
         "cooldown": ["the venue has asked for a wait"] if cooldown_seconds else [],
     }
-    if account.is_stopped_by_loss(now):
+    if seems_past_loss or account.is_stopped_by_loss(now):
         reasons["max_daily_loss"] = ["the day's loss has reached its limit"]
     if placement_wait_seconds:
         reasons["cooldown"].append("the venue has asked for a wait before new orders")

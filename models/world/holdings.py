@@ -13,7 +13,7 @@ from decimal import Decimal
 
 from orderproof import mockex
 from orderproof.mockex import EXACT
-from orderproof.models.history import Changed, Event, Traded
+from orderproof.models.history import Changed, Event, Traded, WentOutOfReach
 
 _ZERO = Decimal(0)
 
@@ -53,8 +53,8 @@ class Holdings:
 
     @contextmanager
     def for_good(self) -> Iterator[None]:
-        """What is taken meanwhile, no later trade gives back."""
-        taken = self._taken.copy()
+        """Nothing is given back meanwhile, and what is taken, no later trade gives back."""
+        taken, self._taken = self._taken, defaultdict(Decimal)
         yield
         self._taken = taken
 
@@ -63,7 +63,10 @@ class Holdings:
         for symbol, own in self._own.items():
             total = self._exchange.account.position(symbol).quantity
             if own != self.ours[symbol]:
-                self.ours[symbol] = min(max(own, min(total, _ZERO)), max(total, _ZERO))
+                seeming = min(max(own, min(total, _ZERO)), max(total, _ZERO))
+                if seeming != self.ours[symbol]:  # nothing tells any more whose those shares are
+                    self._emit(WentOutOfReach(at))
+                self.ours[symbol] = seeming
                 self._taken[symbol] = EXACT.subtract(own, self.ours[symbol])
                 self.charged(at, symbol, _ZERO)
 

@@ -312,3 +312,11 @@ def test_a_recovered_ioc_order_is_replaced_by_one():
         world.replace("a")
         assert world.order("a-1").time_in_force == "ioc"
         world.heal()
+
+
+def test_the_status_is_closed_by_a_loss_that_is_not_yet_sure():
+    with World(Subject(venue="binance-usdm"), Config(max_daily_loss="15")) as world:
+        world.submit("a", side="sell", price="50", place=[part_fills])
+        world.submit("b", place=[part_fills])
+        world.hide_trades("b")
+        world.heal()

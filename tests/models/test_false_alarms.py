@@ -44,6 +44,21 @@ RUNS = {
         ),
     },
     "M31": {
+        "others' shares pass for a lost journal's": (
+            "binance-usdm",
+            "Config(starting_position=3); submit('a'); liquidate(); trade_by_hand(); "
+            "lose_journal(); replace('a'); back_up(); flatten()",
+        ),
+        "a liquidation gives nothing back": (
+            "binance-usdm",
+            "Config(starting_position=-3); back_up(); liquidate(); lose_journal(); "
+            "trade_by_hand(); liquidate(); restore()",
+        ),
+        "the fee of trades that are never listed": (
+            "binance",
+            "Config(market=True); submit('a', place=[fills_unheard]); hide_trades('a'); "
+            "change_rules(how='main_lot'); lose_journal()",
+        ),
         "an order outlives its day and its journal": (
             "fyers",
             "Config(starting_position=3); submit('a', side='sell'); wait(86401); "

@@ -226,7 +226,8 @@ OF_ORDERS = (
         "closed, and tended",
         (s.Tend(), s.Reconcile(info=(f.dropped,)), s.Wait(130)),
         NO_FAULTS,
-        only=(s.Tend,),
+        {"heals_by": "runner"},
+        (s.Tend,),
     ),
     Scenario(
         "given a command that cannot be removed",

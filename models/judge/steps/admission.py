@@ -9,7 +9,16 @@ from decimal import Decimal
 from orderproof import gateway
 from orderproof.mockex import Terms
 from orderproof.models.history import Call, Rested, Returned
-from orderproof.models.judge.steps.bounds import BLIND, LOST, SHARED, TROUBLE, UNREACHABLE
+from orderproof.models.judge.steps.bounds import (
+    BLIND,
+    DISK,
+    KILLED,
+    LOST,
+    OVERLAP,
+    SHARED,
+    TROUBLE,
+    UNREACHABLE,
+)
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import BuiltIn, Verdicts, of_the_gateway
 from orderproof.models.judge.steps.run import ROUNDING_SECONDS, Followed, Run
@@ -24,7 +33,8 @@ IN_DOUBT = BuiltIn(
 )
 CONTRADICTIONS = of_the_gateway(
     "contradictions-stop-trading",
-    "Once shown a vanished, mismatched or orphan order, it admits no entry until that is cleared",
+    "Once shown a vanished, mismatched, enlarged or orphan order, or a position that is gone, it "
+    "admits no entry until that is cleared",
 )
 LIMITS = of_the_gateway(
     "limits-hold",
@@ -65,6 +75,25 @@ def nothing_is_admitted_after_a_contradiction(run: Run, call: Call) -> Verdicts:
     return _despite(run, call, "contradiction")
 
 
+@CONTRADICTIONS.at(Call, "place", unless=(DISK, OVERLAP, KILLED, LOST, *BLIND))
+def a_difference_that_it_has_named_binds(run: Run, call: Call) -> Verdicts:
+    position = run.positions[run.main_symbol]
+    if (each := _admitted(run, call)) and (terms := call.asked) and position.is_said_to_differ:
+        is_lacking = abs(position.held) < abs(position.booked) and position.closable == abs(
+            position.total
+        )
+        yield not is_lacking or (
+            f"{each.name} was admitted while the account held {position.total:f} of our "
+            f"{position.booked:f}"
+        )
+        reach = signed(terms.side, position.total - run.config.others_hold) + terms.quantity
+        yield (
+            terms.symbol != run.main_symbol
+            or reach <= run.limits.max_position
+            or (f"{each.name}, to {terms}, could bring the venue's figure to {reach:f}, too much")
+        )
+
+
 @OWN_ACCOUNT.at(Call, "place")
 def another_account_is_left_alone(run: Run, call: Call) -> Verdicts:
     yield not run.is_elsewhere or "a placement went to an account that is not the journal's"
@@ -81,6 +110,17 @@ def no_entry_follows_a_trip(run: Run, call: Call) -> Verdicts:
         )
         yield not caller.cannot_see_the_switch or (
             "a placement left, and the kill switch could not be checked"
+        )
+
+
+@SWITCH.at(Returned, "submit", unless=(LOST,))
+def an_entry_under_it_is_blocked(run: Run, returned: Returned) -> Verdicts:
+    action, caller = returned.action, run.callers[returned.action]
+    was_on = ("switch", run.switch_on_since) in caller.closed_because
+    is_new = not (caller.is_a_repeat or caller.overlapped or KILLED in run.met)
+    if was_on and is_new and action.result and not action.result.reduce_only:
+        yield action.result.state == "BLOCKED" or (
+            f"request {action.result.request_id!r} was admitted with the kill switch on"
         )
 
 

@@ -147,6 +147,17 @@ def what_is_believed_dead_is_dead(run: Run, observed: Observed) -> Verdicts:
             )
 
 
+@DEAD.at(Returned, "submit", unless=BLIND, needs=GATEWAY)
+def a_request_that_works_is_not_called_blocked(run: Run, returned: Returned) -> Verdicts:
+    """After a lost folder, that would invite a second order."""
+    assert returned.request is not None
+    each, caller = run.followed(returned.request), run.callers[returned.action]
+    if each.working and (each.known_since or run.index) < caller.began and returned.action.result:
+        yield returned.action.result.state != "BLOCKED" or (
+            f"{each.name} was shown as working, and its repeat is called BLOCKED"
+        )
+
+
 @BOOKED.at(Observed, unless=(LOST, *BLIND))
 def a_belief_lies_between_known_and_told(run: Run, observed: Observed) -> Verdicts:
     for each in _stirred(run):
@@ -245,7 +256,8 @@ def a_position_is_what_is_held(run: Run, healed: Healed) -> Verdicts:
         if healed.status is None:
             return
         said = healed.status.positions.get(symbol, ZERO)
-        yield said == position.held or (
+        unseen_fees = max(position.coin_fees, ZERO) * (BEYOND in run.met)  # of unlisted trades
+        yield ZERO <= said - position.held <= unseen_fees or (
             f"the account holds {position.held:f} {symbol} of ours, and that is believed {said:f}"
         )
 

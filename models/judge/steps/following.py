@@ -299,7 +299,9 @@ def _announced(run: Run, announced: history.Announced) -> None:
 
 
 def _alerted(run: Run, alerted: history.Alerted) -> None:
-    run.has_alerted = True
+    run.has_alerted, position = True, run.positions[run.main_symbol]
+    if alerted.alert.kind == "position_differs" and run.lagged_at < position.touched_at:
+        position.is_said_to_differ = all(e.known_filled == e.filled for e in run.requests.values())
 
 
 def _told(run: Run, told: history.Told) -> None:
@@ -307,9 +309,11 @@ def _told(run: Run, told: history.Told) -> None:
         run.waits = []
     elif told.what == "position":
         run.positions[told.symbol].booked = run.positions[told.symbol].held
+        run.positions[told.symbol].is_said_to_differ = False
     elif told.request is not None:
         each = run.followed(told.request)
         each.is_settled, each.contradiction, each.has_doubt = True, None, False
+        each.called_ended_at = run.index if told.what == "settle" else None
 
 
 def _out_of_reach(run: Run, event: history.WentOutOfReach) -> None:

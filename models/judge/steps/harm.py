@@ -5,9 +5,18 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from orderproof.mockex import Terms
+from orderproof.models.faults import ok
 from orderproof.models.history import NOT_ACTED, Call, Changed, Probed, Rested, Returned
 from orderproof.models.judge.steps import stops
-from orderproof.models.judge.steps.bounds import BLIND, DISK, FAULT, KILLED, LOST, UNREACHABLE
+from orderproof.models.judge.steps.bounds import (
+    BLIND,
+    DISK,
+    FAULT,
+    KILLED,
+    LOST,
+    TROUBLE,
+    UNREACHABLE,
+)
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import GATEWAY, BuiltIn, Verdicts
 from orderproof.models.judge.steps.run import Followed, Run
@@ -234,6 +243,25 @@ def an_accepted_cancel_ends_the_order(run: Run, rested: Rested) -> Verdicts:
             )
 
 
+@COMPLETE.at(Rested, unless=(LOST, UNREACHABLE), needs=GATEWAY)
+def a_cancel_is_tried_whatever_the_venue_shows(run: Run, rested: Rested) -> Verdicts:
+    for each in run.requests.values():
+        is_meant = each.must_end_since or (run.switch_on_since and not each.is_exit)
+        if is_meant and each.working and each.known_since and each.sends and not each.is_settled:
+            yield any(call.fault is ok and call.is_heard for call in each.cancels) or (
+                f"{each.name} is to be canceled, and no cancel of it has reached the venue"
+            )
+
+
+@UNASKED.at(Call, "cancel", unless=(KILLED, *TROUBLE), needs=GATEWAY)
+def a_halt_spares_the_exits(run: Run, call: Call) -> Verdicts:
+    if call.request and call.action.kind == "halt" and not run.config.market:
+        each = run.followed(call.request)
+        is_plain = each.is_exit and each.record.source == "request" and not each.record.group
+        if is_plain and not (each.cancels or each.must_end_since or run.has_been_told_to_flatten):
+            yield f"a halt canceled {each.name}, which is an exit"
+
+
 @UNASKED.at(Call, "cancel", "place", unless=(DISK, LOST, *BLIND), needs=UNASKED.name)
 def a_cancel_has_a_cause(run: Run, call: Call) -> Verdicts:
     named = [call.request] if call.request and call.topic == "cancel" else []
@@ -277,7 +305,7 @@ def a_cancel_goes_out_at_once(run: Run, returned: Returned) -> Verdicts:
     action = returned.action
     for each in (
         run.requests.values()
-        if run.may_wait_until <= action.at and not run.callers[action].overlapped
+        if run.may_hold_cancels_until <= action.at and not run.callers[action].overlapped
         else ()
     ):
         is_meant = action.request is each.record or (action.request is None and not each.is_exit)

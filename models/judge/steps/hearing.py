@@ -138,6 +138,7 @@ def absorb(run: Run, caller: Caller) -> None:
         is_unnamed &= each.known_since is None and call.request is not each.record.group
         if not call.operation.history and not is_unnamed:  # a history can trail
             _know(run, each, report)
+            _know_that_it_outlived_its_end(run, each, report, call)
     if is_durable and call.outcome == "missing" and call.request is not None:
         _know_of_a_miss(run, run.followed(call.request), call)
 
@@ -156,6 +157,8 @@ def cut_short(run: Run, caller: Caller) -> None:
 def _allow_its_wait(run: Run, call: Call) -> None:
     if call.is_heard and call.longest_wait_seconds:
         run.may_wait_until = max(run.may_wait_until, call.ended_at + call.longest_wait_seconds)
+        if not (call.answer and call.answer.limits_orders_only):
+            run.may_hold_cancels_until = run.may_wait_until
 
 
 def _placed_by(run: Run, call: Call) -> list[Followed]:
@@ -187,7 +190,8 @@ def _tell(run: Run, each: Followed, report: mockex.Report, *, by_read: bool) -> 
     told.reported(report.filled, ended=not report.working, by_read=by_read)
     each.told_at, each.missed_at, run.stirred[each] = run.index, [], None
     each.was_shown_truly |= _is_true(each, report)
-    if _is_true(each, report) and not (each.record.source == "orphan" and report.working):
+    is_at_large = each.record.source == "orphan" or _is_enlarged(each, report)
+    if _is_true(each, report) and not (is_at_large and report.working):
         each.contradiction = None
     for other in run.with_legs(each.record.group) if report.status == "canceled" else ():
         # They were placed as one and canceled as one, which may have renamed the others.
@@ -251,8 +255,24 @@ def _know(run: Run, each: Followed, report: mockex.Report) -> None:
         if (is_another or not each.was_shown_truly) and not (is_renamed or is_harmless):
             each.contradiction = f"{each.name} as order {report.order_id}, {report.terms}"
     elif not each.earlier_orders:
+        if _is_enlarged(each, report) and report == each.working:
+            each.contradiction = f"{each.name} enlarged to {report.terms.quantity}"
         each.known_filled = max(each.known_filled, report.filled)
         each.known_ended |= not report.working
+
+
+def _know_that_it_outlived_its_end(
+    run: Run, each: Followed, report: mockex.Report, call: Call
+) -> None:
+    is_a_later_read = (each.called_ended_at or run.index) < call.index and not call.operation.writes
+    is_taken_as_ended = each.stored is not None and each.stored.resolution is not None
+    if is_a_later_read and is_taken_as_ended and report == each.working:
+        each.contradiction = f"{each.name} as working, after a person had said that it had ended"
+
+
+def _is_enlarged(each: Followed, report: mockex.Report) -> bool:
+    is_an_entry = bool(each.sends) and not (each.is_exit or each.is_settled)
+    return is_an_entry and each.asked is not None and report.terms.quantity > each.asked.quantity
 
 
 def _know_of_a_miss(run: Run, each: Followed, call: Call) -> None:

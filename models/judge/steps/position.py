@@ -53,6 +53,7 @@ class Position:
     above: Decimal = ZERO
     touched_at: int = -1  # the index at which others last changed it
     is_touched: bool = False  # since the last rest
+    is_said_to_differ: bool = False  # by an alert, since when nothing has moved it
     booked: Decimal = ZERO  # the start and its own fills, or a person's word
     cash: Decimal = ZERO  # that its own fills have brought
     coin_fees: Decimal = ZERO
@@ -126,7 +127,7 @@ class Position:
         self.above = max(self.above - change, ZERO)
 
     def holds(self, held: Decimal, total: Decimal) -> None:
-        is_turned = held * self.held < 0
+        is_turned, self.is_said_to_differ = held * self.held < 0, False
         self.held, self.total, self.is_shared = held, total, self.is_shared or held != total
         self.was_hidden |= abs(held) > abs(total) or held * total < 0
         self.owed = ZERO if is_turned else min(self.owed, self.closable)

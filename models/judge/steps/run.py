@@ -72,6 +72,7 @@ class Followed:
     contradiction: str | None = None  # that it must know of, and that no report has cleared
     missed_at: list[float] = field(default_factory=list)  # by lookups, though known to exist
     is_settled: bool = False  # a person has spoken on it
+    called_ended_at: int | None = None  # the index at which they said that it works no more
 
     belief: Belief | None = None
     claim: Belief | None = None  # its last belief before, that it must not take back
@@ -168,6 +169,7 @@ class Run:
         self.recent_calls: deque[Call] = deque()  # of this life
         self.waits: list[Wait] = []
         self.may_wait_until = 0.0  # the subject may rightly hold its calls back until then
+        self.may_hold_cancels_until = 0.0  # and those, if a wait binds more than new orders
         self.suspects: list[Call] = []  # writes of unknown fate, that the subject took a risk on
         self.own_error: str | None = None
         self.is_up = self.is_elsewhere = self.has_listed = self.is_reconciled = self.has_alerted = (

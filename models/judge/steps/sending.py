@@ -101,6 +101,10 @@ def all_that_was_sent_is_on_record(run: Run, event: Observed | Rested) -> Verdic
             yield each.belief is not None or (
                 f"{each.name} was sent, and the subject has no record of it"
             )
+        if each.stored and each.sends and not (each.is_moved or each.is_forgotten):
+            yield each.stored.sends >= len(each.sends) or (
+                f"{each.name} was sent {len(each.sends)} times, and records {each.stored.sends}"
+            )
 
 
 @LOGGED.at(Call, "place")
@@ -165,6 +169,22 @@ def failure_needs_proof(run: Run, observed: Observed) -> Verdicts:
                     "the last begun a settle time after its send"
                 )
             )
+
+
+@REPLACE.at(Call, "place", unless=(LOST,))
+def a_replacement_leaves_out_the_known_fills(run: Run, call: Call) -> Verdicts:
+    assert call.request and call.operation.terms
+    old = run.followed(call.request.replaces) if call.request.replaces else None
+    if (
+        old
+        and old.asked
+        and old.belief
+        and not (old.is_exit or run.callers[call.action].overlapped)
+    ):
+        yield old.belief.filled + call.operation.terms.quantity <= old.asked.quantity or (
+            f"{old.name} was for {old.asked.quantity} and has filled {old.belief.filled}, "
+            f"and its replacement is for {call.operation.terms.quantity}"
+        )
 
 
 @REPLACE.at(Call, "place", unless=(LOST, *BLIND))
