@@ -180,6 +180,8 @@ class Gateway:
         with parts.lifetime:
             old = self._stored(old_id)
             prices = new_prices(old, limit_price, stop_price)
+            with parts.lock:
+                parts.keeper.watched_at.pop(old.symbol, None)  # the price may be past the new stop
             with parts.keeper.holding(old.symbol):
                 old = parts.replacer.in_its_place(old, new_id)
                 if new := parts.replacer.successor(old, new_id, prices, give_up_at):

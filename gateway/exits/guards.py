@@ -94,7 +94,10 @@ class Guards:
         account, shares = self.book.account, dict[str, Decimal]()
         holding, held = account.holding(symbol), account.held(symbol)
         if holding.unconfirmed is not None:  # the position may be wrong, so go by the account
-            if holding.settled is None and any(e.is_adopted for e in self.book.exits.values()):
+            # A bracket's stop is for its entry's fills, so it need not wait for the account.
+            plain = {each.name for each in self.of(symbol) if each.entry is None}
+            adopted = (e for e in self.book.exits.values() if e.is_adopted and e.guard in plain)
+            if holding.settled is None and any(adopted):
                 return shares
             held = account.total(symbol)
         left = {side: room.least([held], side) for side in ("buy", "sell")}

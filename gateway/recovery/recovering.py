@@ -99,6 +99,8 @@ class Recovery:
             order = replace(order, reduce_only=order.side == stop.side, lasts_by_default=True)
             if legs:
                 order = replace(order, group=first.request_id)
+            if not order.quantity:  # a leg that the venue sizes once its entry has filled
+                order = replace(order, quantity=first.quantity, is_sized_by_venue=True)
             if legs and target and order.request_id == first.request_id:
                 prices = ExitPrices(target, stop.stop_price, stop.limit_price)
                 order = replace(order, legs=tuple(e.request_id for e in legs), exit_prices=prices)

@@ -1,5 +1,7 @@
 """Rare meetings of faults, each with what the gateway must make of it."""
 
+import pytest
+
 from orderproof.models import Config, Subject, World
 from orderproof.models.faults import (
     backlog,
@@ -320,3 +322,21 @@ def test_the_status_is_closed_by_a_loss_that_is_not_yet_sure():
         world.submit("b", place=[part_fills])
         world.hide_trades("b")
         world.heal()
+
+
+@pytest.mark.parametrize("then", ["halt", "protect"])
+def test_a_part_filled_bracket_outlives_its_journal_beside_others_holdings(then):
+    with World(Subject(venue="binance"), Config(others_hold=5)) as world:
+        world.bracket("a")
+        world.fill("a")
+        world.lose_journal()
+        getattr(world, then)()
+        world.heal()
+
+
+def test_a_stop_limit_that_is_moved_past_the_price_is_closed_at_once():
+    with World(Subject(venue="alpaca"), Config(market=True)) as world:
+        world.submit("a", kind="market")
+        world.exit("b", kind="stop_limit")
+        world.replace("b", price="105")
+        assert world.exchange.account.position("AAPL").quantity == 0

@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "a position is valued at its latest fill": (
+            "reference",
+            "Config(starting_position=3, max_daily_loss='15'); submit('a', price='50'); "
+            "fill('a'); cancel('a'); submit('b')",
+        ),
         "others' shares pass for a lost journal's": (
             "binance-usdm",
             "Config(starting_position=3); submit('a'); liquidate(); trade_by_hand(); "

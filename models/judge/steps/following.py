@@ -242,6 +242,10 @@ def _traded(run: Run, traded: history.Traded) -> None:
         if stops.has_a_filled_twin(run, report):
             run.met.add(bounds.SHARED)  # the venue has traded where it was not meant to
         each.trades.append((size, report.fill_price))
+        # A subject may value all that it holds at the price of its latest fill.
+        run.may_have_lost_too_much |= (
+            bool(run.config.max_daily_loss) and report.fill_price != position.price
+        )
         position.coin_fees += size - abs(traded.quantity)
     elif traded.quantity:
         position.touched(traded.held, run.index)
