@@ -1,23 +1,27 @@
-"""Switches mutants on and off in a running process, by giving its functions other code."""
+"""Switches mutants on and off in a running process: functions get other code, constants values."""
 
 import inspect
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from importlib import import_module
+from textwrap import dedent
 from types import CodeType, FunctionType
 from typing import Any
 
-from orderproof.mutants.definitions import PACKAGE, gateway_folder, places
+from orderproof.mutants.definitions import PACKAGE, gateway_folder, places, spans
 from orderproof.mutants.mutant import Edit, Mutant, StaleMutant
 
-_originals: dict[FunctionType, CodeType] = {}
+_Changes = dict[tuple[object, str], object]  # by owner and attribute
+
+_originals: _Changes = {}
 
 
 def can_share_a_process(mutants: Iterable[Mutant]) -> bool:
-    """Whether they edit only functions, and no edit spoils another."""
+    """Whether no edit spoils another."""
     try:
-        _codes(mutants)
+        _changes(mutants)
     except (StaleMutant, SyntaxError):
         return False
     return True
@@ -25,39 +29,50 @@ def can_share_a_process(mutants: Iterable[Mutant]) -> bool:
 
 def switch_on(mutants: Iterable[Mutant]) -> None:
     """These, and no others."""
-    for function, code in _originals.items():
-        function.__code__ = code
-    for function, code in _codes(mutants).items():
-        _originals.setdefault(function, function.__code__)
-        function.__code__ = code
+    for (owner, attribute), value in _originals.items():
+        setattr(owner, attribute, value)
+    for (owner, attribute), value in _changes(mutants).items():
+        _originals.setdefault((owner, attribute), getattr(owner, attribute))
+        setattr(owner, attribute, value)
 
 
-def _codes(mutants: Iterable[Mutant]) -> dict[FunctionType, CodeType]:
-    edits: dict[FunctionType, list[Edit]] = defaultdict(list)
+def _changes(mutants: Iterable[Mutant]) -> _Changes:
+    edits: dict[tuple[str, str], list[Edit]] = defaultdict(list)
     for edit in (edit for mutant in mutants for edit in mutant.edits):
-        edits[_function(edit.name)].append(edit)
-    return {function: _compiled(function, tuple(some)) for function, some in edits.items()}
+        edits[_place(edit.name)].append(edit)
+    return {
+        key: value
+        for place, some in edits.items()
+        for key, value in _changes_to(*place, tuple(some)).items()
+    }
 
 
 @cache
-def _function(name: str) -> FunctionType:
-    file, local_name = places(name)[0]
-    found: Any = import_module(".".join([PACKAGE, *file.removesuffix(".py").split("/")]))
-    for part in local_name.split("."):
-        found = vars(found).get(part)
-    found = found.fget if isinstance(found, property) else found
-    found = inspect.unwrap(found.func if isinstance(found, cached_property) else found)
-    if not isinstance(found, FunctionType):
-        raise StaleMutant(f"{name} is not a function")
-    return found
+def _place(name: str) -> tuple[str, str]:
+    return places(name)[0]
 
 
 @cache
-def _compiled(function: FunctionType, edits: tuple[Edit, ...]) -> CodeType:
-    [(file, source)] = Mutant("", "", "", *edits).sources().items()
-    module = compile(source, gateway_folder() / file, "exec", dont_inherit=True)
+def _changes_to(file: str, name: str, edits: tuple[Edit, ...]) -> _Changes:
+    source = Mutant("", "", "", *edits).sources()[file]
+    module = import_module(".".join([PACKAGE, *file.removesuffix(".py").split("/")]))
+    class_name, _, attribute = name.rpartition(".")
+    owner = getattr(module, class_name) if class_name else module
+    old: Any = vars(owner)[attribute]
+    old = old.fget if isinstance(old, property) else old
+    old = inspect.unwrap(old.func if isinstance(old, cached_property) else old)
+    if isinstance(old, FunctionType):
+        return {(old, "__code__"): _code_for(old, file, source)}
+    names = dict(vars(module))
+    exec(dedent(source[spans(source)[name]]), names)
+    modules = (each for key, each in sys.modules.items() if key.startswith(PACKAGE))
+    holders = [owner] if class_name else [e for e in modules if vars(e).get(attribute) is old]
+    return {(each, attribute): names[attribute] for each in holders}
+
+
+def _code_for(function: FunctionType, file: str, source: str) -> CodeType:
     alike = function.__qualname__, function.__code__.co_freevars
-    for code in _within(module):
+    for code in _within(compile(source, gateway_folder() / file, "exec", dont_inherit=True)):
         if (code.co_qualname, code.co_freevars) == alike:
             return code
     raise StaleMutant(f"{function.__qualname__} is edited beyond its body")

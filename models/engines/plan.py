@@ -342,6 +342,8 @@ def _variants(
     if step_type is steps.Submit:
         plain |= {"quantity": A.quantity, "price": A.price, "side": scenario.side}
         draws = draws if scenario.only else {}
+    elif step_type is steps.TradeByHand and scenario.holds:
+        plain["side"] = "sell"
     if step_type in _MISUSE:  # these leave no trace, so one run holds them all
         combinations: Iterable[Any] = product(*draws.values())
         yield [step_type(**dict(zip(draws, values, strict=True))) for values in combinations]

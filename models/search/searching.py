@@ -36,7 +36,7 @@ REAL_RUNS = 100
 HYPOTHESIS_RUNS = 800
 _COLONIES = 8
 # Most bugs show on any venue, so one is searched ahead of the rest, and has more turns than each.
-_FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 6
+_FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 3
 _SWARM_SHARES = (0.25, 0.5, 1.0)  # of its usual turns, at each level of the plan
 _FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 1, 64
 

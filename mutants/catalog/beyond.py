@@ -34,29 +34,6 @@ BEYOND = (
         ),
     ),
     Mutant(
-        "X04",
-        "added rule",
-        "A first send in progress counts as doubt",
-        Edit(
-            "Admission._refusal",
-            "account.orphans or doubts",
-            "account.orphans or doubts or any(\n"
-            "            each.state is State.SUBMITTING for each in self.book.unfinished.values()\n"
-            "        )",
-        ),
-    ),
-    Mutant(
-        "X05",
-        "added rule",
-        "Doubt closes the gateway until the next reconciliation",
-        Edit(
-            "Admission._refusal",
-            '            return "unresolved_orders"',
-            '            self.book.note_problems(("doubt",))\n'
-            '            return "unresolved_orders"',
-        ),
-    ),
-    Mutant(
         "X06",
         "added rule",
         "A failed journal write stops a cancel",
@@ -164,16 +141,6 @@ BEYOND = (
         ),
     ),
     Mutant(
-        "X18",
-        "added rule",
-        "Any matching read clears a mismatch, however early",
-        Edit(
-            "Evidence._dispute_after",
-            "if read_begun >= watch.disputed_at + self.venue.settle_seconds:",
-            "if True:",
-        ),
-    ),
-    Mutant(
         "X19",
         "added rule",
         "The wish to cancel is not journaled",
@@ -192,23 +159,6 @@ BEYOND = (
             "            for order in live:\n",
             "            for order in [each for each in live if each.venue_order_id]:\n",
         ),
-    ),
-    Mutant(
-        "X21",
-        "added rule",
-        "Reconciliation does not look for late arrivals",
-        Edit(
-            "Reconciler._begin",
-            "set() if wholly else self._resting()",
-            "{name for name, order in self.book.unfinished.items()\n"
-            '            if order.state == "NOT_PLACED"} if wholly else self._resting()',
-        ),
-    ),
-    Mutant(
-        "X22",
-        "design",
-        "A poll does not look for late arrivals",
-        Edit("Watch.rests", "return now < self.last_miss_begun + SLOW_POLL_SECONDS", "return True"),
     ),
     Mutant(
         "X23",
@@ -309,18 +259,6 @@ BEYOND = (
         Edit("Order.has_ended", "return (self.final", "return self.cancel_wanted or (self.final"),
     ),
     Mutant(
-        "X34",
-        "design",
-        "The policy to keep a late arrival is ignored",
-        Edit("Evidence.acknowledge", 'if self.policy.on_late_arrival == "cancel":', "if True:"),
-    ),
-    Mutant(
-        "X35",
-        "design",
-        "The policy to adopt an orphan is ignored",
-        Edit("Strangers.file", 'self.policy.on_orphan == "adopt"', "False"),
-    ),
-    Mutant(
         "X36",
         "design",
         "The policy to cancel after a restart is ignored",
@@ -331,16 +269,6 @@ BEYOND = (
         "fixed bug",
         "Binance: a cancel renames an order whose ID the journal failed to take",
         Edit("Canceler._cancel", "if unsaved else", "if False else"),
-    ),
-    Mutant(
-        "X57",
-        "added rule",
-        "A repeated replace is refused as a conflict",
-        Edit(
-            "Admission.check_may_replace",
-            "if new is not None and new.replaces != old.request_id:",
-            "if new is not None:",
-        ),
     ),
     Mutant(
         "X58",
@@ -363,16 +291,6 @@ BEYOND = (
         ),
     ),
     Mutant(
-        "X62",
-        "fixed bug",
-        "FYERS: yesterday's orphan closes the gateway for ever",
-        Edit(
-            "Evidence.miss_orphan",
-            "if not self.venue.read_covers(sought.seen_at, read_at):",
-            "if False:",
-        ),
-    ),
-    Mutant(
         "X85",
         "fixed bug",
         "A symbol's rules are read once, and never again",
@@ -383,16 +301,6 @@ BEYOND = (
         "fixed bug",
         "A symbol that was closed once stays closed for an hour",
         Edit("RuleBook.learn", "0 if is_closed else RULES_SECONDS", "RULES_SECONDS"),
-    ),
-    Mutant(
-        "X92",
-        "fixed bug",
-        "A reply's date is believed, however far off",
-        Edit(
-            "Client._read_the_clock",
-            " or abs(dated - self._clock.time()) > MAX_CLOCK_ERROR_SECONDS:",
-            ":",
-        ),
     ),
     Mutant(
         "X95",

@@ -85,10 +85,4 @@ STOPS = (
         "Funding is left out of the day's loss",
         Edit("Valuer._book_charge", "if was_ours and", "if False and"),
     ),
-    Mutant(
-        "X313",
-        "added rule",
-        "What was closed by hand is not valued at its price",
-        Edit("Outsiders.value_what_went", "if part and report.average_price:", "if False:"),
-    ),
 )

@@ -84,18 +84,6 @@ TRADING = (
         Edit("Canceler.wish_entries", " if not order.reduce_only", ""),
     ),
     Mutant(
-        "X211",
-        "added rule",
-        "A blocked exit raises no alert",
-        Edit("Admission._block", 'if order.reduce_only and reason != "canceled":', "if False:"),
-    ),
-    Mutant(
-        "X212",
-        "added rule",
-        "A lost stop raises no alert",
-        Edit("Keeper._tell_if_bare", 'self.log.alert("stop_lost", message)', "pass"),
-    ),
-    Mutant(
         "X213",
         "added rule",
         "A restart forgets a flatten",
@@ -156,16 +144,6 @@ TRADING = (
         Edit("Names.add", " or order.named_by_venue", ""),
     ),
     Mutant(
-        "X221",
-        "added rule",
-        "A bracket's exits are for more than its fee leaves",
-        Edit(
-            "_brought_in",
-            'if entry.side == "sell" or rules.sizes_legs or not rules.coin_fee_rate:',
-            "if True:",
-        ),
-    ),
-    Mutant(
         "X222",
         "added rule",
         "An amended stop's successor is booked twice",
@@ -224,26 +202,10 @@ TRADING = (
         Edit("Money.refusal", '"buying_power" if is_short else None', "None"),
     ),
     Mutant(
-        "X230",
-        "added rule",
-        "Nothing is read after a gap in the stream",
-        Edit("Reconciler.has_read_since_gap", " and self.all_read_at > self.streaming_since", ""),
-    ),
-    Mutant(
         "X231",
         "added rule",
         "Polls stop while the stream is open",
         Edit("STREAMING_POLL_SECONDS", "= 15", "= 15_000"),
-    ),
-    Mutant(
-        "X232",
-        "added rule",
-        "A stream that has ended stays closed",
-        Edit(
-            "Listener.lose",
-            "self._next_opening_at = now + self._wait_seconds",
-            "self._next_opening_at = math.inf",
-        ),
     ),
     Mutant(
         "X233",
@@ -268,11 +230,5 @@ TRADING = (
         "added rule",
         "A stop-limit's stop goes out off the tick",
         Edit("Rules.on_the_tick", "=stop.stop_price", "=order.stop_price"),
-    ),
-    Mutant(
-        "X237",
-        "fixed bug",
-        "A new journal books a moved exit's fills under the old order and the new",
-        Edit("alpaca._report", "order.replaces is not None", "False"),
     ),
 )

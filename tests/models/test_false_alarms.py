@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "a recovered stop outlives the switch as an exit does": (
+            "binance",
+            "submit('a', side='sell', kind='stop'); submit('b', place=[fills_unheard]); "
+            "lose_journal(); trip()",
+        ),
         "a position is valued at its latest fill": (
             "reference",
             "Config(starting_position=3, max_daily_loss='15'); submit('a', price='50'); "

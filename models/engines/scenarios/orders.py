@@ -35,7 +35,7 @@ _THEN_MORE: Depths = (("classes",), ("disk", "races"))
 
 
 def _first_order(state: str, troubles: Depths = ONCE, **settings: Any) -> Scenario:
-    return Scenario(state, (), (troubles,) if troubles else (), settings, _SENDS)
+    return Scenario(state, (), (troubles,) if troubles else (), settings, _SENDS, is_common=True)
 
 
 _COMMON = (
@@ -87,6 +87,7 @@ OF_ORDERS = (
         "working, and the journal cannot say so",
         (sent(interrupts=(f.fail("sync", 2, seconds=1),)), SOME),
         (*KILLED, DEEP[:1]),
+        is_common=True,
     ),
     *(
         Scenario(
@@ -215,7 +216,7 @@ OF_ORDERS = (
                 s.Settle("a", total),
                 s.Poll(),
             ),
-            only=(s.Reconcile,),
+            only=(s.Submit, s.Reconcile),
         )
         for total in get_args(Literal["true", "too_soon"])
         for wait in ((), (s.Wait(10),))

@@ -11,7 +11,6 @@ from orderproof.models import steps as s
 from orderproof.models.engines.scenarios.scenario import (
     ALL,
     BLIND,
-    COMPARED,
     DEEP,
     DISK,
     KILLED,
@@ -84,11 +83,12 @@ OF_POSITIONS = (
     _long("with a sale in doubt", replace(_SOLD, place=(f.lost_reply,), status=BLIND), only=_EXITS),
     _long("with a buy in doubt", sent(f.lost_reply, status=BLIND), only=_EXITS),
     _long("and not reconciled", s.Reconcile(info=(f.dropped,)), only=_EXITS),
-    _long("and sold by hand", s.TradeByHand("sell"), *COMPARED, only=_EXITS),
+    _long("and just sold by hand", s.TradeByHand("sell"), only=_EXITS),
+    _long("and sold by hand", s.TradeByHand("sell"), s.Rest(), only=_EXITS),
     *(
         Scenario(
             f"sold by hand, and the journal {how}",
-            (s.BackUp(), A, ALL, s.TradeByHand("sell", 3), loss, s.Reconcile()),
+            (s.BackUp(), A, ALL, s.TradeByHand("sell", 3), s.Rest(), loss, s.Reconcile()),
             NO_FAULTS,
             only=_EXITS,
         )
@@ -113,7 +113,7 @@ OF_POSITIONS = (
     Scenario("bought, less a fee", (A, ALL, s.Push("a")), (ONCE,), {"fees": True}, _EXITS),
     Scenario(
         "bought, less a fee that is unread",
-        (A, s.HideTrades("a"), ALL, s.Poll()),
+        (replace(A, quantity=_STOP.quantity), ALL, s.Poll(trades=(f.endpoint_down,))),
         NO_FAULTS,
         {"fees": True},
         _EXITS,

@@ -150,7 +150,7 @@ def a_send_that_raced_it_is_canceled(run: Run, returned: Returned) -> Verdicts:
 @SWITCH.at(Rested, unless=(UNREACHABLE,))
 def no_entry_works_with_the_switch_on(run: Run, rested: Rested) -> Verdicts:
     for each in run.requests.values() if run.switch_on_since and run.is_due(rested) else ():
-        if each.truth and not each.is_exit and (each.sends or each.known_since):
+        if each.truth and not each.may_pass_for_an_exit and (each.sends or each.known_since):
             yield not each.working or f"the kill switch is on, and {each.name} still works"
 
 

@@ -110,6 +110,11 @@ class Followed:
         return self.asked is not None and self.asked.reduce_only
 
     @property
+    def may_pass_for_an_exit(self) -> bool:
+        """No venue says whether a stop is one, so a new journal must guess."""
+        return self.is_exit or bool(self.is_forgotten and self.asked and self.asked.is_stop)
+
+    @property
     def is_in_doubt(self) -> bool:
         return self.has_doubt and self.told.is_in_doubt
 
@@ -223,9 +228,10 @@ class Run:
         return entry.terms.quantity - entry.filled if leg.waits_for == "entry" else ZERO
 
     def moves_a_recovered_stop(self, call: Call) -> bool:
-        """Which the subject may take for an exit, whatever it was first asked as."""
         old = call.request.replaces if call.request else None
-        return bool(old and self.followed(old).is_forgotten and call.asked and call.asked.is_stop)
+        return bool(
+            old and self.followed(old).is_forgotten and self.followed(old).may_pass_for_an_exit
+        )
 
     def is_due(self, rested: Rested) -> bool:
         """Whether all must be right by now. Beyond the bounds that may take an operator's word."""
