@@ -8,6 +8,7 @@ then costs about as much as its hardest member.
 This only finds a lead: the run that is to kill a mutant. `trial.py` plays it on that mutant alone.
 """
 
+import mmap
 import time
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from orderproof.models.engines.running import play
 from orderproof.models.search import traces
 from orderproof.models.search.searching import Search, first_failure
 from orderproof.models.search.shrinking import shrunk
+from orderproof.models.search.workers import Workers
 from orderproof.models.spelling import spell_config
 from orderproof.models.venues import VENUES
 from orderproof.mutants.mutant import Mutant
@@ -30,49 +32,71 @@ from orderproof.mutants.trial import Budget, Lead
 @dataclass
 class Catch:
     leads: dict[str, Lead] = field(default_factory=dict)
-    put_off: list[str] = field(default_factory=list)  # they fail only beside others of the pack
+    put_off: set[str] = field(default_factory=set)  # they fail only beside others of the pack
 
 
-def packs_of(mutants: Sequence[Mutant], count: int) -> list[list[Mutant]]:
-    """Any that fits into none is left out."""
-    packs: list[list[Mutant]] = [[] for _ in range(count)]
+def pack_of(mutants: Sequence[Mutant]) -> list[Mutant]:
+    """Any whose edit another has spoiled is left out."""
+    pack: list[Mutant] = []
     for mutant in mutants:
-        for pack in sorted(packs, key=len):
-            if can_share_a_process([*pack, mutant]):
-                pack.append(mutant)
-                break
-    return [pack for pack in packs if pack]
+        pack += [mutant] * can_share_a_process([*pack, mutant])
+    return pack
 
 
-def hunt(pack: Sequence[Mutant], budget: Budget) -> Catch:
-    left, catch, since = list(pack), Catch(), time.process_time()
+def hunt(pack: Sequence[Mutant], budget: Budget, *, in_parallel: bool) -> Catch:
+    """In parallel each venue has a process, and what one has caught is off in all."""
+    groups = [[each] for each in VENUES] if in_parallel else [list(VENUES)]
+    is_off, whole = mmap.mmap(-1, len(pack)), Catch()
+    with Workers(_Hunter(pack, budget, is_off).search, len(groups)) as workers:
+        for catch in workers.run_all(groups):
+            whole.leads |= catch.leads
+            whole.put_off |= catch.put_off
+    return whole
 
-    def mend(subject: Subject, failure: Failure, runs: int) -> bool:
-        nonlocal since
 
+class _Hunter:
+    def __init__(self, pack: Sequence[Mutant], budget: Budget, is_off: mmap.mmap) -> None:
+        self._pack, self._budget, self._is_off = pack, budget, is_off
+        self._on: list[Mutant] = []
+        self._catch, self._since = Catch(), 0.0
+
+    def search(self, venues: list[str]) -> Catch:
+        subjects, budget = [Subject(venue=each) for each in venues], self._budget
+        wanted, self._since = Search("plan", budget.seed, budget.runs), time.process_time()
+        try:
+            first_failure(subjects, wanted, budget.seconds, self._goes_on, self._mend)
+        except BaseException:
+            self._is_off[:] = b"\1" * len(self._pack)
+            raise
+        finally:
+            switch_on([])
+        return self._catch
+
+    def _goes_on(self) -> bool:
+        on = [each for number, each in enumerate(self._pack) if not self._is_off[number]]
+        if len(on) != len(self._on):
+            switch_on(on)
+            self._on = on
+        return bool(on)
+
+    def _mend(self, subject: Subject, failure: Failure, runs: int) -> bool:
         def fails(some: list[Mutant]) -> bool:
             switch_on(some)
             return bool(play(subject, failure.run).breaches)
 
-        count = bisect_left(range(len(left)), True, key=lambda count: fails(left[:count]))
+        on = self._on
+        count = bisect_left(range(len(on)), True, key=lambda count: fails(on[:count]))
         if not count:
             _refuse_to_go_on(subject, failure)
-        cause = left.pop(count - 1)
+        cause = on[count - 1]
+        self._is_off[self._pack.index(cause)] = True
         if fails([cause]):
-            began, since = since, time.process_time()
-            catch.leads[cause.id] = Lead(traces.encode(subject, failure), runs, since - began)
+            began, self._since = self._since, time.process_time()
+            trace = traces.encode(subject, failure)
+            self._catch.leads[cause.id] = Lead(trace, runs, self._since - began)
         else:
-            catch.put_off.append(cause.id)
-        switch_on(left)
-        return bool(left)
-
-    try:
-        switch_on(left)
-        subjects = [Subject(venue=each) for each in VENUES]
-        first_failure(subjects, Search("plan", budget.seed, budget.runs), budget.seconds, mend)
-    finally:
-        switch_on([])
-    return catch
+            self._catch.put_off.add(cause.id)
+        return self._goes_on()
 
 
 def _refuse_to_go_on(subject: Subject, found: Failure) -> NoReturn:

@@ -53,6 +53,7 @@ _FRESH_SECONDS = 5  # for which a read serves
 _LASTING_SECONDS = 60  # after which an order that still works was a success
 _MOST_ACTS = 30  # in one turn
 _CLOSE_LOOKUPS_SECONDS = (0, 1, 2)
+_AMENDMENT_LOOKUPS_SECONDS = (0.5, 1, 2, 4)
 
 
 @dataclass
@@ -136,9 +137,21 @@ class Keeper:
         self.arriving.append(request)
         try:
             self.tend(request.symbol)
+            self._await_amendments(request.symbol)
             yield
         finally:
             self.arriving.remove(request)
+
+    def _await_amendments(self, symbol: str) -> None:
+        """Until the venue has made one, the old order keeps its room."""
+        for delay in _AMENDMENT_LOOKUPS_SECONDS:
+            with self.lock:
+                exits = {name: e for name, e in self.book.exits.items() if e.may_work}
+                old = [e for e in exits.values() if e.symbol == symbol and e.replaced_by in exits]
+            if not old:
+                return
+            self.clock.sleep(delay)
+            self.sender.reader.look_up(old, self.clock.monotonic())
 
     def try_afresh(self, symbol: str) -> None:
         """A caller has changed the wish. Hold the lock."""

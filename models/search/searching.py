@@ -36,7 +36,7 @@ REAL_RUNS = 100
 HYPOTHESIS_RUNS = 800
 _COLONIES = 8
 # Most bugs show on any venue, so one is searched ahead of the rest, and has more turns than each.
-_FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 3
+_FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 6
 _SWARM_SHARES = (0.25, 0.5, 1.0)  # of its usual turns, at each level of the plan
 _FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 1, 64
 
@@ -127,6 +127,7 @@ def first_failure(
     subjects: Sequence[Subject],
     wanted: Search,
     seconds: float,
+    goes_on: Callable[[], bool] = lambda: True,
     mend: Callable[[Subject, Failure, int], bool] | None = None,
 ) -> tuple[Subject, Failure | None, int, bool]:
     """Search the subjects by turns until one fails, each as `search` would.
@@ -157,7 +158,7 @@ def first_failure(
         return runs if number else ahead, number
 
     queue = [place(number) for number in range(len(subjects))]
-    while queue and time.monotonic() < stop_at:
+    while queue and time.monotonic() < stop_at and goes_on():
         _, number = heappop(queue)  # the one with the fewest runs for its share
         result, is_on = results[number], next(searches[number], "over") != "over"
         if result.found:

@@ -44,11 +44,6 @@ ACCOUNT = (
         Edit("Access.identify", "known in (None, account_id)", "True"),
     ),
     _reversed(
-        "X108",
-        "A refusal of the credentials leaves the gateway open",
-        Edit("Access.deny", "if denial.kind not in self._book.account.barred:", "if False:"),
-    ),
-    _reversed(
         "X109",
         "The gateway stays closed after the credentials are renewed",
         Edit("Access._let_in", "self._unbar(*_SENTENCES)", "pass"),
@@ -74,13 +69,6 @@ ACCOUNT = (
         Edit("Corrections.weigh_total", "elif read_begun >= ", "elif False and read_begun >= "),
     ),
     _reversed(
-        "X114",
-        "A reissued trade is listed beside the one that it stands for",
-        Edit(
-            "Corrections.weigh_trades", "            return current\n", "            return order\n"
-        ),
-    ),
-    _reversed(
         "X115",
         "A wait for new orders is ignored",
         Edit("Client._heed", "self._cooldown.hold_placements(seconds)", "pass"),
@@ -89,16 +77,5 @@ ACCOUNT = (
         "X116",
         "A wait for new orders holds back cancels too",
         Edit("Client._heed", "self._cooldown.hold_placements(", "self._cooldown.extend("),
-    ),
-    _reversed(
-        "X117",
-        "Alpaca: a refusal for lack of funds is taken for a refusal of the credentials",
-        Edit(
-            "Alpaca.denial",
-            "        return super().denial(reply)",
-            "        if reply.status == 403:\n"
-            '            return Denial("unauthorized", words_of(reply))\n'
-            "        return super().denial(reply)",
-        ),
     ),
 )

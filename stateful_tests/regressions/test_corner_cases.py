@@ -340,3 +340,12 @@ def test_a_stop_limit_that_is_moved_past_the_price_is_closed_at_once():
         world.exit("b", kind="stop_limit")
         world.replace("b", price="105")
         assert world.exchange.account.position("AAPL").quantity == 0
+
+
+def test_a_sale_waits_for_the_venue_to_shrink_the_stop():
+    config = Config(starting_position=3, quirks=["slow_cancel"])
+    with World(Subject(venue="alpaca"), config) as world:
+        world.protect()
+        world.exit("a", kind="market")
+        assert world.order("a").state == "FILLED"
+        world.heal()

@@ -133,6 +133,19 @@ OF_ORDERS = (
         NO_FAULTS,
     ),
     Scenario("inside a wait", (A, s.Poll(status=(f.rate_limited(3600),)))),
+    *(
+        Scenario(
+            f"told to wait {first} s and {last} s at once",
+            (
+                sent(f.rate_limited(last), interrupts=(f.pause("reply"),)),
+                s.Submit("b", place=(f.rate_limited(first),)),
+                s.Unpause(),
+            ),
+            NO_FAULTS,
+            only=LOOKS,
+        )
+        for first, last in ((3600, 20), (20, 3600))
+    ),
     Scenario("inside a short wait", (A, s.Poll(status=(f.rate_limited(20),))), KILLED),
     Scenario("turned away, with a wait", (sent(f.rate_limited(20)),), KILLED),
     Scenario("in an outage", (A, s.Tend(status=(f.outage(300),)), s.Wait(130)), NO_FAULTS),
@@ -182,6 +195,7 @@ OF_ORDERS = (
         (
             A,
             SOME,
+            SOME,
             s.Poll(trades=(f.endpoint_down,)),
             s.Wait(601),
             s.Poll(trades=(f.dropped,)),
@@ -214,9 +228,8 @@ OF_ORDERS = (
                 s.Poll(),
                 *wait,
                 s.Settle("a", total),
-                s.Poll(),
             ),
-            only=(s.Submit, s.Reconcile),
+            only=(s.Submit, s.Poll, s.Reconcile),
         )
         for total in get_args(Literal["true", "too_soon"])
         for wait in ((), (s.Wait(10),))

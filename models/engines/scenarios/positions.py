@@ -76,6 +76,16 @@ def _in_a_market() -> Iterator[Scenario]:
 OF_POSITIONS = (
     _long("with no exit", troubles=(DEEP[:2], (("races",),), *DISK), only=_EXITS),
     _long("with a stop", _STOP, troubles=(DEEP[:1],), tries_all=True),
+    _long("and its symbol dropped", s.Protect(), s.Restart(drops_symbol=True), only=_EXITS),
+    Scenario(
+        "short, with no exit",
+        (),
+        NO_FAULTS,
+        {"starting_position": -3},
+        _EXITS,
+        then=(ALL,),
+        holds=True,
+    ),
     _long("with a part-filled stop", _STOP, s.Fill("a")),
     _long("with a moved stop", _STOP, s.Replace("a"), then=(s.Fill("a-1"),)),
     _long("under the switch", _STOP, s.Halt()),

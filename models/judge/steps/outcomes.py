@@ -155,6 +155,8 @@ def no_exits_could_go_past_flat(run: Run, change: Changed) -> Verdicts:
         terms = change.report.terms
         room = run.positions[terms.symbol].room(terms.side)
         yield from _fit(run, terms.symbol, terms.side, room)
+        if change.report.waits_for == "entry" and run.met.isdisjoint((LOST, SHARED)):
+            yield room >= 0 or f"a bracket's exits would {terms.side} what its entry only closes"
 
 
 @REDUCES.at(Rested, unless=(LOST, *BLIND))

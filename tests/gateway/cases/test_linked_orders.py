@@ -1,6 +1,7 @@
 """Order kinds, brackets, OCO, and stops that are moved."""
 
 import asyncio
+import re
 import shutil
 import threading
 import time
@@ -351,3 +352,14 @@ def test_closing_under_asyncio_waits_for_a_move_whose_task_was_canceled(desk, lo
     desk.wire.tamper = dawdle
     asyncio.run(main())
     assert stop_at(desk).terms.trigger == 95
+
+
+@pytest.mark.parametrize("venue", ["binance"])
+def test_where_the_venue_does_not_size_a_brackets_exits_they_allow_for_the_fee(desk):
+    def without_opo(operation, reply):
+        status, headers, body = reply
+        return status, headers, re.sub(rb'"opoAllowed": ?true', b'"opoAllowed":false', body)
+
+    desk.wire.tamper = without_opo
+    desk.open().submit(desk.request("in", quantity=10, limit_price=100, **EXITS))
+    assert stop_at(desk).terms.quantity == Decimal("9.99")

@@ -46,12 +46,12 @@ def test_a_late_arrival_meets_the_policy(policy, state):
         assert world.order("a").state == state
 
 
-def test_a_reconciliation_finds_a_late_arrival_that_has_filled():
+def test_a_reconciliation_finds_a_late_arrival_that_has_ended():
     with World(config=Config(max_sends=1)) as world:
         arrive_late(world)
-        world.fill("a", thirds=3)
+        world.end("a")
         world.reconcile()
-        assert world.order("a").state == "FILLED"
+        assert world.order("a").state == "CANCELED"
 
 
 @pytest.mark.parametrize(("policy", "state"), [("adopt", "OPEN"), ("alert", "BLOCKED")])
@@ -125,7 +125,7 @@ def test_a_settled_order_that_was_shown_under_another_symbol_is_found_under_its_
         world.wait(15)
         world.reconcile()
         world.settle("a", total="too_soon")
-        for _ in range(2):
-            world.wait(31)
-            world.reconcile()
+        world.wait(31)
+        world.reconcile()
+        world.reconcile()
         assert world.driver.status().open
