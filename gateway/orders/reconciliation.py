@@ -212,6 +212,8 @@ class Reconciler:
             )
         if not self.history.is_caught_up and not self.history.catch_up(give_up_at):
             return False
+        if not self.history.read_what_trailed(give_up_at):
+            return False
         return not differs or self.history.read_recent(give_up_at)
 
     def _begin(self, give_up_at: float, *, wholly: bool) -> tuple[bool, set[str]]:

@@ -1,5 +1,6 @@
 """Reads our ended orders from the venue, which a journal that is new or restored may lack."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ class History:
     book: Book
     symbols: Callable[[], list[str]]
     lock: Lock
+    second_read_at: float = math.inf  # on the venue's clock
 
     @property
     def is_caught_up(self) -> bool:
@@ -39,7 +41,17 @@ class History:
         """Read all since the journal's last entry. Returns whether that succeeded."""
         synced_at, now = self.book.account.synced_at, self.client.venue_time()
         since = now - NEW_JOURNAL_SECONDS if synced_at is None else synced_at - MARGIN_SECONDS
+        if synced_at is None:
+            self.second_read_at = min(self.second_read_at, now + self.venue.settle_seconds)
         return self._read(min(since, now - MARGIN_SECONDS), give_up_at)
+
+    def read_what_trailed(self, give_up_at: float) -> bool:
+        """A new journal's first read may lack a lost one's last orders."""
+        if self.client.venue_time() < self.second_read_at:
+            return True
+        if is_read := self._read(self.second_read_at - MARGIN_SECONDS, give_up_at):
+            self.second_read_at = math.inf
+        return is_read
 
     def read_recent(self, give_up_at: float) -> bool:
         return self._read(self.client.venue_time() - RECENT_SECONDS, give_up_at)

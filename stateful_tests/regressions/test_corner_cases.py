@@ -10,6 +10,7 @@ from orderproof.models.faults import (
     fail,
     fills_unheard,
     kill,
+    lagging,
     locked_out,
     lost_reply,
     ok,
@@ -349,3 +350,12 @@ def test_a_sale_waits_for_the_venue_to_shrink_the_stop():
         world.exit("a", kind="market")
         assert world.order("a").state == "FILLED"
         world.heal()
+
+
+def test_a_new_journal_reads_the_history_again_in_case_it_trailed():
+    with World() as world:
+        world.submit("a", place=[fills_unheard])
+        world.lose_journal()
+        world.restart(listing=[lagging(14)])
+        world.heal()
+        assert world.order("a").filled == 2

@@ -83,7 +83,6 @@ OF_POSITIONS = (
         NO_FAULTS,
         {"starting_position": -3},
         _EXITS,
-        then=(ALL,),
         holds=True,
     ),
     _long("with a part-filled stop", _STOP, s.Fill("a")),
