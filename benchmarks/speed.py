@@ -27,6 +27,7 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     "workers": speed_of_search.workers,
     "length": speed_of_search.length,
     "submit": speed_of_submit.against_its_floor,
+    "release": speed_of_submit.against_the_last_release,
     "sdks": speed_of_submit.against_the_sdks,
 }
 

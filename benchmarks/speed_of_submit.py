@@ -15,6 +15,7 @@ from statistics import median
 import apsw
 import msgspec
 import urllib3
+from releases import TODAY, release
 from yardstick import Row
 
 from orderproof.gateway import Gateway, Limits, OrderRequest, State
@@ -100,6 +101,30 @@ def against_its_floor() -> Iterator[Row]:
     )
 
 
+def _cpu_of_a_submit(url: str) -> float:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        placing_through_a_gateway(Reference(url), "DEMO-USD", Path(folder, "g")) as submit,
+    ):
+        began = time.process_time()
+        for number in range(ORDERS):
+            submit(number)
+        return (time.process_time() - began) / ORDERS
+
+
+def against_the_last_release() -> Iterator[Row]:
+    def took(source: Path) -> float:
+        with serving("reference") as url:
+            command, variables = [sys.executable, __file__, url], {"PYTHONPATH": str(source)}
+            return float(subprocess.check_output(command, env=os.environ | variables))
+
+    with release("0.4.0") as earlier:
+        rounds = [(took(TODAY), took(earlier)) for _ in range(5)]
+    new, old = map(min, zip(*rounds, strict=True))
+    detail = f"{new * 1000:.2f} ms and {old * 1000:.2f} ms"
+    yield Row("CPU of submit, against 0.4.0", new / old, at_most=1, detail=detail)
+
+
 def against_the_sdks() -> Iterator[Row]:
     import ccxt
     from alpaca.trading.client import TradingClient
@@ -128,3 +153,7 @@ def against_the_sdks() -> Iterator[Row]:
     for name in ("ccxt", "alpaca-py"):
         detail = f"{took['submit']:.2f} ms and {took[name]:.2f} ms; {share}"
         yield Row(f"submit, against {name}", took["submit"] / took[name], detail=detail)
+
+
+if __name__ == "__main__":
+    print(_cpu_of_a_submit(sys.argv[1]))

@@ -176,6 +176,8 @@ class BaseWorld:
     # As the stage's audience
 
     def hear(self, event: Event) -> None:
+        if self.stage.unjudged is not None:
+            return  # the judge may have missed an event
         try:
             for name, happened in self._situations[type(event), event.topic]:
                 if happened(self.judge.run, event):

@@ -12,6 +12,7 @@ ACCOUNT = (
         "X101",
         "A restored or new journal does not read the ended orders that it lacks",
         Edit("History.catch_up", "return self._read(", "return True or self._read("),
+        Edit("History.read_what_trailed", "self._read(", "True or self._read("),
     ),
     _reversed(
         "X102",

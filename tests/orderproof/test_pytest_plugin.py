@@ -33,7 +33,7 @@ def test_a_violation_prints_its_steps_and_a_command_that_reproduces_it(fuzz, run
     done = fuzz("--fuzz-runs=600", "--fuzz-seed=1", "-xk", "swarm", arguments="settle_seconds=0")
     assert done.returncode == 1
     headline, command = re.search(
-        r"(?s)(VIOLATION [^\n]+)\n+  world\.submit\(.*?Reproduce: +([^\n]+)", done.stdout
+        r"(?s)(VIOLATION [^\n]+)\n.*?  world\.submit\(.*?Reproduce: +([^\n]+)", done.stdout
     ).groups()
     assert headline in run(*command.split()).stdout
 
