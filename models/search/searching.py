@@ -23,6 +23,7 @@ from orderproof.models.engines.running import play
 from orderproof.models.engines.swarm import Colony
 from orderproof.models.engines.task import RunByRun, Task
 from orderproof.models.errors import CannotJudge
+from orderproof.models.focus import FOCUSES
 from orderproof.models.search import census
 from orderproof.models.search.first_order import place_one_clean_order
 from orderproof.models.search.workers import Workers, is_called_off
@@ -34,7 +35,7 @@ SWARM_RUNS = 1200
 BOT_SWARM_RUNS = 400
 REAL_RUNS = 100
 HYPOTHESIS_RUNS = 800
-_COLONIES = 8
+_COLONIES = len(FOCUSES) - 1  # one for each focus but the last, which they share
 # Most bugs show on any venue, so one is searched ahead of the rest, and has more turns than each.
 _FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 6
 _SWARM_SHARES = (0.25, 0.5, 1.0)  # of its usual turns, at each level of the plan

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from orderproof.models import Subject, World
-from orderproof.models.engines import first_wave, plan
+from orderproof.models.engines import first_wave, plan, swarm
 from orderproof.models.engines.scenarios import SCENARIOS
 from orderproof.models.search.searching import Search, search
 
@@ -85,3 +85,18 @@ def test_the_gateway_passes_the_whole_plan_and_the_last_line_adds_nothing(run, t
         "total": total,
         "levels": 3,
     }
+
+
+def test_the_swarm_of_a_default_search_dwells_on_every_focus(monkeypatch):
+    met = set()
+    monkeypatch.setattr(swarm._Swarm, "pick", _noting(swarm._Swarm.pick, met))
+    search(Subject(), Search("swarm", seed=1, runs=130))
+    assert met == {each.name for each in Subject().focuses}
+
+
+def _noting(pick, met):
+    def noted(self, values):
+        met.add(self.focus.name)
+        return pick(self, values)
+
+    return noted

@@ -202,8 +202,11 @@ class GatewayDriver(GatewayProcess):
             if limit and limit < (getattr(stage.limits, name) or 0):
                 self.faults["limit_lowered"] += 1
                 stage.limits = replace(stage.limits, **{name: limit})
-        stage.limits = replace(stage.limits, symbols=self._all_symbols[step.drops_symbol :])
-        if step.drops_symbol and any(type(each) is FolderLost for each in stage.history):
+        was_lost = any(type(each) is FolderLost for each in stage.history)
+        # A new journal that traded without its starting position rightly refuses that later.
+        drops = step.drops_symbol and not (was_lost and stage.config.starting_position)
+        stage.limits = replace(stage.limits, symbols=self._all_symbols[drops:])
+        if drops and was_lost:
             # A new journal recovers only the symbols that it may trade.
             stage.emit(WentOutOfReach(self.clock.now))
         super().restart(step)
