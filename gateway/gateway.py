@@ -155,6 +155,7 @@ class Gateway:
                     parts.admission.refuse(arriving[0], None, "canceled")
                 order = self._stored(request_id)
                 orders = parts.canceler.wish([order, *parts.guards.give_up(order)])
+                parts.keeper.try_afresh(order.symbol)
             parts.canceler.cancel_now(orders, give_up_at)
             parts.keeper.review(order.symbol)
             return self._outcome(request_id)

@@ -13,6 +13,7 @@ from orderproof.gateway.values.amounts import EXACT, ZERO, signed
 from orderproof.gateway.values.guard import Guard, has_fallen_to
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.request import OrderRequest
+from orderproof.gateway.values.states import WORKING
 
 
 def next_act(now: Situation, side: str, most: Decimal, guard: Guard | None) -> Act | None:
@@ -51,6 +52,8 @@ def next_act(now: Situation, side: str, most: Decimal, guard: Guard | None) -> A
 
 
 def _may_give_up(now: Situation, side: str, most: Decimal, stops: list[Order]) -> bool:
+    if any(each.state not in WORKING for each in stops):
+        return False  # one in doubt would keep the room, whatever became of the rest
     freed, free = min(most, now.room(side, stops)), now.room(side)
     covered = min(most, EXACT.subtract(now.room(side, stops), free))
     return free < most and freed >= covered and not now.is_dust(freed)

@@ -108,7 +108,8 @@ class Flattener:
             or not self.reconciler.venue.shows_positions
         )
         return self._is_dust(symbol, figure) or (
-            not is_in_question and (is_as_expected or not holding.turnover.gross)
+            not is_in_question
+            and (is_as_expected or not (holding.turnover.gross or account.position(symbol)))
         )
 
     def _is_dust(self, symbol: str, amount: Decimal) -> bool:

@@ -75,6 +75,10 @@ class Guarding:
         linked = [each for each in self.targets if each.group]
         return min(each.unfilled for each in (self.stop, *linked) if each) if self.stop else ZERO
 
+    def _is_too_large(self) -> bool:
+        moved = (each.unfilled for each in self.targets if each.group and each.amends)
+        return max(self._covers(), *moved, ZERO) > self.share and not self.is_kept
+
     def _wanted(self, *, all_of_it: bool = False) -> Decimal:
         """As much of its share as there is room for, were its own orders gone."""
         now = self.now
@@ -98,7 +102,7 @@ class Guarding:
 
     def _fits(self, stop: Order) -> bool:
         covers, guard = self._covers(), self.guard
-        if covers > self.share and not self.is_kept:
+        if self._is_too_large():
             return False
         lacks = EXACT.subtract(self._wanted(), covers)
         if not guard.is_for_all:
@@ -122,7 +126,7 @@ class Guarding:
 
     def _put_right(self) -> Act | None:
         now, stop, quantity = self.now, self.stop, self._wanted()
-        is_too_large = self._covers() > self.share and not self.is_kept
+        is_too_large = self._is_too_large()
         if now.rules.is_dust(quantity, self.guard.stop):
             if stop is None and not now.has_read_the_account and self._may_gain_room():
                 return Read("account")
@@ -159,12 +163,12 @@ class Guarding:
         is_oco = wants_oco and self._may_be_exempt()
         place = partial(Place, "stop", guard=guard.name)
         if stop is not None:
-            is_alike = quantity == stop.unfilled if stop.group else not is_oco
+            is_alike = (
+                quantity == stop.unfilled and not self._is_too_large() if stop.group else not is_oco
+            )
             lasts = stop.time_in_force
             if not self._is_valid(self._request(now.name, quantity, is_oco=False)):
-                return (
-                    cancel(self.stops) if self._covers() > self.share and not self.is_kept else None
-                )
+                return cancel(self.stops) if self._is_too_large() else None
             if self.is_kept:
                 return place(self._request(now.name, quantity, is_oco=False), replaces=stop)
             if (

@@ -26,12 +26,15 @@ class Protector:
     lock: Lock
 
     def protect(self, symbol: str, stop: Decimal | None, target: Decimal | None) -> list[Order]:
-        """Journal the wish. Returns the orders that are to be canceled, if it is for no stop."""
+        """Journal the wish. Returns the orders that are now to be canceled."""
         with self.lock:
-            account, old = self.book.account, self.book.account.protection(symbol)
+            old = self.book.account.protection(symbol)
             if stop is None:
                 return self.keeper.guards.drop(old) if old else []
             self._check(symbol, stop, target)
+            unwanted = []
+            if old and old.side and self._side(symbol) is None:  # this is for the next position
+                unwanted, old = self.keeper.guards.drop(old), None
             guard = Guard(
                 name=old.name if old else f"protect-{self.keeper.new_id()}",
                 symbol=symbol,
@@ -39,13 +42,11 @@ class Protector:
                 stop=stop,
                 target=target,
             )
-            if old and old.side and guard.side is None and self.keeper.guards.exits_of(old):
-                guard = replace(guard, side=old.side)
             if old is None or replace(old, is_due=False, move=None) != guard:
-                self.book.commit([], account.with_guard(guard))
+                self.book.commit([], self.book.account.with_guard(guard))
                 self.log.write("protected", symbol=symbol, stop=stop, target=target)
                 self.keeper.try_afresh(symbol)
-            return []
+            return unwanted
 
     def has_its_stop(self, symbol: str) -> bool:
         """Whether nothing is held, or the venue holds stops on all of it with ours at its price."""

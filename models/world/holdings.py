@@ -80,7 +80,8 @@ class Holdings:
         given_back = min(size, max(EXACT.multiply(sign, self._taken[symbol]), _ZERO))
         # Seen from the trade's other side, where a position that it reduces is positive.
         held, left = (EXACT.multiply(-sign, each) for each in (self.ours[symbol], total))
-        taken = min(size, max(EXACT.subtract(held, max(left, _ZERO)), _ZERO))
+        shown = min(held, EXACT.add(left, size))  # before this trade
+        taken = min(size, max(EXACT.subtract(shown, max(left, _ZERO)), _ZERO))
         part = EXACT.multiply(sign, max(given_back, taken))
         self._taken[symbol] = EXACT.subtract(self._taken[symbol], part)
         return part

@@ -51,7 +51,7 @@ STOPS = (
         "X307",
         "added rule",
         "A stop is left too large for a position that has shrunk",
-        Edit("Guarding._fits", "if covers > self.share and not self.is_kept:", "if False:"),
+        Edit("Guarding._fits", "if self._is_too_large():", "if False:"),
     ),
     Mutant(
         "X308",

@@ -44,6 +44,44 @@ RUNS = {
         ),
     },
     "M31": {
+        "a person ends an order that was amended in place": (
+            "fyers",
+            "Config(starting_position=3, max_daily_loss='15'); protect(stop='5'); "
+            "fill('own-1'); protect(); poll()",
+        ),
+        "a lost journal's stop expires unseen": (
+            "fyers",
+            "Config(starting_position=3, market=True); protect(); lose_journal(); wait(86401)",
+        ),
+        "reduce-only is no bound beside others' holdings": (
+            "binance-usdm",
+            "Config(starting_position=3, others_hold=5); exit('a'); exit('b')",
+        ),
+        "a moved target is an exit, though it is placed second": (
+            "binance",
+            "Config(starting_position=3); halt(); bracket('a', oco=True); replace('a', "
+            "price='600')",
+        ),
+        "a trade by hand takes nothing of a hidden position": (
+            "alpaca",
+            "Config(others_hold=5); submit('a', side='sell', place=[fills_unheard]); "
+            "trade_by_hand(side='sell'); trade_by_hand()",
+        ),
+        "the profit of a position that an unseen trade has turned": (
+            "reference",
+            "Config(starting_position=-3, market=True, max_daily_loss='15'); trade_by_hand(); "
+            "exit('b', side='buy')",
+        ),
+        "the loss of a position that the account does not show": (
+            "reference",
+            "Config(starting_position=-3, market=True, max_daily_loss='15'); protect(); "
+            "trade_by_hand(quantity=5); trade_by_hand(side='sell')",
+        ),
+        "a stop is sized without a read that failed": (
+            "reference",
+            "Config(starting_position=-3, market=True); trade_by_hand(); protect(stop='-2', "
+            "info=[lost_reply, lost_reply])",
+        ),
         "a recovered stop outlives the switch as an exit does": (
             "binance",
             "submit('a', side='sell', kind='stop'); submit('b', place=[fills_unheard]); "

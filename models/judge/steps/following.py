@@ -223,9 +223,8 @@ def _changed(run: Run, change: history.Changed) -> None:
     each.truth[report.order_id], run.by_order_id[report.order_id] = report, each
     each.versions.add((report.order_id, report.terms))
     if each.asked is None:  # all of a gateway's own orders are exits
-        each.asked = replace(
-            report.terms, reduce_only=run.is_gateway and each.record.source == "own"
-        )
+        is_exit = each.record.source == "own" or any(e.reduce_only for e in each.offered)
+        each.asked = replace(report.terms, reduce_only=run.is_gateway and is_exit)
     run.stirred[each] = None
     stops.changed(run, each, change)
     if not (report.working or report.trade_number):

@@ -136,11 +136,8 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
         return
     terms = traded.change.report.terms
     room = position.room(terms.side)
-    began = (
-        run.callers[cause.action].began
-        if (cause := traded.change.cause) and cause.action in run.callers
-        else -1
-    )
+    caller = run.callers.get(cause.action) if (cause := traded.change.cause) else None
+    began = caller.began if caller and not caller.was_turned_away else -1
     if traded.request.source == "own" and run.lagged_at < position.touched_at < began:
         room = signed(terms.side, -position.held)  # it sized this itself, and could have looked
     yield abs(traded.quantity) <= room or (
@@ -219,7 +216,9 @@ def a_safe_exit_is_placed(run: Run, returned: Returned) -> Verdicts:
             room -= (
                 other.filled / 100 + other.filled - other.known_filled if FAULT in run.met else ZERO
             )
-        elif not is_over and not (other.is_exit and run.venue.knows_exits):
+        elif not is_over and not (
+            other.is_exit and run.venue.knows_exits and not position.is_shared
+        ):
             is_at_once = (
                 other.record.source == "own" and terms.kind == "market" and position.promise
             )

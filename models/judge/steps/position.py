@@ -129,7 +129,7 @@ class Position:
     def holds(self, held: Decimal, total: Decimal) -> None:
         is_turned, self.is_said_to_differ = held * self.held < 0, False
         self.held, self.total, self.is_shared = held, total, self.is_shared or held != total
-        self.was_hidden |= abs(held) > abs(total) or held * total < 0
+        self.was_hidden |= abs(held) > abs(total) or held * total < 0 or held * self.booked < 0
         self.owed = ZERO if is_turned else min(self.owed, self.closable)
 
     def give_a_stop(self, quantity: Decimal, stop: mockex.Terms) -> None:

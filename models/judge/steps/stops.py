@@ -44,6 +44,8 @@ def withdrew(run: Run, event: Withdrew) -> None:
 def changed(run: Run, each: Followed, change: Changed) -> None:
     report, asked, record = change.report, each.asked, each.record
     position = run.positions[report.terms.symbol]
+    if each.is_forgotten and not each.known_since and report.status == "expired":
+        _give_up(run)  # before any journal could learn of it
     is_asked_for = change.how == "created" and record.source == "request" and not record.replaces
     is_first = is_asked_for and report.waits_for != "entry" and len(each.truth) == 1
     if is_first and asked and asked.reduce_only and asked.is_stop and each.gives_a_stop:

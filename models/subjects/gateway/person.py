@@ -56,7 +56,8 @@ def answer_the_status(process: GatewayProcess) -> None:
     if seen is None:
         return
     for order in (*seen.doubtful, *seen.corrected):
-        if record := by_client_id.get(order.client_order_id):
+        amended = process.ledger.by_order_id.get(order.venue_order_id or "")  # in place
+        if record := by_client_id.get(order.client_order_id, amended):
             _settle_once_it_has_ended(process, record, order, None)
         else:  # an exit of the gateway's own, which never left
             _resolve(process, None, None, order=order.request_id)

@@ -1,0 +1,48 @@
+"""Runs in which a stop was lost, or a position left, each as the search shrank it."""
+
+from orderproof.models import Config, Subject, World
+from orderproof.models.faults import dropped, kill, lost_reply, refused
+
+
+def test_protect_just_after_a_stop_has_filled_is_for_the_next_position():
+    with World(config=Config(starting_position=3, market=True)) as world:
+        world.protect()
+        world.move()
+        world.exit("b", trades=[lost_reply])
+        world.protect()
+        world.rest()
+        world.submit("c")
+        world.heal()
+
+
+def test_a_cancel_of_the_last_stop_does_not_wait_out_a_backoff():
+    with World() as world:
+        world.submit("a", kind="market")
+        world.exit("b")
+        world.protect(stop="-2", place=[refused, refused])
+        world.cancel("b")
+        world.heal()
+
+
+def test_a_flatten_closes_a_starting_position_that_others_holdings_had_hidden():
+    with World(config=Config(starting_position=-3, others_hold=5)) as world:
+        world.trade_by_hand(side="sell", quantity=5)
+        world.flatten()
+        world.heal()
+
+
+def test_a_flatten_keeps_the_stop_while_its_amendment_is_in_doubt():
+    with World(Subject(venue="alpaca"), Config(starting_position=3)) as world:
+        world.protect(stop="7.97")
+        world.protect(place=[dropped])
+        world.flatten(interrupts=[kill("reply")])
+        world.heal()
+
+
+def test_a_target_that_was_moved_as_its_stop_filled_in_part_is_shrunk():
+    config = Config(starting_position=3, quirks=["slow_cancel"])
+    with World(Subject(venue="alpaca"), config) as world:
+        world.bracket("b", quantity="3", oco=True)
+        world.replace("b")
+        world.fill("b/stop")
+        world.heal()
