@@ -30,6 +30,7 @@ class Valuer:
     lock: Lock
     priced_at: dict[str, float] = field(default_factory=dict)  # by symbol
     rates: dict[tuple[str, str], tuple[Decimal, float]] = field(default_factory=dict)
+    has_seen_a_liquidation: bool = False  # by its charge, and its order is still to be read
 
     def price(self, symbol: str, give_up_at: float, oldest_seconds: float) -> Decimal | None:
         """The venue's last price, at which the position is valued from now on."""
@@ -101,6 +102,7 @@ class Valuer:
         account, now, symbol = self.book.account, self.clock.time(), charge.symbol
         if charge.id in account.charges or symbol not in account.assets:
             return
+        self.has_seen_a_liquidation |= charge.is_of_a_liquidation
         account = replace(account, charges={**account.charges, charge.id: charge.at})
         at, holding = self.client.wall_time(charge.at), account.holding(symbol)
         position, total = account.position(symbol), account.total(symbol)

@@ -201,6 +201,10 @@ class Reconciler:
             self.recovery.keep_stops(figures, give_up_at)
         if not problems and not self.valuer.read_charges(give_up_at):
             problems.append("the funding could not be read")
+        # The position need not show one, if someone has traded since.
+        if not problems and self.valuer.has_seen_a_liquidation:
+            self.valuer.has_seen_a_liquidation = not self.history.read_recent(give_up_at)
+            problems += ["the liquidation could not be read"] * self.valuer.has_seen_a_liquidation
         if not self.trade_finder.find(give_up_at, wholly=True):
             problems.append("some trades could not be read")
         return problems, listed, figures

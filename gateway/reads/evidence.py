@@ -72,7 +72,8 @@ class Evidence:
         if order.chain is not None and report.venue_order_id in order.chain.earlier_ids:
             return  # what it was before someone replaced it
         if order.reduce_only:
-            if (part := handovers.own_part(self.book, self.venue, order, report)) is None:
+            now = self.strangers.venue_time()
+            if (part := handovers.own_part(self.book, self.venue, order, report, now)) is None:
                 return
             report = part
         if order.resolution is not None and order.state in ENDED:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.amounts import EXACT, ZERO
 from orderproof.gateway.values.order import Order, Report
-from orderproof.gateway.values.states import LIVE, State
+from orderproof.gateway.values.states import ENDED, LIVE, State
 from orderproof.gateway.venues.base import Venue
 
 
@@ -29,12 +29,19 @@ def in_place(book: Book, report: Report) -> Report:
             heir = replace(heir, cancel_wanted=heir.cancel_wanted or old.cancel_wanted)
             book.learn(replace(heir, venue_order_id=old.venue_order_id, named_by_venue=True))
             return replace(report, client_order_id=heir.client_order_id)
+        if heir and heir.state is State.UNKNOWN and report.state in ENDED:  # with its old prices
+            never = replace(heir, state=State.NOT_PLACED, reason="not_amendable")
+            book.learn(replace(never, may_exist=False, final=True))
     return report
 
 
-def own_part(book: Book, venue: Venue, order: Order, report: Report) -> Report | None:
-    """What a report says of this request alone. None: nothing."""
+def own_part(book: Book, venue: Venue, order: Order, report: Report, now: float) -> Report | None:
+    """What a report says of this request alone. None: nothing. `now` is the venue's."""
     if venue.amends_in_place:
+        before = book.find(order.replaces) if order.amends and order.replaces else None
+        if before and now < order.sent_at + venue.settle_seconds and not before.difference(report):
+            prices = {"limit_price": order.limit_price, "stop_price": order.stop_price}
+            report = replace(report, quantity=order.quantity, **prices)  # it trails the change
         return None if order.reason == "replaced" else report
     twins = {each.venue_order_id for each in book.twins_of(order)} if report.replaced_by else set()
     if report.replaced_by in twins - {None}:  # which has filled, and so ended this one

@@ -80,6 +80,7 @@ class Charge(Struct, frozen=True):
     symbol: str
     amount: Decimal
     at: float  # on the venue's clock
+    is_of_a_liquidation: bool = False
 
 
 class Answer(Struct):

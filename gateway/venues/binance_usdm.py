@@ -119,7 +119,11 @@ class BinanceUsdm(Binance):
             cursor = f"{kind}:{rows[-1].time}"
         charges = [
             Charge(
-                f"{kind}/{e.symbol}/{e.tranId}", e.symbol, parse_position(e.income), e.time / 1000
+                f"{kind}/{e.symbol}/{e.tranId}",
+                e.symbol,
+                parse_position(e.income),
+                e.time / 1000,
+                kind == _CHARGES[1],
             )
             for e in rows
         ]

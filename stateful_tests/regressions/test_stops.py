@@ -46,3 +46,31 @@ def test_a_target_that_was_moved_as_its_stop_filled_in_part_is_shrunk():
         world.replace("b")
         world.fill("b/stop")
         world.heal()
+
+
+def test_a_flatten_does_not_sell_what_was_bought_by_hand_after_a_liquidation():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a", kind="market")
+        world.liquidate()
+        world.trade_by_hand()
+        world.flatten()
+        world.heal()
+
+
+def test_a_push_from_before_an_amendment_does_not_undo_it():
+    with World(Subject(venue="fyers"), Config(starting_position=3)) as world:
+        world.listen()
+        world.protect()
+        world.protect(stop="5")
+        world.listen()
+        world.heal()
+
+
+def test_the_amendment_of_a_stop_that_has_ended_leaves_no_doubt():
+    with World(Subject(venue="fyers"), Config(starting_position=3)) as world:
+        world.exit("a")
+        world.end("a")
+        world.replace("a")
+        assert world.order("a-1").state == "NOT_PLACED"
+        world.reconcile()
+        world.heal()

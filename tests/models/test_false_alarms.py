@@ -44,6 +44,26 @@ RUNS = {
         ),
     },
     "M31": {
+        "a person ends the heir of an amendment": (
+            "fyers",
+            "Config(starting_position=3); exit('a'); replace('a'); wait(86401)",
+        ),
+        "two trades by hand that make up for each other": (
+            "binance-usdm",
+            "Config(others_hold=5); submit('a', side='sell', kind='market'); "
+            "trade_by_hand(side='sell', quantity=5); trade_by_hand(quantity=5)",
+        ),
+        "both twins fill, and the next exit is too large": (
+            "alpaca",
+            "Config(starting_position=3, quirks=['slow_cancel', 'successor_carries_fills']); "
+            "bracket('e', oco=True); bracket('f', quantity='1', oco=True); replace('f/stop'); "
+            "fill('f'); poll(cancel=[ok, fills_unheard, fills_unheard], trades=[dropped])",
+        ),
+        "an order fills on both sides of midnight, unheard": (
+            "reference",
+            "Config(starting_position=3, max_daily_loss='15'); protect(); fill('own-1'); "
+            "wait(86401); fill('own-1')",
+        ),
         "a person ends an order that was amended in place": (
             "fyers",
             "Config(starting_position=3, max_daily_loss='15'); protect(stop='5'); "

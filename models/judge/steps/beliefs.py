@@ -253,8 +253,8 @@ def a_position_is_the_sum_of_the_fills(run: Run, rested: Rested) -> Verdicts:
 @SEEN.at(Healed, unless=(UNREACHABLE,))
 def a_position_is_what_is_held(run: Run, healed: Healed) -> Verdicts:
     for symbol, position in run.positions.items() if not _is_masked(run, healed) else ():
-        if healed.status is None:
-            return
+        if healed.status is None or position.was_hidden:
+            continue
         said = healed.status.positions.get(symbol, ZERO)
         unseen_fees = max(position.coin_fees, ZERO) * (BEYOND in run.met)  # of unlisted trades
         yield ZERO <= said - position.held <= unseen_fees or (

@@ -57,6 +57,8 @@ def answer_the_status(process: GatewayProcess) -> None:
         return
     for order in (*seen.doubtful, *seen.corrected):
         amended = process.ledger.by_order_id.get(order.venue_order_id or "")  # in place
+        if amended and amended.working_order and order.amends:
+            _end(process, amended.working_order)
         if record := by_client_id.get(order.client_order_id, amended):
             _settle_once_it_has_ended(process, record, order, None)
         else:  # an exit of the gateway's own, which never left
