@@ -139,7 +139,9 @@ class Gateway:
         """
         parts, prices = self._parts, protection_prices(stop, target)
         with parts.lifetime:
-            unwanted = parts.protector.protect(checked_text("symbol", symbol), *prices)
+            if parts.protector.may_have_turned(checked_text("symbol", symbol)):
+                parts.reconciler.read_orders_in(symbol, self._deadline())
+            unwanted = parts.protector.protect(symbol, *prices)
             parts.canceler.cancel_now(unwanted, self._deadline())
             parts.keeper.review(symbol)
             self._save()

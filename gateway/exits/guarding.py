@@ -86,6 +86,11 @@ class Guarding:
             closes = (e.exposure for e in now.orders if e.side == self.side and e.trades_at_once)
             return min(self.share, EXACT.subtract(now.held(self.side), room.total(closes)))
         most = min(self.share, now.room(self.side, self.orders))
+        if (
+            now.tries["stop"].failures
+            and (shown := room.least([now.figure or ZERO], self.side)) > 0
+        ):
+            most = min(most, shown)  # a figure can trail, so it counts only after a refusal
         return now.rules.at_most(most, self.guard.stop, self._time_in_force(most))
 
     def _time_in_force(self, quantity: Decimal) -> str:

@@ -216,6 +216,7 @@ class Keeper:
         if account.holding(now.symbol).unconfirmed is not None:
             return None
         is_disputed = account.holding(now.symbol).is_disputed
+        working = {order.request_id for order in now.orders}
         for side in {order.side for order in now.orders if order.reduce_only}:
             is_kept, left = now.is_kept_by_the_venue(side), now.held(side)
             for guard in (each for each in self.guards.of(now.symbol) if each.side == side):
@@ -230,7 +231,7 @@ class Keeper:
                 for order in now.orders
                 if order.side == side and order.state in WORKING and not order.cancel_wanted
                 if order.guard not in account.guards
-                and not (order.replaced_by or order.trades_at_once)
+                and not (order.replaced_by in working or order.trades_at_once)
                 if order.reduce_only or (is_disputed and not is_kept)
             ]
             for order in sorted(others, key=lambda each: each.sent_at):

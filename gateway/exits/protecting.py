@@ -48,6 +48,12 @@ class Protector:
                 self.keeper.try_afresh(symbol)
             return unwanted
 
+    def may_have_turned(self, symbol: str) -> bool:
+        """Whether unread fills could have taken the position to its other side."""
+        with self.lock:
+            side = self._side(symbol)
+            return side is not None and room.room(self.book, symbol, side) < 0
+
     def has_its_stop(self, symbol: str) -> bool:
         """Whether nothing is held, or the venue holds stops on all of it with ours at its price."""
         with self.lock:

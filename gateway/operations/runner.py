@@ -67,7 +67,9 @@ class Runner:
             if status.reconciliation_due or "unauthorized" in status.closed_because:
                 wait_seconds = MAX_BACKOFF_SECONDS
         # Polls settle doubt, and until they have, a reconciliation could only be unclean.
-        if "unresolved_orders" in status.closed_because or status.cooldown_seconds:
+        is_in_doubt = "unresolved_orders" in status.closed_because
+        is_in_doubt &= not (status.orphans and status.protections)  # only it books their fills
+        if is_in_doubt or status.cooldown_seconds:
             return False
         return wait_seconds is None or self._clock.monotonic() >= self._reconciled_at + wait_seconds
 

@@ -109,13 +109,17 @@ class Recovery:
         self.log.alert("adopted", why, stop.client_order_id)
 
     def _adopt_if_protected(self, orders: list[Order]) -> None:
-        """`protect` can cover only the fills that are booked. It goes on closing the gateway."""
+        """`protect` can cover only booked fills, and cancel only booked orders that are in its way.
+
+        The orphan goes on closing the gateway.
+        """
         order, account = orders[0], self.book.account
         orphan = account.orphans.get(order.client_order_id) if len(orders) == 1 else None
-        if orphan and order.filled and account.protection(order.symbol):
+        guard = account.protection(order.symbol)
+        if orphan and guard and (order.filled or order.side == guard.side):
             self.book.adopt_with_fills(order)
             self.book.set_orphan(order.client_order_id, replace(orphan, order=None))
-            why = f"the fills of the orphan {order.request_id!r} are booked, to give them a stop"
+            why = f"the orphan {order.request_id!r} is booked, so that its position has a stop"
             self.log.alert("adopted", why, order.client_order_id)
 
     def _forget_ended_orphans(self) -> None:

@@ -1,7 +1,7 @@
 """Runs in which a stop was lost, or a position left, each as the search shrank it."""
 
 from orderproof.models import Config, Subject, World
-from orderproof.models.faults import dropped, kill, lost_reply, refused
+from orderproof.models.faults import dropped, endpoint_down, kill, lost_reply, refused
 
 
 def test_protect_just_after_a_stop_has_filled_is_for_the_next_position():
@@ -73,4 +73,50 @@ def test_the_amendment_of_a_stop_that_has_ended_leaves_no_doubt():
         world.replace("a")
         assert world.order("a-1").state == "NOT_PLACED"
         world.reconcile()
+        world.heal()
+
+
+def test_a_stop_that_is_refused_for_its_size_is_placed_for_what_the_account_shows():
+    with World(config=Config(market=True)) as world:
+        world.submit("a", kind="market")
+        world.tend(trades=[endpoint_down])
+        world.protect()
+        world.trade_by_hand(side="sell")
+        world.heal()
+
+
+def test_an_orphaned_sale_does_not_keep_a_protection_from_closing():
+    config = Config(starting_position=3, market=True)
+    with World(Subject(venue="alpaca"), config) as world:
+        world.submit("a", side="sell")
+        world.lose_journal()
+        world.protect()
+        world.heal()
+
+
+def test_the_runner_gives_an_orphans_fill_its_stop():
+    with World() as world:
+        world.orphan("a")
+        world.reconcile()
+        world.protect()
+        world.fill("a")
+        world.wait(10)
+        world.tend()
+        assert any(each.terms.is_stop and each.working for each in world.exchange.orders)
+
+
+def test_a_target_whose_move_was_refused_still_makes_way_for_a_stop():
+    with World(Subject(venue="alpaca"), Config(starting_position=3, market=True)) as world:
+        world.submit("a")
+        world.exit("b", price="600", kind="limit")
+        world.replace("b")
+        world.protect()
+        world.heal()
+
+
+def test_protect_reads_the_fills_that_may_have_turned_the_position():
+    with World(Subject(venue="fyers"), Config(starting_position=-3, market=True)) as world:
+        world.submit("a", kind="market")
+        world.submit("b", kind="market")
+        world.protect()
         world.heal()

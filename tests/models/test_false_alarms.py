@@ -44,6 +44,16 @@ RUNS = {
         ),
     },
     "M31": {
+        "a stop that was enlarged in place takes its new room": (
+            "fyers",
+            "Config(starting_position=3); submit('a', kind='market', "
+            "interrupts=[pause('reply')]); protect(); rest(); exit('b', quantity='1')",
+        ),
+        "a stop is moved before it has arrived": (
+            "alpaca",
+            "submit('a', kind='market'); exit('b', price='110', place=[queued(14)], "
+            "interrupts=[kill('reply')]); replace('b')",
+        ),
         "a person ends the heir of an amendment": (
             "fyers",
             "Config(starting_position=3); exit('a'); replace('a'); wait(86401)",

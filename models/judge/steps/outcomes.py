@@ -232,7 +232,8 @@ def a_safe_exit_is_placed(run: Run, returned: Returned) -> Verdicts:
                     and FAULT not in run.met
                 )
             ):
-                room -= max(other.asked.quantity - other.known_filled, ZERO)
+                sizes = (terms.quantity for _, terms in other.versions)
+                room -= max(max([other.asked.quantity, *sizes]) - other.known_filled, ZERO)
     is_met = terms.is_stop and signed(terms.side, position.price - terms.trigger) >= 0
     is_taken = terms.post_only and signed(terms.side, terms.price - position.price) > 0
     if action.request.legs:  # its stop is refused if met, and on some venues its target too

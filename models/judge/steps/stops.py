@@ -7,6 +7,7 @@ a move, a halt, a flatten that fails, a lost folder or the night.
 
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 
 from orderproof import mockex
 from orderproof.models.history import Action, Changed, Traded, Withdrew
@@ -50,6 +51,9 @@ def changed(run: Run, each: Followed, change: Changed) -> None:
     is_first = is_asked_for and report.waits_for != "entry" and len(each.truth) == 1
     if is_first and asked and asked.reduce_only and asked.is_stop and each.gives_a_stop:
         position.give_a_stop(report.terms.quantity, asked)
+        moves = (e.offered for e in run.requests.values() if e.record.replaces is record)
+        for terms in chain.from_iterable(moves):  # asked for before it had arrived
+            position.give_a_stop(ZERO, terms)
 
 
 def traded(run: Run, event: Traded) -> None:
