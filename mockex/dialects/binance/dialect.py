@@ -123,7 +123,8 @@ class Binance(Common):
     def _lacks_coins(self, operation: Operation) -> bool:
         if "lists_need_coins" not in self.quirks or not self.exchange.matches:
             return False
-        sales = (leg.terms for leg in operation.legs if leg.terms.side == "sell")
+        has_an_entry = operation.terms is not None and operation.terms.side == "buy"
+        sales = (e.terms for e in operation.legs if has_an_entry and e.terms.side == "sell")
         return any(
             self.exchange.funds.affordable(sale, sale.price) < sale.quantity
             for sale in sales
