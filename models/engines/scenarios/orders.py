@@ -102,6 +102,18 @@ OF_ORDERS = (
     Scenario("refused", (sent(f.refused),), NO_FAULTS),
     Scenario("on its way after a kill", (sent(f.delayed, interrupts=(f.kill("reply"),)),)),
     Scenario("filled after a kill", (sent(f.fills, interrupts=(f.kill("reply"),)),)),
+    *(
+        Scenario(
+            f"{what} but not synced, reopened, and the power cut",
+            (*first, s.Restart(reconcile=False), s.Restart("power_cut", reconcile=False)),
+            NO_FAULTS,
+            only=LOOKS,
+        )
+        for what, first in (
+            ("admitted", (sent(interrupts=(f.kill("sync"),)),)),
+            ("filled", (sent(f.fills, interrupts=(f.kill("sync", 2),)),)),
+        )
+    ),
     Scenario("part-filled while it was down", (A, s.Kill(), SOME), NO_FAULTS),
     Scenario("an exit works", _EXITED, (DEEP[:2],), tries_all=True, about="own-1"),
     Scenario("an exit is part-filled", (*_EXITED, _SOME_OF_IT), tries_all=True, about="own-1"),
