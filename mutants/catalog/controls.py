@@ -154,6 +154,6 @@ CONTROLS = (
         "reconciles-in-doubt",
         "control",
         "The runner reconciles in doubt, in place of polling",
-        Edit("Runner._is_due", '"unresolved_orders" in status.closed_because or ', ""),
+        Edit("Runner._is_due", "is_in_doubt or ", ""),
     ),
 )

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from orderproof.mutants import CATALOG, CONTROLS, Budget, Edit, Mutant, try_mutant
 from orderproof.mutants.definitions import gateway_folder
+from orderproof.mutants.pack import hunt
 
 BUDGET = Budget("swarm", seed=1, runs=100, seconds=120)
 
@@ -14,7 +17,7 @@ def test_the_65_are_all_there():
     assert [each for each in CATALOG if each[0] == "M"] == [f"M{n:02}" for n in range(1, 66)]
 
 
-@pytest.mark.parametrize("each", [*CATALOG.values(), CONTROLS[1]], ids=lambda each: each.id)
+@pytest.mark.parametrize("each", [*CATALOG.values(), *CONTROLS[1:]], ids=lambda each: each.id)
 def test_every_edit_applies_exactly_once_and_compiles(each):
     assert each.diff()
     for file, source in each.sources().items():
@@ -58,3 +61,17 @@ def test_a_mutant_that_only_hangs_is_a_timeout_and_not_a_kill():
         "        while 1: pass\n        if 1 not in",
     )
     assert try_mutant(spins, BUDGET).status == "timeout"
+
+
+def test_a_pack_finds_a_lead_for_each_and_leaves_this_process_alone():
+    pack = [CATALOG[each] for each in ("M37", "M44", "M48")]  # a constant among them
+    budget = Budget("plan", seed=1, runs=100, seconds=120)
+    leads = hunt(pack, budget, in_parallel=False).leads
+    assert [try_mutant(each, budget, lead=leads[each.id]).status for each in pack] == ["killed"] * 3
+    assert not hunt([CONTROLS[1]], replace(budget, runs=4), in_parallel=False).leads
+
+
+def test_a_lead_that_the_mutant_alone_passes_is_no_kill():
+    budget = Budget("plan", seed=1, runs=4, seconds=120)
+    lead = hunt([CATALOG["M07"]], budget, in_parallel=False).leads["M07"]
+    assert try_mutant(CONTROLS[0], budget, lead=lead).status == "survived"

@@ -24,6 +24,7 @@ from orderproof.models.tally import Tally
 pytestmark = [pytest.mark.whole_search, pytest.mark.timeout(0)]
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+A_WEEK_ON = "2026-01-12T00:30Z"  # from the start of a run
 
 
 def needs(*programs, module=None):
@@ -95,7 +96,7 @@ def test_the_gateways_example_trades_a_week_through_faults_and_kills_and_ends_fl
         *in_turn("/api/v3/ticker/price", range(1000, 20_001, 1000), {"kill": "later"}),
     )
     program = Program(
-        [sys.executable, "week_strategy.py"],
+        [sys.executable, "week_strategy.py", "binance", A_WEEK_ON],
         venue="binance",
         folder=EXAMPLES,
         minutes=7 * 1440 + 30,
