@@ -387,6 +387,9 @@ def _can_take(focus: Focus, step: Step) -> bool:
     return (
         type(step) in focus.weights
         and is_plain
-        and all(each.effect in focus.effects for each in getattr(step, "interrupts", ()))
+        and all(
+            each.effect in focus.effects and each.at in (focus.boundaries or [each.at])
+            for each in getattr(step, "interrupts", ())
+        )
         and all(each in focus.variants.get(each.name, ()) for script in scripts for each in script)
     )

@@ -76,7 +76,7 @@ def test_all_of_600_working_orders_on_alpaca_are_reconciled():
         assert [len(call.reports) for call in calls(world, "listing")[-2:]] == [500, 100]
         assert not calls(world, "status")
         assert all(world.order(name).filled == len(world.order(name).trades) == 1 for name in names)
-        assert world.oracle.grounds.reconciled
+        assert world.driver.status().open
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from orderproof.models.search.searching import Search, search
 from orderproof.models.world import story
 close = World.close
 def tell_and_close(self):
-    print(story.tell(self.history), self.driver.host.read_log(0))
+    print(story.tell(self.history), self.driver.host.files().get('events.jsonl'))
     close(self)
 World.close = tell_and_close
 search(Subject(), Search("plan", 7, runs=200))

@@ -24,7 +24,7 @@ def test_the_summary_is_merged_over_workers_and_a_seed_repeats_it(fuzz):
     fresh = fuzz("-n2", *options, CI="true")
     seed = re.search(r"--fuzz-seed (\d+)", fresh.stdout)[1]
     assert fresh.returncode == 0
-    assert summary(fresh).startswith("90 runs")  # 30, and the first waves of ten models
+    assert summary(fresh).startswith("99 runs")  # 33, and the first waves of eleven models
     assert summary(fuzz(*options, f"--fuzz-seed={seed}")) == summary(fresh)
     assert summary(fuzz(*options, CI="true")) != summary(fresh)
 
