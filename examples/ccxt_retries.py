@@ -28,4 +28,6 @@ class Bot(Adapter):
         )
 
     def submit(self, request):
-        self.exchange.create_limit_order("BTC/USDT", request.side, request.quantity, request.price)
+        self.exchange.create_limit_order(
+            request.symbol.replace("USDT", "/USDT"), request.side, request.quantity, request.price
+        )

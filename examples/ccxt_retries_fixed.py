@@ -72,7 +72,8 @@ class Bot(Adapter):
         self.bot = CarefulBot(env.url, env.key, env.secret, env.dir / "bot.db")
 
     async def submit(self, request):
-        await self.bot.place(request.id, "BTC/USDT", request.side, request.quantity, request.price)
+        symbol = request.symbol.replace("USDT", "/USDT")
+        await self.bot.place(request.id, symbol, request.side, request.quantity, request.price)
 
     async def cancel(self, request):
         self.bot.notes.want_cancel(request.id)

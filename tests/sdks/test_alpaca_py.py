@@ -46,7 +46,8 @@ def test_an_order_is_placed_read_listed_filled_and_canceled(venue, client):
 
 
 def test_a_market_order_moves_the_position_and_the_cash(client):
-    assert client.submit_order(MarketOrderRequest(**TERMS)).status == "filled"
+    order = client.submit_order(MarketOrderRequest(**TERMS))
+    assert (order.status, client.get_order_by_id(order.id).status) == ("pending_new", "filled")
     [position] = client.get_all_positions()
     assert (position.side, float(position.qty)) == ("long", 4)
     assert client.get_open_position("AAPL") == position

@@ -45,7 +45,8 @@ def test_every_kind_of_price_is_read_into_its_model(venue, kind, symbol):
 def test_each_kind_of_order_is_taken_and_all_is_closed(client):
     exits = {"take_profit": {"limit_price": 1100}, "stop_loss": {"stop_price": 900}}
     by_amount = BUY | {"qty": None, "notional": 5500, "time_in_force": "day"}
-    assert client.submit_order(orders.MarketOrderRequest(**by_amount)).status == "filled"
+    bought = client.submit_order(orders.MarketOrderRequest(**by_amount))
+    assert client.get_order_by_id(bought.id).status == "filled"
     for request in (
         orders.StopOrderRequest(**SELL, stop_price=900),
         orders.StopLimitOrderRequest(**SELL, stop_price=900, limit_price=890),

@@ -38,7 +38,7 @@ def test_ccxt_reads_prices_funding_and_the_accounts_settings(client):
         1e-4
     ] * 3
     assert client.fetch_leverage_tiers()[SWAP][0]["maxLeverage"] == 125
-    assert client.market(SWAP)["limits"]["cost"]["min"] == 5
+    assert client.market(SWAP)["limits"]["cost"]["min"] == 100
     assert not client.fetch_position_mode(SWAP)["hedged"]
     with pytest.raises(ccxt.MarginModeAlreadySet):
         client.set_margin_mode("cross", SWAP)
@@ -49,7 +49,7 @@ def test_ccxt_reads_prices_funding_and_the_accounts_settings(client):
 def test_ccxt_places_each_kind_of_order_and_cancels_both_lists(client):
     client.set_margin_mode("isolated", SWAP)
     client.set_leverage(10, SWAP)
-    short = client.create_order(SWAP, "market", "sell", 2)
+    short = client.fetch_order(client.create_order(SWAP, "market", "sell", 2)["id"], SWAP)
     [position] = client.fetch_positions([SWAP])
     assert (position["side"], position["contracts"], position["marginMode"]) == (
         "short",

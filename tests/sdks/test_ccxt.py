@@ -47,6 +47,7 @@ def test_an_order_is_placed_read_listed_filled_and_canceled(venue, client, name)
 
 def test_a_market_order_fills_and_shows_in_the_balance(client, name):
     order = client.create_order(SYMBOLS[name], "market", "buy", 0.00001)
+    order = client.fetch_order(order["id"], SYMBOLS[name])
     assert (order["status"], order["filled"], order["average"]) == ("closed", 0.00001, 100)
     assert client.fetch_balance()["total"]["BTC"] == 0.00001
 

@@ -45,9 +45,10 @@ def test_ticker_book_trades_and_candles_show_one_price(client, name):
 def test_each_kind_of_order_is_taken_and_all_are_canceled(client, name):
     symbol = SYMBOLS[name]
     bought = client.create_market_buy_order_with_cost(symbol, 3000)
+    bought = client.fetch_order(bought["id"], symbol)
     assert (bought["status"], bought["cost"]) == ("closed", approx(3000, abs=0.02))
     missed = client.create_order(symbol, "limit", "buy", 1, 900, {"timeInForce": "IOC"})
-    assert missed["status"] in ("expired", "canceled")
+    assert client.fetch_order(missed["id"], symbol)["status"] in ("expired", "canceled")
     stop = client.create_order(symbol, "limit", "sell", 1, 890, {"triggerPrice": 900})
     assert client.fetch_order(stop["id"], symbol)["triggerPrice"] == 900
     first = client.create_order(symbol, "limit", "buy", 1, 900)
