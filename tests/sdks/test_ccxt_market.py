@@ -51,13 +51,13 @@ def test_each_kind_of_order_is_taken_and_all_are_canceled(client, name):
     assert client.fetch_order(missed["id"], symbol)["status"] in ("expired", "canceled")
     stop = client.create_order(symbol, "limit", "sell", 1, 890, {"triggerPrice": 900})
     assert client.fetch_order(stop["id"], symbol)["triggerPrice"] == 900
-    first = client.create_order(symbol, "limit", "buy", 1, 900)
-    second = client.edit_order(first["id"], symbol, "limit", "buy", 2, 910)
+    first = client.create_order(symbol, "limit", "buy", 1, 880)
+    second = client.edit_order(first["id"], symbol, "limit", "buy", 2, 885)
     assert {each["id"] for each in client.fetch_open_orders(symbol)} == {stop["id"], second["id"]}
     client.cancel_all_orders(symbol)
     assert client.fetch_open_orders(symbol) == []
     with pytest.raises(ccxt.BaseError, match="insuff"):
-        client.create_order(symbol, "limit", "buy", 150, 900)
+        client.create_order(symbol, "limit", "buy", 150, 880)
 
 
 @pytest.mark.parametrize("name", ["binance"])
