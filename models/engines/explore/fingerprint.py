@@ -69,6 +69,7 @@ def fingerprint(world: World) -> Fingerprint:
         (max(venue.limited_until - venue_now, 0), max(venue.banned_until - venue_now, 0)),
         tuple((wait.until - now, wait.is_durable) for wait in run.waits if wait.until > now),
         (run.is_reconciled, run.switch_on_since is None, run.has_listed),
+        view.has_read_the_account,
     )
     stale_reads = tuple(
         (
@@ -135,6 +136,11 @@ class _View:
                 break
             if type(event) is Call:
                 self._calls.append(event)
+
+    @property
+    def has_read_the_account(self) -> bool:
+        """Until then a gateway cannot tell whose pushes it hears."""
+        return any(each.topic == "info" and each.outcome == "found" for each in self._calls)
 
     def request(self, record: RequestRecord) -> Hashable:
         each = self._run.followed(record)
