@@ -114,6 +114,19 @@ OF_ORDERS = (
             ("filled", (sent(f.fills, interrupts=(f.kill("sync", 2),)),)),
         )
     ),
+    *(
+        Scenario(state, steps, NO_FAULTS, only=(s.Poll,))
+        for state, steps in {
+            "canceled on its way": (sent(f.delayed, interrupts=(f.kill("reply"),)), s.Cancel("a")),
+            "held, and missed twice": (sent(f.lost_reply, status=(f.stale, f.stale)),),
+            "dropped, and then refused": (sent(f.dropped, f.refused),),
+            "pushed before its reply": (
+                sent(interrupts=(f.pause("reply"),)),
+                s.Push("a"),
+                s.Unpause(),
+            ),
+        }.items()
+    ),
     Scenario("part-filled while it was down", (A, s.Kill(), SOME), NO_FAULTS),
     Scenario("an exit works", _EXITED, (DEEP[:2],), tries_all=True, about="own-1"),
     Scenario("an exit is part-filled", (*_EXITED, _SOME_OF_IT), tries_all=True, about="own-1"),
