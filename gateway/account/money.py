@@ -10,7 +10,6 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orderproof.gateway.account.room import total
 from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.client import Client
 from orderproof.gateway.ports import Clock, Lock
@@ -18,7 +17,7 @@ from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import LossStop
-from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed, total
 from orderproof.gateway.values.limits import Limits
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.profit import day_of

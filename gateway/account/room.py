@@ -17,11 +17,10 @@ is taken off: a stop and a target may each be for the whole position.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
-from functools import reduce
 
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.account import Account, within
-from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed, total
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.states import State
 
@@ -136,10 +135,6 @@ def entry_to_come(book: Book, leg: Order) -> Decimal:
 def least(positions: Iterable[Decimal], side: str) -> Decimal:
     """Of what an order on that side would reduce."""
     return min(signed(other_side(side), position) for position in positions)
-
-
-def total(amounts: Iterable[Decimal]) -> Decimal:
-    return reduce(EXACT.add, amounts, ZERO)
 
 
 def _may_add(order: Order) -> Decimal:

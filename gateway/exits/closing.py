@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from orderproof.gateway.account import room
 from orderproof.gateway.exits.situation import Act, Place, Read, Situation, cancel
-from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed, total
 from orderproof.gateway.values.guard import Guard, has_fallen_to
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.request import OrderRequest
@@ -25,7 +25,7 @@ def next_act(now: Situation, side: str, most: Decimal, guard: Guard | None) -> A
         if order.side == side and (not is_partial or (guard and order.guard == guard.name))
     ]
     closes = [order for order in ours if order.reduce_only and order.trades_at_once]
-    most = EXACT.subtract(most, room.total(order.exposure for order in closes))
+    most = EXACT.subtract(most, total(order.exposure for order in closes))
     if not now.may_try("close") or now.rules.is_dust(most, None):
         return None
     if not now.has_read_the_account:
@@ -36,7 +36,7 @@ def next_act(now: Situation, side: str, most: Decimal, guard: Guard | None) -> A
     if needs_price and not now.has_asked_the_price:
         return Read("price")
     shown = room.least([now.figure or ZERO], side)
-    most = min(most, EXACT.subtract(shown, room.total(order.exposure for order in closes)))
+    most = min(most, EXACT.subtract(shown, total(order.exposure for order in closes)))
     limit = None if now.tries["close"].failures % 2 else _limit(now, side)  # by turns, if one fails
     if now.is_dust(most) or _limit(now, side) == ZERO:
         return None

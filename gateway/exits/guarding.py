@@ -18,7 +18,7 @@ from orderproof.gateway.account import room
 from orderproof.gateway.exits.situation import Act, MarkDue, Place, Read, Situation, cancel
 from orderproof.gateway.reads.handovers import is_amendable
 from orderproof.gateway.values import groups
-from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed, total
 from orderproof.gateway.values.guard import Guard, has_fallen_to
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.profit import MONEY
@@ -36,7 +36,7 @@ class Guarding:
         self.now, self.guard, self.side = now, guard, guard.side
         self.is_kept = now.is_kept_by_the_venue(self.side)
         self.orders = [e for e in now.orders if e.guard == guard.name and e.reduce_only]
-        leaving = room.total(each.quantity for each in now.arriving if each.side == self.side)
+        leaving = total(each.quantity for each in now.arriving if each.side == self.side)
         if leaving and guard.is_for_all and not self.is_kept:
             share = EXACT.subtract(min(share, now.room(self.side, self.orders)), leaving)
         self.share = share
@@ -84,7 +84,7 @@ class Guarding:
         now = self.now
         if all_of_it:
             closes = (e.exposure for e in now.orders if e.side == self.side and e.trades_at_once)
-            return min(self.share, EXACT.subtract(now.held(self.side), room.total(closes)))
+            return min(self.share, EXACT.subtract(now.held(self.side), total(closes)))
         most = min(self.share, now.room(self.side, self.orders))
         if (
             now.tries["stop"].failures
@@ -222,8 +222,9 @@ class Guarding:
         return request(stop_loss=guard.stop, take_profit=guard.target if is_beyond else far)
 
     def _is_valid(self, request: OrderRequest) -> bool:
-        order = groups.first_order(request, self.now.identity, "", None)
-        return not self.now.rules.breach(self.now.rules.on_the_tick(order), self.now.venue_time)
+        now = self.now
+        order = groups.first_order(request, now.identity, now.venue.default_time_in_force, None)
+        return not now.rules.breach(now.rules.on_the_tick(order), now.venue_time)
 
     def _see_to_the_target(self) -> Act | None:
         """That of `protect` rests at the venue only where the stop is safe beside it."""
@@ -261,6 +262,8 @@ class Guarding:
 
     def _watch(self, is_time: bool) -> Act | None:
         stop = self.stop
+        if self.now.is_dust(self.now.held(self.side)):
+            return None
         is_capped = stop is not None and (
             stop.limit_price or (self.side == "buy" and self.now.rules.caps_buy_stops)
         )

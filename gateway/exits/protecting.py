@@ -12,6 +12,7 @@ from orderproof.gateway.exits.keeper import Keeper
 from orderproof.gateway.ports import Lock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
+from orderproof.gateway.values.amounts import total
 from orderproof.gateway.values.errors import InvalidRequest
 from orderproof.gateway.values.guard import Guard, has_fallen_to
 from orderproof.gateway.values.order import Order
@@ -70,7 +71,7 @@ class Protector:
                 if not each.cancel_wanted and not each.in_doubt
                 if guard and (each.guard != guard.name or each.as_asked.stop_price == guard.stop)
             ]
-            bare = held.copy_abs() - room.total(each.unfilled for each in stops)
+            bare = held.copy_abs() - total(each.unfilled for each in stops)
             return bool(stops) and (bare <= 0 or self.keeper.is_dust(symbol, bare))
 
     @contextmanager

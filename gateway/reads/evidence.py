@@ -32,6 +32,7 @@ from orderproof.gateway.values.identity import Identity
 from orderproof.gateway.values.limits import Limits
 from orderproof.gateway.values.order import Order, Orphan, Report
 from orderproof.gateway.values.policy import Policy
+from orderproof.gateway.values.profit import day_of
 from orderproof.gateway.values.stand_ins import with_total, without_more_trades
 from orderproof.gateway.values.states import ENDED, State
 from orderproof.gateway.venues.base import Venue
@@ -241,7 +242,9 @@ class Evidence:
         self.alert_if_overfilled(order, report.filled)
         if report.filled > order.filled:
             at = self.wall_time(report.changed_at) if report.changed_at else self.clock.time()
-            order = replace(order, filled_by=at)
+            is_new_day = day_of(at) > day_of(order.filled_by or 0)
+            earlier = order.filled if is_new_day else order.filled_earlier
+            order = replace(order, filled_by=at, filled_earlier=earlier)
         order = with_total(order, report.filled, report.average_price, self.clock.time())
         state, reason = order.state, order.reason
         if state not in ENDED and not dispute:

@@ -67,8 +67,7 @@ class TradeFinder:
             give_up_at,
         )
         for page in islice(pages, MOST_PAGES):
-            for symbol, venue_order_id, trade in page.trades if page else ():
-                shown[symbol, venue_order_id].append(trade)
+            self._note(page, shown)
         with self.lock:
             for order in map(self.book.current, orders):
                 if trades := shown[order.symbol, order.venue_order_id]:
@@ -152,9 +151,13 @@ class TradeFinder:
     ) -> Iterator[Answer | None]:
         request, read = partial(self.venue.trades, order), self.venue.read_trades
         for page in self.reader.pages("trades", request, read, give_up_at, cursor=cursor):
-            for symbol, venue_order_id, trade in page.trades if page else ():
-                shown[symbol, venue_order_id].append(trade)
+            self._note(page, shown)
             yield page
+
+    def _note(self, page: Answer | None, shown: _Shown) -> None:
+        for symbol, venue_order_id, trade in page.trades if page else ():
+            at = trade.at and self.reader.client.wall_time(trade.at)
+            shown[symbol, venue_order_id].append(replace(trade, at=at))
 
     def _count_chain(self, order: Order, read_begun: float) -> Order:
         """A chain's total is the sum of its trades, once they have all had time to show."""

@@ -16,14 +16,13 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from orderproof.gateway.account.positions import Figures, PositionCheck
-from orderproof.gateway.account.room import total
 from orderproof.gateway.ports import Lock
 from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.reads.rule_book import RuleBook
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import within
-from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed, total
 from orderproof.gateway.values.holdings import Holding
 from orderproof.gateway.values.order import ExitPrices, Order
 from orderproof.gateway.values.states import WORKING

@@ -195,7 +195,8 @@ class Book:
 
     def adopt_with_fills(self, order: Order) -> None:
         now = self._clock.time()
-        self.learn(with_total(self.adopt(order), order.filled, order.average_price, now))
+        adopted = replace(self.adopt(order), filled_by=now if order.filled else None)
+        self.learn(with_total(adopted, order.filled, order.average_price, now))
 
     def set_orphan(self, client_order_id: str, orphan: Orphan | None) -> None:
         if self.account.orphans.get(client_order_id) == orphan:

@@ -1,7 +1,9 @@
 """Exact amounts. Python's operators round at 28 digits, so arithmetic goes through `EXACT`."""
 
 import re
+from collections.abc import Iterable
 from decimal import Context, Decimal, Inexact, InvalidOperation
+from functools import reduce
 
 Amount = Decimal | str | int
 
@@ -62,3 +64,7 @@ def signed(side: str, amount: Decimal) -> Decimal:
 
 def other_side(side: str) -> str:
     return "sell" if side == "buy" else "buy"
+
+
+def total(amounts: Iterable[Decimal]) -> Decimal:
+    return reduce(EXACT.add, amounts, ZERO)

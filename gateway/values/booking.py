@@ -5,10 +5,10 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from orderproof.gateway.values.account import Account, added
-from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed, total
 from orderproof.gateway.values.holdings import Assets
 from orderproof.gateway.values.order import Order, Trade
-from orderproof.gateway.values.profit import MONEY, Tally
+from orderproof.gateway.values.profit import MONEY, Tally, day_of
 
 
 def booked(account: Account, old: Order, new: Order, now: float, settle_seconds: float) -> Account:
@@ -16,6 +16,9 @@ def booked(account: Account, old: Order, new: Order, now: float, settle_seconds:
     gained = signed(new.side, EXACT.subtract(new.filled, old.filled))
     before = account.tallies.get(symbol, Tally())
     tally = _tallied(account, old, new, now).dated(before, new.filled_by, now)
+    if day_of(new.filled_by or now) >= day_of(now):
+        earlier = _of_earlier_days(account, old, new, day_of(now))
+        tally = tally.backdated(earlier.quantity, earlier.cash)
     account = account.with_tally(symbol, tally)
     if (guard := account.guards.get(new.guard or "")) and guard.quantity is not None:
         more = signed(guard.side or "", gained).copy_negate()  # an entry adds, and an exit takes
@@ -55,8 +58,35 @@ def _tallied(account: Account, old: Order, new: Order, now: float) -> Tally:
     tally = tally.traded(gained, paid) if gained else tally.repriced(paid, new.side)
     more = EXACT.subtract(signed(new.side, EXACT.subtract(new.filled, old.filled)), gained)
     tally = replace(tally, unpriced=EXACT.add(tally.unpriced, more))
-    assets = account.assets.get(new.symbol, Assets(new.symbol))
-    for trade, sign in _changed_trades(old, new):
+    return _charged(tally, account, new.symbol, _changed_trades(old, new))
+
+
+def _of_earlier_days(account: Account, old: Order, new: Order, day: int) -> Tally:
+    """A total counts on the day of its last fill, until its trades show that some came before."""
+
+    def is_earlier(trade: Trade) -> bool:
+        return trade.at is not None and day_of(trade.at) < day
+
+    def counted_earlier(order: Order) -> Decimal:
+        priced = _valued(order)[0]
+        if day_of(order.filled_by or 0) < day:
+            return priced
+        traded = total(each.quantity for each in order.trades if is_earlier(each))
+        return min(max(traded, order.filled_earlier), priced)
+
+    changed = [(trade, sign) for trade, sign in _changed_trades(old, new) if is_earlier(trade)]
+    tally = _charged(Tally(), account, new.symbol, changed)
+    trades = [each for each in new.trades if is_earlier(each)]
+    if trades and (more := EXACT.subtract(counted_earlier(new), counted_earlier(old))) > 0:
+        value = total(MONEY.multiply(each.quantity, each.price) for each in trades)
+        price = MONEY.divide(value, total(each.quantity for each in trades))
+        tally = tally.traded(signed(new.side, more), signed(new.side, MONEY.multiply(more, price)))
+    return tally
+
+
+def _charged(tally: Tally, account: Account, symbol: str, trades: list[tuple[Trade, int]]) -> Tally:
+    assets = account.assets.get(symbol, Assets(symbol))
+    for trade, sign in trades:
         if trade.fee and trade.fee_asset:
             is_coin = trade.fee_asset in (assets.coin, assets.held_as)
             is_cash = not is_coin and (assets.currency or assets.quote) in (None, trade.fee_asset)

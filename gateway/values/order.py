@@ -47,6 +47,7 @@ class Trade(Struct, frozen=True, omit_defaults=True):
     fee: Decimal = ZERO
     fee_asset: str | None = None
     cost: Decimal | None = None  # in the quote asset, as the venue rounded it
+    at: float | None = None  # wall clock, where the venue tells it
 
     @property
     def stand_in(self) -> bool:
@@ -121,6 +122,7 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
     sends: int = 0  # committed before each placement leaves, so never below those that left
     sent_at: float = 0.0  # on the venue's clock, at or before the first send
     filled_by: float | None = None  # wall clock; its last fill came no later
+    filled_earlier: Decimal = ZERO  # of its total, what was booked on days before that one
     settled_at: float = 0.0  # wall clock, of becoming presumed ended
     trades_due_at: float | None = None  # wall clock; None while real trades cover the total
     may_exist: bool = True  # false once it is proved that no send acted

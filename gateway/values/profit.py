@@ -73,17 +73,18 @@ class Tally(Struct, frozen=True, omit_defaults=True):
         """If what has changed since `before` happened on an earlier day, it is no part of today."""
         if at is None or day_of(at) >= day_of(now):
             return self
-        before, tally = before.on_the_day(now), self.on_the_day(now)
-        paid, gained = (
-            MONEY.subtract(self.cash, before.cash),
-            EXACT.subtract(self.quantity, before.quantity),
+        before = before.on_the_day(now)
+        tally = self.on_the_day(now).backdated(
+            EXACT.subtract(self.quantity, before.quantity), MONEY.subtract(self.cash, before.cash)
         )
+        last_price = before.last_price if before.day_price else self.last_price
+        return replace(tally, day_price=before.day_price, last_price=last_price)
+
+    def backdated(self, gained: Decimal, cash: Decimal) -> "Tally":
+        """So much of what was counted today had come before the day began."""
+        worth = MONEY.add(self.worth_before_day, cash)
         return replace(
-            tally,
-            worth_before_day=MONEY.add(before.worth_before_day, paid),
-            day_quantity=EXACT.add(before.day_quantity, gained),
-            day_price=before.day_price,
-            last_price=before.last_price if before.day_price else self.last_price,
+            self, worth_before_day=worth, day_quantity=EXACT.add(self.day_quantity, gained)
         )
 
     def paid(self, amount: Decimal) -> "Tally":

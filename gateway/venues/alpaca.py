@@ -296,10 +296,7 @@ class Alpaca(Venue):
         if reply.status != 200:
             return _failed(reply)
         fills = msgspec.json.decode(reply.body, type=list[wire.Fill])
-        trades = [
-            (row.symbol, row.order_id, Trade(row.id, parse_total(row.qty), parse_total(row.price)))
-            for row in fills
-        ]
+        trades = [(row.symbol, row.order_id, _trade(row)) for row in fills]
         cursor = fills[-1].id if len(fills) >= self._fills_per_page else None
         return Answer(Outcome.FOUND, cursor=cursor, trades=trades)
 
@@ -408,3 +405,8 @@ def _with_no_leg_as_successor(first: Report) -> Report:
         for each in (first, *first.legs)
     )
     return replace(first, legs=tuple(legs))
+
+
+def _trade(row: wire.Fill) -> Trade:
+    at = _moment(row.transaction_time)
+    return Trade(row.id, parse_total(row.qty), parse_total(row.price), at=at)

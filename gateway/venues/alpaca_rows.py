@@ -37,6 +37,7 @@ class Fill(Struct):
     symbol: str
     qty: str
     price: str
+    transaction_time: str | None = None
 
 
 class Account(Struct):

@@ -110,6 +110,7 @@ class TradeRow(Struct):
     quoteQty: str | None = None
     commission: str = "0"
     commissionAsset: Id | None = None
+    time: int | None = None
 
 
 class Balance(Struct):
@@ -163,6 +164,7 @@ def trade_of(row: TradeRow, fee: Decimal) -> Trade:
         fee=fee,
         fee_asset=row.commissionAsset if fee else None,
         cost=optional_amount(row.quoteQty),
+        at=row.time / 1000 if row.time else None,
     )
 
 

@@ -74,6 +74,7 @@ class _Trade(Struct):
     price: str
     fee: str = "0"
     fee_asset: Id | None = None
+    at: float | None = None
 
 
 class _Trades(Struct):
@@ -227,7 +228,7 @@ def _error(reply: HttpReply, errors: Mapping[tuple[int, str], Outcome]) -> Answe
 
 def _trade(row: _Trade) -> Trade:
     quantity, price = parse_total(row.quantity), parse_amount(row.price)
-    return Trade(row.id, quantity, price, parse_total(row.fee), row.fee_asset)
+    return Trade(row.id, quantity, price, parse_total(row.fee), row.fee_asset, at=row.at)
 
 
 def _report(order: _Order) -> Report:

@@ -359,3 +359,22 @@ def test_a_new_journal_reads_the_history_again_in_case_it_trailed():
         world.restart(listing=[lagging(14)])
         world.heal()
         assert world.order("a").filled == 2
+
+
+@pytest.mark.parametrize("venue", ["reference", "alpaca", "binance", "binance-usdm"])
+def test_a_fill_counts_on_its_own_day_though_its_order_ended_later(venue):
+    with World(Subject(venue=venue), Config(max_daily_loss="15", fees=True)) as world:
+        world.submit("a", time_in_force="gtc")
+        world.cancel_all(cancel=[banned(259200)])
+        world.fill("a")
+        world.heal()
+
+
+@pytest.mark.parametrize("venue", ["alpaca", "binance"])
+def test_a_sale_by_hand_is_not_taken_for_a_fill_that_raced_the_first_figure(venue):
+    with World(Subject(venue=venue), Config(on_orphan="adopt")) as world:
+        world.submit("a")
+        world.lose_journal()
+        world.replace("a", cancel=[fills_unheard])
+        world.trade_by_hand(side="sell")
+        world.heal()

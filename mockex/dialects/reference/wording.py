@@ -60,6 +60,7 @@ def fill(trade: Trade) -> Json:
         "side": trade.report.terms.side,
         "quantity": f"{trade.quantity:f}",
         "price": f"{trade.report.fill_price:f}",
+        "at": trade.report.at,
     }
     if trade.fee:
         coin, _, cash = trade.report.terms.symbol.partition("-")

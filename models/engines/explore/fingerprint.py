@@ -79,7 +79,8 @@ def fingerprint(world: World) -> Fingerprint:
         for record in records
         if record.orders
     )
-    return Fingerprint(state, stale_reads, tuple(each.id for each in records))
+    past = stale_reads, view.history_to_read
+    return Fingerprint(state, past, tuple(each.id for each in records))
 
 
 def _finished_last(record: RequestRecord) -> str:
@@ -128,11 +129,11 @@ class _View:
             for name in (record.id, record.client_id, *(order.id for order in record.orders))
         }
         self._walked: dict[int, tuple[int, object]] = {}
-        self._opened_at = 0.0
+        self._opened_at, self._is_first_life = 0.0, True
         self._calls: list[Call] = []  # of this life, the latest first
         for event in reversed(world.history):
             if type(event) is Killed:
-                self._opened_at = event.at
+                self._opened_at, self._is_first_life = event.at, False
                 break
             if type(event) is Call:
                 self._calls.append(event)
@@ -141,6 +142,14 @@ class _View:
     def has_read_the_account(self) -> bool:
         """Until then a gateway cannot tell whose pushes it hears."""
         return any(each.topic == "info" and each.outcome == "found" for each in self._calls)
+
+    @property
+    def history_to_read(self) -> Hashable:
+        """A new journal reads it again a settle time later, which can mend a stale listing."""
+        reads = [each.at for each in self._calls if each.operation.history]
+        if reads and self._is_first_life and reads[0] < reads[-1] + self._horizon:
+            return "again", self._age(reads[-1])
+        return not reads
 
     def request(self, record: RequestRecord) -> Hashable:
         each = self._run.followed(record)

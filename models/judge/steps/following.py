@@ -13,7 +13,7 @@ from orderproof.models.judge.steps import bounds, hearing, protection, stops
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import DURABLE
 from orderproof.models.judge.steps.run import Caller, Followed, Run
-from orderproof.models.terms import signed, terms_of
+from orderproof.models.terms import terms_of
 
 HALTS = ("halt", "cancel_all", "flatten")
 
@@ -25,19 +25,8 @@ def before_the_checks(run: Run, event: history.Event) -> None:
         run.day, run.past_the_loss_since = day, None
         for position in run.positions.values():
             position.begin_a_day()
-        for each in run.requests.values():
-            _allow_for_an_order_of_two_days(run, each)
     if follow := _BEFORE.get(type(event)):
         follow(run, event)
-
-
-def _allow_for_an_order_of_two_days(run: Run, each: Followed) -> None:
-    """Fills that are heard of together may all be counted on the day of the last."""
-    if (order := each.working) and each.known_filled < each.filled:
-        position = run.positions[order.terms.symbol]
-        for size, price in each.trades:
-            gain = signed(order.terms.side, size) * (position.price - price)
-            position.earned(min(gain, ZERO), max(gain, ZERO))
 
 
 def after_the_checks(run: Run, event: history.Event) -> None:

@@ -70,6 +70,7 @@ def a_protection_is_kept(run: Run, rested: Rested) -> Verdicts:
     position = run.positions[symbol := run.main_symbol]
     if position.promise and position.promise.side:
         yield protection.lacks(run, symbol, position.closable) or True
+        yield protection.lacks_its_target(run, symbol) or True
         closes = (
             r for _, r in run.working(symbol, position.closing_side) if r.terms.kind == "market"
         )

@@ -104,6 +104,18 @@ def lacks(run: Run, symbol: str, wanted: Decimal) -> str | None:
     )
 
 
+def lacks_its_target(run: Run, symbol: str) -> str | None:
+    """Where exits cannot go past flat it rests at the venue, to work while the program is down."""
+    position = run.positions[symbol]
+    promise = position.promise
+    if not (promise and promise.side and promise.target and run.venue.knows_exits):
+        return None
+    working = [report.terms for _, report in run.working(symbol, promise.side)]
+    if position.is_shared or not position.closable or any(not terms.is_stop for terms in working):
+        return None
+    return f"{position.held:f} {symbol} has a target at {promise.target:f}, and no order for it"
+
+
 def passed(position: Position) -> Iterator[str]:
     """Each of its prices that the market is past."""
     promise, price = position.promise, position.price

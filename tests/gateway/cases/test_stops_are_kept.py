@@ -192,6 +192,23 @@ def test_protect_closes_at_its_target_and_then_leaves_nothing(desk, holding):
     assert (desk.held(), desk.working(), holding.status().protections) == (0, [], {})
 
 
+@on("binance-usdm")
+def test_a_target_that_can_rest_at_the_venue_works_while_the_program_is_down(desk, holding):
+    holding.protect(desk.symbol, stop=90, target=110)
+    holding.close()
+    desk.move(111)
+    assert desk.held() == 0
+
+
+@EVERY_VENUE
+def test_a_protection_with_nothing_held_passes_no_stop(desk, holding):
+    holding.submit(desk.request("more", limit_price=70))
+    holding.protect(desk.symbol, stop=90, target=110)
+    desk.move(85)
+    desk.poll_for(holding, 10)
+    assert desk.held() == 0 and desk.alerts.count("stop_passed") <= 1
+
+
 @EVERY_VENUE
 def test_protect_closes_a_position_that_is_past_its_stop_already(desk, holding):
     holding.protect(desk.symbol, stop=105)
