@@ -88,7 +88,7 @@ class Parts:
         )
         self.positions = PositionCheck(venue, client, reader, book, log, clock)
         self.guards = Guards(book, log)
-        self.resolver = Resolver(book, cooldown, self.guards, clock)
+        self.resolver = Resolver(book, cooldown, self.guards, clock, evidence.outsiders)
         self.sender = Sender(
             *(venue, policy, client, cooldown, reader, rule_book),
             *(book, evidence, switch, log, clock, lock),
@@ -114,6 +114,7 @@ class Parts:
             clock=clock,
             lock=lock,
         )
+        self.resolver.read_others_trades = self.reconciler.read_others_trades
         money.read_orders_in = self.reconciler.read_orders_in
         self.keeper = Keeper(
             *(admission, self.sender, canceler, self.reconciler, valuer, self.guards),

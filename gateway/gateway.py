@@ -142,6 +142,10 @@ class Gateway:
             if parts.protector.may_have_turned(checked_text("symbol", symbol)):
                 parts.reconciler.read_orders_in(symbol, self._deadline())
             unwanted = parts.protector.protect(symbol, *prices)
+            if stop is not None and parts.protector.may_have_been_closed(symbol):
+                with parts.keeper.holding(symbol):
+                    parts.reconciler.read_orders_in(symbol, self._deadline())
+                    unwanted += parts.protector.protect(symbol, *prices)
             parts.canceler.cancel_now(unwanted, self._deadline())
             parts.keeper.review(symbol)
             self._save()
@@ -296,13 +300,16 @@ class Gateway:
         `order` may also be one whose total the venue has corrected.
         """
         parts = self._parts
-        with parts.lifetime, parts.lock:
-            id_and_time = parts.resolver.new_id(), self.ports.clock.time()
+        with parts.lifetime:
+            with parts.lock:
+                id_and_time = parts.resolver.new_id(), self.ports.clock.time()
             resolution = resolution_of(
                 *id_and_time, reason, order, filled, overfilled, orphan, cooldown, position
             )
-            parts.resolver.carry_out(resolution)
-            self._save()
+            parts.resolver.prepare(resolution)
+            with parts.lock:
+                parts.resolver.carry_out(resolution)
+                self._save()
 
     def status(self) -> Status:
         """Whether a new request would be admitted, and if not, why. Makes no call."""

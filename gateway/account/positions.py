@@ -147,6 +147,12 @@ class PositionCheck:
                 gap = max(gap, self._lacking(name, figures), key=abs)
             self.book.suspected[name] = ZERO if self._is_in_transit(holding, gap) else gap
 
+    def read_again_if_off(self, figures: Figures) -> None:
+        """A figure that seems only to trail our fills may hide a trade by hand."""
+        for name, holding in self.book.account.holdings.items():
+            if holding.baseline is not None and holding.gap(figures.held.get(name, ZERO)):
+                self.due_at.setdefault(name, self._a_settle_time_on())
+
     def rest(self, figures: Figures) -> None:
         """Set when the next read is due, which is never at once."""
         holdings, later = self.book.account.holdings, self._a_settle_time_on()

@@ -86,7 +86,7 @@ def disputes(account: Account, suspected: Mapping[str, Decimal]) -> list[str]:
             found.append(f"the position in {symbol} was recovered, and is not yet confirmed")
         elif holding.is_disputed:
             found.append(f"the account no longer holds our position in {symbol}")
-        elif gap and holding.settled is not None:
+        elif gap and holding.settled is not None and not 0 < -gap <= holding.fee_allowance:
             shown = within(account.position(symbol), EXACT.add(holding.settled, gap))
             if shown.copy_abs() < account.held(symbol).copy_abs():
                 found.append(f"the account seems to hold less than our position in {symbol}")

@@ -63,6 +63,9 @@ class Flattener:
         self.try_afresh()
         if self.book.account.flattening is not None:
             self.book.update(replace(self.book.account, flattening=None))
+            for order in list(self.book.exits.values()):  # such as one that waits for the opening
+                if order.is_the_keepers and order.guard is None and order.may_work:
+                    self.book.learn(replace(order, cancel_wanted=True))
             self.book.try_save()
 
     def _try(self) -> None:

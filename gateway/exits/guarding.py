@@ -27,7 +27,43 @@ from orderproof.gateway.values.states import WORKING
 
 _STOP_LIMIT_ROOM = Decimal("0.03")  # where a venue has no plain stop
 _FAR = 10  # times the stop: a target that only makes the stop part of an OCO
+_MOST_STOPS = 10  # for one position. What they leave is watched
 _FEES = Decimal("0.01")  # by which a bracket's exits may fall short of its entry
+
+
+def stop_sizes(now: Situation, guard: Guard, share: Decimal) -> list[Decimal]:
+    """A venue may cap an order's size, or take a fraction of a share only for one day."""
+    assert guard.side is not None
+    left, sizes = EXACT.subtract(share, _leaving(now, guard.side)), list[Decimal]()
+    is_crossed = now.opposites(guard.side) or now.foreign_opposites(guard.side)
+    is_crossed_soon = now.rules.refuses_opposites and any(
+        e.side != guard.side for e in now.arriving
+    )
+    # Only an OCO may rest beside an entry there, and no OCO is for a fraction.
+    while len(sizes) < _MOST_STOPS and not (is_crossed or is_crossed_soon or guard.is_due):
+        size = now.rules.at_most(left, guard.stop, _time_in_force(now, guard, left))
+        if now.rules.is_dust(size, None) or now.rules.is_dust(
+            EXACT.subtract(left, size), guard.stop
+        ):
+            break
+        sizes.append(size)
+        left = EXACT.subtract(left, size)
+    return [*sizes, left]
+
+
+def _leaving(now: Situation, side: str) -> Decimal:
+    """What callers are about to sell, for which the stop of `protect` makes way."""
+    sales = (each.quantity for each in now.arriving if each.side == side)
+    return ZERO if now.is_kept_by_the_venue(side) else total(sales)
+
+
+def _time_in_force(now: Situation, guard: Guard, quantity: Decimal) -> str:
+    has_gtc = bool({("stop", "gtc"), ("stop_limit", "gtc")} & now.rules.offers)
+    may_last = guard.lasts_overnight or now.venue.default_time_in_force == "gtc"
+    whole = now.rules.in_lots(quantity, "gtc") if quantity > 0 else ZERO
+    # A fraction that a caller gave a stop has no other, so it all goes day by day.
+    would_lose = not guard.is_for_all and whole and whole < now.rules.in_lots(quantity, "day")
+    return "gtc" if has_gtc and may_last and whole and not would_lose else "day"
 
 
 class Guarding:
@@ -36,9 +72,8 @@ class Guarding:
         self.now, self.guard, self.side = now, guard, guard.side
         self.is_kept = now.is_kept_by_the_venue(self.side)
         self.orders = [e for e in now.orders if e.guard == guard.name and e.reduce_only]
-        leaving = total(each.quantity for each in now.arriving if each.side == self.side)
-        if leaving and guard.is_for_all and not self.is_kept:
-            share = EXACT.subtract(min(share, now.room(self.side, self.orders)), leaving)
+        if guard.is_for_all and (leaving := _leaving(now, self.side)):
+            share = min(share, EXACT.subtract(now.room(self.side, self.orders), leaving))
         self.share = share
         if self.is_kept:
             self.orders = [each for each in self.orders if not each.cancel_wanted]
@@ -86,24 +121,13 @@ class Guarding:
             closes = (e.exposure for e in now.orders if e.side == self.side and e.trades_at_once)
             return min(self.share, EXACT.subtract(now.held(self.side), total(closes)))
         most = min(self.share, now.room(self.side, self.orders))
-        if (
-            now.tries["stop"].failures
-            and (shown := room.least([now.figure or ZERO], self.side)) > 0
-        ):
-            most = min(most, shown)  # a figure can trail, so it counts only after a refusal
+        # A figure can trail, so it counts only once a stop has been refused, or canceled by others.
+        if now.tries["stop"].failures and now.figure is not None:
+            most = min(most, room.least([now.figure], self.side))
         return now.rules.at_most(most, self.guard.stop, self._time_in_force(most))
 
     def _time_in_force(self, quantity: Decimal) -> str:
-        rules = self.now.rules
-        has_gtc = bool({("stop", "gtc"), ("stop_limit", "gtc")} & rules.offers)
-        is_whole = quantity > 0 and rules.in_lots(quantity, "gtc")
-        return (
-            "gtc"
-            if has_gtc
-            and is_whole
-            and (self.guard.lasts_overnight or self.now.venue.default_time_in_force == "gtc")
-            else "day"
-        )
+        return _time_in_force(self.now, self.guard, quantity)
 
     def _fits(self, stop: Order) -> bool:
         covers, guard = self._covers(), self.guard
@@ -114,7 +138,11 @@ class Guarding:
             is_meant = stop.amended or lacks <= covers * _FEES or self.now.is_dust(lacks)
             return bool(is_meant)
         is_in_the_way = self._needs_exemption() and not stop.group and self._may_be_exempt()
-        return lacks <= 0 and stop.as_asked.stop_price == guard.stop and not is_in_the_way
+        return lacks <= 0 and self._is_at_its_price(stop) and not is_in_the_way
+
+    def _is_at_its_price(self, stop: Order) -> bool:
+        """One that someone has brought nearer is left there."""
+        return stop.as_asked.stop_price == self.guard.stop and self.guard.is_met_by(stop)
 
     def _needs_exemption(self) -> bool:
         now = self.now
@@ -144,9 +172,7 @@ class Guarding:
             return cancel(self.stops) if is_too_large and now.may_try("stop") else None
         if not now.has_asked_the_price:
             return Read("price")
-        if due := self._passed(
-            is_all_bare=stop is None or stop.as_asked.stop_price != self.guard.stop
-        ):
+        if due := self._passed(is_all_bare=stop is None or not self._is_at_its_price(stop)):
             return due
         if (stop is None or quantity > self._covers()) and not now.has_read_the_account:
             return Read("account")
@@ -275,7 +301,7 @@ class Guarding:
 
     def _is_partly_bare(self) -> bool:
         stop, guard = self.stop, self.guard
-        if guard.is_for_all and stop and stop.as_asked.stop_price != guard.stop:
+        if guard.is_for_all and stop and not self._is_at_its_price(stop):
             return True
         whole = self.now.held(self.side) if guard.is_for_all else self.share
         lacks = EXACT.subtract(whole, self._covers())
@@ -290,6 +316,7 @@ class Guarding:
         price, guard, stop = self.now.price, self.guard, self.stop
         if price is None:
             return None
+        guard = self.now.book.account.guards[guard.part_of or guard.name]
         level: Decimal | None = guard.stop
         if stop and not (is_all_bare or self._is_partly_bare()):
             level = stop.limit_price

@@ -9,6 +9,7 @@
 An expiry, a halt, a move and a flatten that fails are none of these.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -36,7 +37,7 @@ class Guards:
     def of(self, symbol: str) -> list[Guard]:
         """In the order in which they share the position: `protect` has what the others leave."""
         found = (each for each in self.book.account.guards.values() if each.symbol == symbol)
-        return sorted(found, key=lambda guard: guard.is_for_all)
+        return sorted(found, key=lambda guard: (guard.is_for_all, guard.is_protection))
 
     def put(self, guard: Guard) -> None:
         self.book.update(self.book.account.with_guard(guard))
@@ -49,8 +50,9 @@ class Guards:
 
     def drop(self, guard: Guard) -> list[Order]:
         """Returns its exits that may still work, which are now to be canceled."""
-        self.book.update(self.book.account.without_guard(guard.name))
         left = [each for each in self.exits_of(guard) if each.may_work]
+        for each in (guard, *self.parts_of(guard)):
+            self.book.update(self.book.account.without_guard(each.name))
         for order in left:
             self.book.learn(replace(order, cancel_wanted=True))
         return left
@@ -60,14 +62,29 @@ class Guards:
         guard = self.book.account.guards.get(order.guard or "")
         if guard is None or not order.reduce_only:
             return []
+        guard = self.book.account.guards[guard.part_of or guard.name]
         if guard.is_for_all and not (order.stop_price or order.group or order.trades_at_once):
             self.put(replace(guard, target=None))
             return []
         return self.drop(guard)
 
     def exits_of(self, guard: Guard) -> list[Order]:
-        exits = (each for each in self.book.exits.values() if each.guard == guard.name)
+        names = {each.name for each in (guard, *self.parts_of(guard))}
+        exits = (each for each in self.book.exits.values() if each.guard in names)
         return sorted(exits, key=lambda each: (each.sent_at, not each.replaced_by))
+
+    def parts_of(self, guard: Guard) -> list[Guard]:
+        return [each for each in self.book.account.guards.values() if each.part_of == guard.name]
+
+    def split(self, guard: Guard, sizes: Sequence[Decimal]) -> dict[str, Decimal]:
+        """Give it a part for each size after the first. Returns the shares of it and of those."""
+        shares = {f"{guard.name}+{n}" if n else guard.name: size for n, size in enumerate(sizes)}
+        for part in self.parts_of(guard):
+            if part.name not in shares:
+                self.drop(part)
+        for name in list(shares)[1:]:
+            self.put(replace(guard, name=name, part_of=guard.name, move=None))
+        return shares
 
     def waits_for_its_entry(self, guard: Guard) -> bool:
         entry = self.book.unfinished.get(guard.entry or "")
@@ -105,7 +122,7 @@ class Guards:
             if guard.side and guard.quantity and self.waits_for_its_entry(guard):
                 left[guard.side] = EXACT.subtract(left[guard.side], guard.quantity)
         for guard in self.of(symbol):
-            if self.waits_for_its_entry(guard):
+            if guard.part_of or self.waits_for_its_entry(guard):
                 continue
             kept = (
                 self._protection(guard, held, rules)
@@ -120,6 +137,10 @@ class Guards:
             if not room.is_kept_by_the_venue(self.book, symbol, kept.side):
                 left[kept.side] = EXACT.subtract(left[kept.side], share)
         return shares
+
+    def may_be_a_fee(self, symbol: str) -> bool:
+        """Whether all that seems to be held may be what the venue has taken without a word."""
+        return 0 < self.book.account.held(symbol) <= self.book.account.holding(symbol).fee_allowance
 
     def _begin_for(self, stop: Order) -> None:
         target, first = next(iter(self.book.twins_of(stop)), None), self.book.find(stop.group or "")
@@ -187,8 +208,12 @@ class Guards:
         price = self.book.account.tallies.get(guard.symbol, Tally()).last_price
         side = "sell" if held > 0 else "buy"
         is_flat = rules.is_dust(held.copy_abs(), None if has_a_stop else price)
+        if guard.may_be_early and not is_flat:
+            guard = replace(guard, may_be_early=self.may_be_a_fee(guard.symbol))
         if guard.side is None:
             guard = guard if is_flat else replace(guard, side=side)
+        elif is_flat and guard.may_be_early and not has_a_stop:
+            guard = replace(guard, side=None, is_due=False, may_be_early=False)
         elif is_flat and self._may_yet_enter(guard):
             guard = replace(guard, is_due=False)
         elif is_flat or side != guard.side:

@@ -22,7 +22,7 @@ from orderproof.gateway.account.positions import Figures
 from orderproof.gateway.account.valuing import Valuer
 from orderproof.gateway.calls.cooldown import MAX_BACKOFF_SECONDS
 from orderproof.gateway.exits import closing
-from orderproof.gateway.exits.guarding import Guarding
+from orderproof.gateway.exits.guarding import Guarding, stop_sizes
 from orderproof.gateway.exits.guards import Guards
 from orderproof.gateway.exits.situation import (
     Act,
@@ -86,6 +86,7 @@ class Keeper:
     )
     watched_at: dict[str, float] = field(default_factory=dict)
     surveyed_at: float = -math.inf
+    refused: set[str] = field(default_factory=set)  # symbols; see `Situation.was_refused`
     bare: set[str] = field(default_factory=set)  # the guards of which a person has been told
 
     def review(self, only: str | None = None) -> None:
@@ -174,12 +175,14 @@ class Keeper:
             return None
         unwanted = {name for name, order in self.book.exits.items() if order.cancel_wanted}
         shares = self.guards.share_out(symbol, rules)
+        self._weigh_tries(symbol)
+        now = self._situation(symbol, turn)
+        if (whole := self.book.account.protection(symbol)) and whole.name in shares:
+            shares |= self.guards.split(whole, stop_sizes(now, whole, shares[whole.name]))
         if dropped := [
             o for name, o in self.book.exits.items() if o.cancel_wanted and name not in unwanted
         ]:
             return Cancel(dropped)
-        self._weigh_tries(symbol)
-        now = self._situation(symbol, turn)
         if act := (turn.is_flattening and self._flatten(now)) or self._clear_surplus(now, shares):
             return act
         guards = [each for each in self.guards.of(symbol) if each.name in shares]
@@ -266,6 +269,7 @@ class Keeper:
             may_send=not (account.barred or is_held_back),
             tries=self.tries[symbol],
             foreign=self.reconciler.foreign,
+            was_refused=symbol in self.refused,
             arriving=[
                 e for e in self.arriving if e.symbol == symbol and not self.book.find(e.request_id)
             ],
@@ -288,9 +292,13 @@ class Keeper:
                 tries.last, tries.failures = None, 0
             elif not order.may_work:
                 tries.last = None
-                is_refused = order.state is State.REJECTED
+                if is_refused := order.state is State.REJECTED:
+                    self.refused.add(symbol)
                 wait = self.admission.venue.seconds_to_opening(symbol, venue_time) * is_refused
                 tries.fail(self.clock.monotonic(), wait)
+        is_failing = any(tries.failures for tries in self.tries[symbol].values())
+        if not (is_failing or any(each.symbol == symbol for each in self.reconciler.foreign)):
+            self.refused.discard(symbol)
 
     def _tell_if_bare(self, guarding: Guarding) -> None:
         guard = guarding.guard
@@ -331,8 +339,8 @@ class Keeper:
                 turn.price = self.valuer.price(symbol, now, _OLDEST_PRICE_SECONDS)
                 turn.price_at = self.watched_at[symbol] = self.clock.monotonic()
             case Read():
-                has_failed = self.tries[symbol]["close"].failures
-                turn.figures = self.reconciler.look_at(symbol, now, at_others_too=bool(has_failed))
+                has_failed = bool(self.tries[symbol]["close"].failures) or symbol in self.refused
+                turn.figures = self.reconciler.look_at(symbol, now, at_others_too=has_failed)
                 turn.figures_at = self.clock.monotonic()
             case Cancel(orders):
                 self.canceler.end(orders, now)

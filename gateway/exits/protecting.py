@@ -42,12 +42,18 @@ class Protector:
                 side=self._side(symbol),
                 stop=stop,
                 target=target,
+                may_be_early=self.keeper.guards.may_be_a_fee(symbol),
             )
             if old is None or replace(old, is_due=False, move=None) != guard:
                 self.book.commit([], self.book.account.with_guard(guard))
                 self.log.write("protected", symbol=symbol, stop=stop, target=target)
                 self.keeper.try_afresh(symbol)
             return unwanted
+
+    def may_have_been_closed(self, symbol: str) -> bool:
+        """Whether an exit may have filled unread, so that a new wish is for the next position."""
+        with self.lock:
+            return any(each.symbol == symbol and each.may_work for each in self.book.exits.values())
 
     def may_have_turned(self, symbol: str) -> bool:
         """Whether unread fills could have taken the position to its other side."""
@@ -56,7 +62,7 @@ class Protector:
             return side is not None and room.room(self.book, symbol, side) < 0
 
     def has_its_stop(self, symbol: str) -> bool:
-        """Whether nothing is held, or the venue holds stops on all of it with ours at its price."""
+        """Whether nothing is held, or the venue holds stops on all of it, none further off."""
         with self.lock:
             guard, held = self.book.account.protection(symbol), self.book.account.held(symbol)
             position, orphans = self.book.account.position(symbol), self.book.account.orphans
@@ -69,7 +75,7 @@ class Protector:
                 for each in self.book.exits.values()
                 if each.symbol == symbol and each.stop_price and each.acknowledged and each.may_work
                 if not each.cancel_wanted and not each.in_doubt
-                if guard and (each.guard != guard.name or each.as_asked.stop_price == guard.stop)
+                if guard and guard.is_met_by(each) and not room.entry_to_come(self.book, each)
             ]
             bare = held.copy_abs() - total(each.unfilled for each in stops)
             return bool(stops) and (bare <= 0 or self.keeper.is_dust(symbol, bare))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from orderproof.gateway.account import room
 from orderproof.gateway.store.book import Book
-from orderproof.gateway.values.amounts import ZERO
+from orderproof.gateway.values.amounts import EXACT, ZERO, total
 from orderproof.gateway.values.guard import Guard
 from orderproof.gateway.values.identity import Identity
 from orderproof.gateway.values.instruments import Rules
@@ -74,6 +74,7 @@ class Situation:
     may_send: bool
     tries: dict[Role, Tries]
     foreign: Sequence[Report]  # others' working orders, as last listed
+    was_refused: bool  # an exit of the keeper's, and some of those have worked ever since
     arriving: Sequence[OrderRequest]  # for which callers have asked that way be made
     has_asked_the_price: bool
     price: Decimal | None
@@ -105,7 +106,25 @@ class Situation:
         return max(room.least([self.book.account.held(self.symbol)], side), ZERO)
 
     def room(self, side: str, without: Sequence[Order] = ()) -> Decimal:
-        return room.room(self.book, self.symbol, side, [order.claim for order in without])
+        free = room.room(self.book, self.symbol, side, [order.claim for order in without])
+        locked = EXACT.subtract(self.held(side), self._unlocked(side))
+        return EXACT.subtract(free, max(locked, ZERO))
+
+    def _unlocked(self, side: str) -> Decimal:
+        """What others' orders on that side leave of the account. Some venues lock the rest."""
+        claims: dict[str, Decimal] = {}
+        for each in (
+            self.foreign if self.was_refused and not self.is_kept_by_the_venue(side) else ()
+        ):
+            if (each.symbol, each.side) == (self.symbol, side):
+                name = each.list_id or each.venue_order_id
+                claims[name] = max(
+                    claims.get(name, ZERO), EXACT.subtract(each.quantity, each.filled)
+                )
+        if not claims:
+            return self.held(side)
+        whole = room.least([self.book.account.total(self.symbol)], side)
+        return EXACT.subtract(whole, total(claims.values()))
 
     def is_kept_by_the_venue(self, side: str) -> bool:
         return room.is_kept_by_the_venue(self.book, self.symbol, side)

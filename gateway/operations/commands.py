@@ -52,6 +52,7 @@ class Commands:
 
     def _apply(self, name: str) -> None:
         resolution = msgspec.json.decode(self.files.read(name, MAX_COMMAND_BYTES), type=Resolution)
+        self.resolver.prepare(resolution)
         with self.lock:
             # A kill can come between the commit and the file's removal.
             if not self.book.has_recorded(resolution):

@@ -14,6 +14,7 @@ from orderproof.gateway.exits.guards import Guards
 from orderproof.gateway.operations import commands
 from orderproof.gateway.operations.resolving import Resolver
 from orderproof.gateway.operations.status import Status, status_of
+from orderproof.gateway.reads.outsiders import Outsiders
 from orderproof.gateway.store import journal, log
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.callbacks import Callbacks
@@ -160,8 +161,7 @@ class Operator:
             events.write("opened", by="operator")
             resources.enter_context(lock)
             book = Book(stored, events, time, lock, {}, DEFAULT_SETTLE_SECONDS)
-            resolver = Resolver(
-                book, Cooldown(book, events, time, lock), Guards(book, events), time
-            )
+            cooldown, outsiders = Cooldown(book, events, time, lock), Outsiders(book, events, time)
+            resolver = Resolver(book, cooldown, Guards(book, events), time, outsiders)
             commands.Commands(self._folder, resolver, book, events, lock).apply_waiting()
             book.save()

@@ -1,7 +1,7 @@
 """Carries out a person's resolution. None may leave a known fill uncounted."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from orderproof.gateway.calls.cooldown import Cooldown
 from orderproof.gateway.exits.guards import Guards
 from orderproof.gateway.ports import Clock
+from orderproof.gateway.reads.outsiders import Outsiders
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.amounts import EXACT, ZERO, signed
 from orderproof.gateway.values.errors import CannotResolve
@@ -30,11 +31,19 @@ class Resolver:
     cooldown: Cooldown
     guards: Guards
     clock: Clock
+    outsiders: Outsiders
+    read_others_trades: Callable[[], None] = lambda: None  # where the venue can be reached
     ids_given: int = 0
 
     def new_id(self) -> str:
         self.ids_given += 1
         return f"{self.book.account.openings}-{self.ids_given}"
+
+    def prepare(self, resolution: Resolution) -> None:
+        """A position that went unnoticed is valued at the price that it got. Hold no lock."""
+        account = self.book.account
+        if any(e in account.tallies and not account.difference(e) for e in resolution.positions):
+            self.read_others_trades()
 
     def carry_out(self, resolution: Resolution) -> None:
         """Raises CannotResolve, and then nothing has changed."""
@@ -132,6 +141,8 @@ class Resolver:
                 holding = replace(holding, is_disputed=False, unconfirmed=None, shown=None)
                 account = account.with_holding(assets.held_as, holding)
         self.book.update(account)
+        for symbol in resolution.positions:
+            self.outsiders.value_what_went(symbol)
 
     def _accept(self, resolution: Resolution) -> None:
         name = resolution.name

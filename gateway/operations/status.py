@@ -91,6 +91,6 @@ def status_of(
         protections={
             guard.symbol: Protection(guard.stop, guard.target)
             for guard in account.guards.values()
-            if guard.is_for_all
+            if guard.is_protection
         },
     )

@@ -121,6 +121,7 @@ class Reconciler:
         if figures is not None and self.venue.shows_positions:
             with self.lock:
                 self.positions.suspect(figures)
+                self.positions.read_again_if_off(figures)
                 self.book.has_heard_of_others |= any(self.book.suspected.values())
         return figures
 
@@ -132,6 +133,15 @@ class Reconciler:
         sought = [each for each in self._to_read(self._resting()) if each.symbol == symbol]
         self.reader.look_up(sought, give_up_at)
         self.trade_finder.find(give_up_at, wholly=False)
+
+    def read_others_trades(self) -> None:
+        now = self.clock.monotonic()
+        if not self.account.may_read(now):
+            return
+        if self.venue.lists_every_order:
+            self.reader.list_working(now)
+        else:
+            self.history.read_recent(now)
 
     def reconcile(self, give_up_at: float) -> Reconciliation:
         return self._reconcile(give_up_at)[0]

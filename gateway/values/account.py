@@ -95,7 +95,8 @@ class Account(Struct, frozen=True):
         return self.held(symbol) if self.holding(symbol).is_disputed else self.position(symbol)
 
     def protection(self, symbol: str) -> Guard | None:
-        return next((e for e in self.guards.values() if e.is_for_all and e.symbol == symbol), None)
+        found = (each for each in self.guards.values() if each.is_protection)
+        return next((each for each in found if each.symbol == symbol), None)
 
     def with_guard(self, guard: Guard) -> "Account":
         if self.guards.get(guard.name) == guard:

@@ -20,9 +20,7 @@ def booked(account: Account, old: Order, new: Order, now: float, settle_seconds:
         earlier = _of_earlier_days(account, old, new, day_of(now))
         tally = tally.backdated(earlier.quantity, earlier.cash)
     account = account.with_tally(symbol, tally)
-    if (guard := account.guards.get(new.guard or "")) and guard.quantity is not None:
-        more = signed(guard.side or "", gained).copy_negate()  # an entry adds, and an exit takes
-        account = account.with_guard(replace(guard, quantity=EXACT.add(guard.quantity, more)))
+    account = _guarding(account, new, gained)
     if gained:
         account = replace(account, positions=added(account.positions, symbol, gained))
     if assets is None:
@@ -32,6 +30,7 @@ def booked(account: Account, old: Order, new: Order, now: float, settle_seconds:
         fee = EXACT.multiply(trade.fee, sign)
         if fee and trade.fee_asset in (assets.coin, assets.held_as):
             account = replace(account, fees=added(account.fees, symbol, fee))
+            account = account if new.reduce_only else _guarding(account, new, fee.copy_negate())
             moves.append((assets.held_as, fee.copy_negate()))
         elif fee and trade.fee_asset:
             moves.append((trade.fee_asset, fee.copy_negate()))
@@ -45,6 +44,15 @@ def booked(account: Account, old: Order, new: Order, now: float, settle_seconds:
                 holding = replace(holding, pays_for_others=True)
             account = account.with_holding(name, holding)
     return _allowing_late_fee(account, assets, gained)
+
+
+def _guarding(account: Account, order: Order, gained: Decimal) -> Account:
+    """An entry adds to what its guard is for, and an exit takes from it."""
+    guard = account.guards.get(order.guard or "")
+    if guard is None or guard.quantity is None:
+        return account
+    more = signed(guard.side or "", gained).copy_negate()
+    return account.with_guard(replace(guard, quantity=EXACT.add(guard.quantity, more)))
 
 
 def _tallied(account: Account, old: Order, new: Order, now: float) -> Tally:

@@ -3,6 +3,7 @@
 Say that the request "a" is a stop for 100 at 95. Its guard, also named "a", says "100 at 95". If
 that order expires, or must shrink, or is canceled for a move that a kill cuts short, the guard
 still says so, and the keeper places another. A guard of `protect` is for whatever is held.
+Where no one order can be for that much, it has parts: guards that each keep one more stop for it.
 """
 
 from decimal import Decimal
@@ -23,12 +24,25 @@ class Guard(Struct, frozen=True, omit_defaults=True, kw_only=True):
     quantity: Decimal | None = None  # None: all that is held
     entry: str | None = None  # the bracket's, whose fills it guards
     lasts_overnight: bool = True
+    part_of: str | None = None
+    may_be_early: bool = False  # what seemed to be held may be a fee, and the position yet to come
     is_due: bool = False  # the price has passed it with no order to act, so it is to be closed
     move: tuple[str, str] | None = None  # the old and the new ID of a `replace` that has begun
 
     @property
     def is_for_all(self) -> bool:
         return self.quantity is None
+
+    @property
+    def is_protection(self) -> bool:
+        return self.is_for_all and self.part_of is None
+
+    def is_met_by(self, stop: Order) -> bool:
+        """Whether that order waits at this price, or at a nearer one."""
+        price = stop.as_asked.stop_price
+        if stop.amended and stop.amended.stop_price != stop.stop_price:
+            price = stop.amended.stop_price
+        return price is not None and has_fallen_to(stop.side, self.stop, price)
 
 
 def guard_for(stop: Order, target: Order | None, entry: Order | None) -> Guard:

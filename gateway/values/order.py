@@ -216,7 +216,8 @@ class Order(Struct, frozen=True, omit_defaults=True, kw_only=True):
         most = self.possibly_filled
         # An order that only a push has ended counts too: its last fill may not have been reported.
         if not (self.final or self.is_presumed_ended):
-            most = max(most, self.quantity, self.largest_quantity)
+            is_sized = self.is_sized_by_venue and self.largest_quantity
+            most = max(most, ZERO if is_sized else self.quantity, self.largest_quantity)
         return EXACT.subtract(most, self.filled)
 
     @property

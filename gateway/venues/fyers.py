@@ -241,7 +241,7 @@ class Fyers(Venue):
             "limitPrice": new.limit_price or 0,
             "stopPrice": new.stop_price or 0,
         }
-        if new.quantity != old.quantity:
+        if new.quantity != old.quantity or old.amended:
             body["qty"] = int(EXACT.divide(new.quantity, self._symbols.units(new.symbol)))
         return HttpRequest("PATCH", "/api/v3/orders/sync", _JSON, _ENCODER.encode(body))
 
