@@ -137,6 +137,7 @@ class Exit(Scripted, frozen=True):
     quantity: AmountText = "2"
     price: AmountText = "90"
     kind: Kind = "stop"
+    time_in_force: Literal["gtc"] | None = None
 
     about, calls = "new", ("place", "status", "trades")
     draws: ClassVar[Draws] = {
@@ -144,6 +145,7 @@ class Exit(Scripted, frozen=True):
         "quantity": ("2", "2", "1", "1", "3", "4"),
         "price": ("90", "90", "110", "90.03", "600"),
         "kind": ("stop", "stop", "limit", "market", "stop_limit", "post_only"),
+        "time_in_force": (None, None, None, None, "gtc"),
     }
 
 

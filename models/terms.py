@@ -45,6 +45,7 @@ def breaks_a_rule(
 
 def request_for(name: str, terms: mockex.Terms) -> gateway.OrderRequest:
     """A request without a limit takes its price as its reference price."""
+    is_left_open = terms.reduce_only and terms.time_in_force != "gtc"
     return gateway.OrderRequest(
         request_id=name,
         symbol=terms.symbol,
@@ -55,7 +56,7 @@ def request_for(name: str, terms: mockex.Terms) -> gateway.OrderRequest:
         stop_limit_price=terms.price if terms.kind == "stop_limit" else None,
         reference_price=None if terms.limit else terms.price,
         post_only=terms.post_only,
-        time_in_force=None if terms.reduce_only else terms.time_in_force,
+        time_in_force=None if is_left_open else terms.time_in_force,
         reduce_only=terms.reduce_only,
     )
 

@@ -35,12 +35,7 @@ def stop_sizes(now: Situation, guard: Guard, share: Decimal) -> list[Decimal]:
     """A venue may cap an order's size, or take a fraction of a share only for one day."""
     assert guard.side is not None
     left, sizes = EXACT.subtract(share, _leaving(now, guard.side)), list[Decimal]()
-    is_crossed = now.opposites(guard.side) or now.foreign_opposites(guard.side)
-    is_crossed_soon = now.rules.refuses_opposites and any(
-        e.side != guard.side for e in now.arriving
-    )
-    # Only an OCO may rest beside an entry there, and no OCO is for a fraction.
-    while len(sizes) < _MOST_STOPS and not (is_crossed or is_crossed_soon or guard.is_due):
+    while len(sizes) < _MOST_STOPS and not (guard.is_due or _is_crossed(now, guard.side)):
         size = now.rules.at_most(left, guard.stop, _time_in_force(now, guard, left))
         if now.rules.is_dust(size, None) or now.rules.is_dust(
             EXACT.subtract(left, size), guard.stop
@@ -49,6 +44,16 @@ def stop_sizes(now: Situation, guard: Guard, share: Decimal) -> list[Decimal]:
         sizes.append(size)
         left = EXACT.subtract(left, size)
     return [*sizes, left]
+
+
+def _is_crossed(now: Situation, side: str) -> bool:
+    """By an order that no stop for a fraction may rest beside, and that need not yield to it."""
+    entries: list[Order | OrderRequest] = [
+        *now.opposites(side),
+        *(each for each in now.arriving if each.side != side),
+    ]
+    is_brief = now.rules.refuses_opposites and any(each.trades_at_once for each in entries)
+    return is_brief or bool(now.foreign_opposites(side))
 
 
 def _leaving(now: Situation, side: str) -> Decimal:

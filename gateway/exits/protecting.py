@@ -106,11 +106,8 @@ class Protector:
                 and not request.reduce_only
                 and not self.keeper.canceler.switch.is_heeded
             )
-        is_at_once = request.time_in_force == "ioc" or not (
-            request.limit_price or request.stop_price or request.stop_loss
-        )
         claims = [each.claim for each in self.keeper.guards.exits_of(guard)]
-        return is_at_once and request.quantity <= room.room(
+        return request.trades_at_once and request.quantity <= room.room(
             self.book, request.symbol, request.side, claims
         )
 

@@ -116,6 +116,11 @@ class OrderRequest:
                 raise InvalidRequest(field, "is missing")
         return cls(**{field: data[field] for field in FIELDS if field in data})
 
+    @property
+    def trades_at_once(self) -> bool:
+        is_priced = self.limit_price or self.stop_price or self.stop_loss
+        return self.time_in_force == "ioc" or not is_priced
+
 
 def _check_kind(given: set[str], reduce_only: bool) -> None:
     """Whether the prices that are given make one kind of order."""

@@ -85,4 +85,34 @@ STOPS = (
         "Funding is left out of the day's loss",
         Edit("Valuer._book_charge", "if was_ours and", "if False and"),
     ),
+    Mutant(
+        "X313",
+        "added rule",
+        "A target that could rest at the venue never does",
+        Edit("Guarding._is_valid", "now.venue.default_time_in_force", '""'),
+    ),
+    Mutant(
+        "X314",
+        "added rule",
+        "A protect that follows an unread stop-out is lost with the old position",
+        Edit("Gateway.protect", "if stop is not None and", "if False and"),
+    ),
+    Mutant(
+        "X315",
+        "added rule",
+        "A protect counts a stop that is further off as its own",
+        Edit("Protector.has_its_stop", "guard.is_met_by(each) and ", ""),
+    ),
+    Mutant(
+        "X316",
+        "added rule",
+        "What one stop cannot be for has none",
+        Edit("stop_sizes", "len(sizes) < _MOST_STOPS", "False"),
+    ),
+    Mutant(
+        "X317",
+        "added rule",
+        "A stop that a caller has canceled comes back",
+        Edit("Gateway.cancel", "[order, *parts.guards.give_up(order)]", "[order]"),
+    ),
 )

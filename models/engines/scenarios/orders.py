@@ -310,6 +310,12 @@ OF_ORDERS = (
         Scenario(f"amended: {how}", (A, SOME, s.Poll(), s.Amend("a", how), SOME), NO_FAULTS)
         for how in get_args(Literal["price", "less", "more", "replace"])
     ),
+    Scenario(
+        "part-filled, and cut by someone",
+        (A, s.Fill("a"), s.Amend("a", "less"), s.Poll()),
+        NO_FAULTS,
+        only=(s.Replace, s.Cancel),
+    ),
     Scenario("part-filled, and read", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,)),
     Scenario(
         "to be filled further", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,), then=(SOME,)

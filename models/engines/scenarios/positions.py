@@ -41,17 +41,27 @@ _MARKET = {"market": True, "max_notional": "100000"}
 _BOUGHT = replace(A, kind="market", price="100")
 _ACTS = (s.Replace, s.Protect, s.Flatten, s.Halt, s.Exit, s.Submit, s.Restart)
 _EVENTS = (s.Move, s.Wait, s.TradeByHand, s.Liquidate, s.ChangeRules, s.Transfer, s.LoseJournal)
+_SHORTED = replace(_BOUGHT, side="sell")
 _GUARDED: dict[str, tuple[Step, ...]] = {
-    "with no stop": (_BOUGHT,),
-    "with a stop": (replace(_BOUGHT, name="b"), s.Exit("a", quantity="3")),
-    "with a stop-limit": (replace(_BOUGHT, name="b"), s.Exit("a", kind="stop_limit")),
-    "with an OCO": (replace(_BOUGHT, name="b"), s.Bracket("a", oco=True)),
-    "by half of a bracket": (s.Bracket("a"), SOME),
-    "by a bracket": (s.Bracket("a"), ALL),
-    "and protected": (_BOUGHT, s.Protect(target="10")),
-    "in part, and protected": (replace(A, price="99"), SOME, s.Protect()),
+    "long with no stop": (_BOUGHT,),
+    "long with a stop": (replace(_BOUGHT, name="b"), s.Exit("a", quantity="3")),
+    "long with a stop-limit": (replace(_BOUGHT, name="b"), s.Exit("a", kind="stop_limit")),
+    "long with an OCO": (replace(_BOUGHT, name="b"), s.Bracket("a", oco=True)),
+    "long by half of a bracket": (s.Bracket("a"), SOME),
+    "long by a bracket": (s.Bracket("a"), ALL),
+    "long and protected": (_BOUGHT, s.Protect(target="10")),
+    "long in part, and protected": (replace(A, price="99"), SOME, s.Protect()),
+}
+_LESS_USUAL: dict[str, tuple[Step, ...]] = {
+    "long with a lasting stop": (replace(_BOUGHT, name="b"), s.Exit("a", time_in_force="gtc")),
+    "long by a fraction too, and protected": (replace(_BOUGHT, quantity="2.5"), s.Protect()),
+    "long and protected, with a bid": (_BOUGHT, s.Submit("b", price="80"), s.Protect()),
+    "short with a stop": (replace(_SHORTED, name="b"), s.Exit("a", "buy", "3", "110")),
+    "short and protected": (_SHORTED, s.Protect()),
 }
 _ANSWERS: tuple[tuple[Step, ...], ...] = ((s.Flatten(),), (s.Halt(),), (s.Rest(), s.Protect("5")))
+_NEXT_TRADE = (s.Move("100"), s.Protect("5"), s.Poll(), replace(_BOUGHT, name="c"))
+_NEXT_DAY = (s.Rest(), s.Wait(s.DAY_SECONDS), s.Move("95"))
 _ACCOUNTS: dict[str, dict[str, Any]] = {
     "": {},
     ", beside others": {"others_hold": 5},
@@ -61,16 +71,23 @@ _ACCOUNTS: dict[str, dict[str, Any]] = {
 
 def _in_a_market() -> Iterator[Scenario]:
     """Each way to hold a position meets each act under each fault, and each event in the market."""
-    for state, steps in _GUARDED.items():
-        name, about = f"long {state}", "a/stop" if isinstance(steps[0], s.Bracket) else "a"
+    for name, steps in (_GUARDED | _LESS_USUAL).items():
+        about = "a/stop" if isinstance(steps[0], s.Bracket) else "a"
         first = Scenario(name, steps, NO_FAULTS, _MARKET, _EVENTS, about=about, holds=True)
+        pair = replace(first, is_a_pair=True)
+        yield replace(pair, only=(s.Cancel, s.Replace, s.Protect))
+        yield replace(pair, only=(s.Move,), then=_NEXT_TRADE)
+        under_a_limit = _MARKET | {"max_daily_loss": "150"}
+        yield replace(pair, only=(s.TradeByHand,), then=_NEXT_DAY, settings=under_a_limit)
+        if name in _LESS_USUAL:
+            yield replace(pair, only=(s.Move, s.Flatten, s.Submit))
+            yield replace(first, troubles=(ONCE,), only=(s.Flatten,))
+            continue
         yield replace(first, troubles=(DEEP[:1],), only=_ACTS)
         for account, settings in _ACCOUNTS.items():
             yield replace(first, state=name + account, settings=_MARKET | settings)
         for then, others in product(_ANSWERS, (0, 5)):
-            yield replace(
-                first, then=then, settings=_MARKET | {"others_hold": others}, is_a_pair=True
-            )
+            yield replace(pair, then=then, settings=_MARKET | {"others_hold": others})
 
 
 OF_POSITIONS = (
@@ -114,6 +131,14 @@ OF_POSITIONS = (
         )
         for how, loss in (("lost", s.LoseJournal()), ("restored", s.Restore()))
         for fills, policy in (((s.Fill("b-1", "2"),), "alert"), ((), "alert"), ((), "adopt"))
+    ),
+    _long(
+        "with a stop, and the journal lost",
+        _STOP,
+        s.LoseJournal(),
+        troubles=(ONCE,),
+        only=(s.Restart,),
+        then=(s.Halt(),),
     ),
     _long("with an OCO", s.Bracket("a", oco=True), troubles=(ONCE,), tries_all=True),
     _long("and being flattened", A, s.Flatten(place=(f.dropped,) * 4), troubles=KILLED),

@@ -103,7 +103,7 @@ def _returned(run: Run, returned: history.Returned) -> None:
         stops.begun(run, action)
         protection.begun(run, action)
     if action.error is None:
-        protection.taken_on(run, caller)
+        protection.taken_on(run, caller, has_returned=True)
     if action.kind in HALTS and run.released_at < caller.began:
         if run.switch_on_since is None and not any(e.kind == "resume" for e in run.callers):
             run.switch_on_since, run.switch_is_unwritten = run.index, action.error is not None

@@ -13,6 +13,7 @@ from orderproof.models.judge.steps.bounds import (
     FAULT,
     KILLED,
     LOST,
+    OVERLAP,
     SHARED,
 )
 from orderproof.models.judge.steps.possible import ZERO
@@ -93,7 +94,7 @@ def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Ver
         each.is_known_as_it_is for each in run.requests.values()
     )
     if action.kind == "protect" and action.result and is_informed:
-        lack = protection.lacks(run, symbol, position.closable)
+        lack = protection.lacks(run, symbol, position.closable, at_its_price=True)
         yield not lack or f"protect said that the stop was there, but {lack}"
     elif action.kind != "protect" and any(call.operation.writes for call in caller.calls):
         lack = protection.lacks(
@@ -126,6 +127,38 @@ def an_own_exit_has_a_cause(run: Run, call: Call) -> Verdicts:
                 not e.is_stop and abs(e.price - terms.price) <= tick for e in position.levels
             )
         yield is_right or f"the gateway placed an order to {terms}, and nothing called for that"
+
+
+@UNASKED.at(Rested, unless=(DISK, OVERLAP, LOST, *BLIND))
+def a_stop_that_was_canceled_stays_away(run: Run, rested: Rested) -> Verdicts:
+    stops = [e for e in run.requests.values() if e.is_exit and e.asked and e.asked.is_stop]
+    given = [each for each in stops if each.record.source != "own"]
+    if len(given) == len(run.positions[run.main_symbol].levels) and all(
+        each.must_end_since for each in given
+    ):
+        for each in stops:
+            yield not each.working or f"every stop was canceled, and {each.name} works"
+
+
+@KEPT.at(Call, "place", unless=(DISK, OVERLAP, LOST, *BLIND))
+def a_move_that_ended_the_old_stop_is_finished(run: Run, call: Call) -> Verdicts:
+    assert call.request and call.operation.terms
+    moves = [each for each in run.requests.values() if each.record.replaces]
+    if call.request.source != "own" or len(moves) != 1 or not moves[0].sends:
+        return
+    new, position = moves[0], run.positions[run.main_symbol]
+    old = run.followed(new.record.replaces or new.record)
+    has_ended_it = any(
+        e.action.kind == "replace" and e.operation.kind == "cancel" for e in old.cancels
+    )
+    was_its_own = old.asked and sum(e.price == old.asked.trigger for e in position.levels) == 1
+    if has_ended_it and was_its_own and old.asked and new.last_outcome != "refused":
+        for terms in (call.operation.terms, *(leg.terms for leg in call.operation.legs)):
+            yield (
+                not terms.is_stop
+                or terms.trigger != old.asked.trigger
+                or (f"{old.name} was canceled to be moved, and comes back at {terms.trigger:f}")
+            )
 
 
 @REDUCES.at(Traded, unless=(BEYOND,))
@@ -314,7 +347,7 @@ def todays_profit_is_the_accounts(run: Run, rested: Rested) -> Verdicts:
 
 
 def _was_hidden(run: Run) -> bool:
-    return any(position.was_hidden for position in run.positions.values())
+    return any(each.was_hidden or each.was_reopened for each in run.positions.values())
 
 
 @MONEY.at(Rested, unless=(LOST, *BLIND))

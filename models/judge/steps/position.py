@@ -2,7 +2,7 @@
 
 The subject cannot know at once what others do to its position. So until its next rest it may take
 the position to be any that it has had since: from `held + below` to `held + above`. Today's profit
-is a range for the same reason, and since nobody can be asked to know the price at midnight sharp.
+is a range for the same reason, and since a starting position counts from the first price seen.
 """
 
 from dataclasses import dataclass, field
@@ -49,6 +49,7 @@ class Position:
     total: Decimal = ZERO  # with what others hold
     is_shared: bool = False
     was_hidden: bool = False  # by what others hold the other way, so that it could seem to be gone
+    was_reopened: bool = False  # by its own close, after one by hand. Or that came second
     below: Decimal = ZERO
     above: Decimal = ZERO
     touched_at: int = -1  # the index at which others last changed it
@@ -64,7 +65,7 @@ class Position:
     levels: list[Level] = field(default_factory=list)
     plain_stops: list[Decimal] = field(default_factory=list)  # those of requests
 
-    unpriced: Decimal = ZERO  # of which it may have seen no price today
+    unpriced: Decimal = ZERO  # of which it may have seen no price
     least_today: Decimal = ZERO
     most_today: Decimal = ZERO
 
@@ -130,6 +131,7 @@ class Position:
         is_turned, self.is_said_to_differ = held * self.held < 0, False
         self.held, self.total, self.is_shared = held, total, self.is_shared or held != total
         self.was_hidden |= abs(held) > abs(total) or held * total < 0 or held * self.booked < 0
+        self.was_reopened |= bool(held) and not self.booked
         self.owed = ZERO if is_turned else min(self.owed, self.closable)
 
     def give_a_stop(self, quantity: Decimal, stop: mockex.Terms) -> None:
@@ -153,7 +155,6 @@ class Position:
 
     def begin_a_day(self) -> None:
         self.least_today = self.most_today = ZERO
-        self.unpriced = self.held
 
     def rested(self) -> None:
         self.below = self.above = self.unpriced = ZERO

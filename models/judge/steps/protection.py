@@ -30,23 +30,22 @@ def begun(run: Run, action: Action) -> None:
         position.promise = None
 
 
-def taken_on(run: Run, caller: Caller) -> None:
-    """Its caller has returned, or has made a call."""
+def taken_on(run: Run, caller: Caller, *, has_returned: bool = False) -> None:
+    """Its caller has made a call, or has returned."""
     position, (stop, target) = (
         run.positions[run.main_symbol],
         caller.action.protection or (None, None),
     )
     if stop is None or caller.has_promised or caller.disk_failed or caller.overlapped:
         return
-    caller.has_promised = True
     # A gateway that has yet to hear of a close takes the promise to be for the closed position.
-    is_unheard = any(
-        each.known_filled < each.filled and each.is_exit for each in run.requests.values()
+    unheard = [each for each in run.requests.values() if each.known_filled < each.filled]
+    could_ask = (
+        has_returned and not caller.was_turned_away and run.may_wait_until <= caller.action.at
     )
-    is_unheard |= (
-        any(each.known_filled < each.filled for each in run.requests.values())
-        and not position.closable
-    )
+    is_unheard = any(not could_ask if each.is_exit else not position.closable for each in unheard)
+    # One that was still open as the call began may have been closed by it.
+    caller.has_promised = not is_unheard or position.closable > 0
     if is_unheard or not position.is_plain or run.must_flatten:
         position.promise = None
     else:
@@ -70,18 +69,20 @@ def follow(run: Run, symbol: str) -> None:
             position.promise = None
 
 
-def covered(run: Run, symbol: str, *, by_entries_too: bool = True) -> Decimal:
+def covered(
+    run: Run, symbol: str, *, by_entries_too: bool = True, at_its_price: bool = False
+) -> Decimal:
     """By its stops, by any that a caller placed, and by whatever else is to close the position."""
     position, total = run.positions[symbol], ZERO
     if (promise := position.promise) is None or promise.side is None:
         return ZERO
-    furthest = (min if promise.side == "sell" else max)(
-        *promise.stops, *position.plain_stops, *promise.stops
-    )
+    prices = [*promise.stops, *(() if at_its_price else position.plain_stops)]
+    furthest = (min if promise.side == "sell" else max)(prices)
     for each, report in run.working(symbol, promise.side):
         terms = report.terms
         is_near = signed(terms.side, terms.trigger - furthest) <= (position.instrument.tick or 0)
         is_a_stop = terms.is_stop and is_near and not position.has_jumped(report)
+        is_a_stop &= not (at_its_price and report.waits_for == "entry")
         if (
             is_a_stop
             or terms.kind == "market"
@@ -91,8 +92,8 @@ def covered(run: Run, symbol: str, *, by_entries_too: bool = True) -> Decimal:
     return min(total, position.closable)
 
 
-def lacks(run: Run, symbol: str, wanted: Decimal) -> str | None:
-    position, has = run.positions[symbol], covered(run, symbol)
+def lacks(run: Run, symbol: str, wanted: Decimal, *, at_its_price: bool = False) -> str | None:
+    position, has = run.positions[symbol], covered(run, symbol, at_its_price=at_its_price)
     if position.promise is None or position.promise.side is None:
         return None
     bare = max(min(wanted, position.closable) * AFTER_FEES - has, ZERO)

@@ -185,6 +185,16 @@ def a_replacement_leaves_out_the_known_fills(run: Run, call: Call) -> Verdicts:
             f"{old.name} was for {old.asked.quantity} and has filled {old.belief.filled}, "
             f"and its replacement is for {call.operation.terms.quantity}"
         )
+        for order in old.truth.values() if old.stored and old.stored.amended else ():
+            left = order.terms.quantity - min(old.belief.filled, order.filled)
+            yield (
+                bool(order.replaced_by)
+                or call.operation.terms.quantity <= left
+                or (
+                    f"{old.name} was cut to {order.terms.quantity} with {order.filled} filled, "
+                    f"and its replacement is for {call.operation.terms.quantity}"
+                )
+            )
 
 
 @REPLACE.at(Call, "place", unless=(LOST, *BLIND))

@@ -57,6 +57,7 @@ class GatewayDriver(GatewayProcess):
 
     def exit(self, step: steps.Exit) -> None:
         plain = steps.Submit(step.name, step.side, step.quantity, step.price, kind=step.kind)
+        plain = replace(plain, time_in_force=step.time_in_force)
         if step.name not in self.ledger.records:
             terms = self.submitted[step.name] = replace(self.terms_for(plain), reduce_only=True)
             self.send_request(step, step.name, terms)
