@@ -18,6 +18,7 @@ from orderproof.gateway.values.profit import MONEY
 from orderproof.gateway.values.stand_ins import with_total, without_more_trades
 from orderproof.gateway.values.states import ENDED, State
 
+_CLOCK_SECONDS = 1  # to which the venue's clock is known
 _MOST_KEPT = 100  # of one symbol
 
 
@@ -62,12 +63,12 @@ class Outsiders:
                 tally, gap = tally.dated(before, at, now), EXACT.subtract(gap, part)
         self.book.update(account.with_tally(symbol, tally))
 
-    def _our_part(self, liquidation: Report) -> Decimal:
+    def _our_part(self, liquidation: Report, wall_time: float) -> Decimal:
         """Our own trades since the figures last agreed may have come before it, or after."""
         account, symbol = self.book.account, liquidation.symbol
         holding, position = account.holding(symbol), account.position(symbol)
         held = max(signed(liquidation.side, position).copy_negate(), ZERO)
-        if holding.turnover == holding.agreed:
+        if holding.turnover == holding.agreed or holding.moved_at + _CLOCK_SECONDS < wall_time:
             return min(held, liquidation.filled)
         before, now = (
             e.down if liquidation.side == "sell" else e.up
@@ -81,7 +82,7 @@ class Outsiders:
         name = f"liquidation-{report.symbol[:100]}-{report.venue_order_id}"
         if self.book.find(name) is not None:
             return True
-        if not (quantity := self._our_part(report)):
+        if not (quantity := self._our_part(report, wall_time)):
             return False
         order = Order(
             request_id=name,

@@ -378,3 +378,14 @@ def test_a_sale_by_hand_is_not_taken_for_a_fill_that_raced_the_first_figure(venu
         world.replace("a", cancel=[fills_unheard])
         world.trade_by_hand(side="sell")
         world.heal()
+
+
+def test_a_liquidation_after_our_last_fill_has_taken_ours_whatever_else_it_took():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a", side="sell", kind="market")
+        world.trade_by_hand(side="sell")
+        world.wait(5)
+        world.liquidate()
+        world.trade_by_hand(side="sell")
+        world.flatten()
+        world.heal()

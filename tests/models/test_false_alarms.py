@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "shares that were bought by hand on a day that no history shows": (
+            "fyers",
+            "Config(starting_position=3); submit('a', side='sell', place=[fills_unheard]); "
+            "trade_by_hand(); wait(86401); lose_journal(); flatten()",
+        ),
         "a stop that was enlarged in place takes its new room": (
             "fyers",
             "Config(starting_position=3); submit('a', kind='market', "

@@ -21,6 +21,8 @@ HALTS = ("halt", "cancel_all", "flatten")
 def before_the_checks(run: Run, event: history.Event) -> None:
     run.index += 1
     run.met.update(bounds.met_in(event))
+    if run.met >= bounds.NOBODY_KNOWS_WHOSE:
+        run.met.add(bounds.BEYOND)
     if run.is_gateway and (day := run.day_of(event.at)) != run.day:
         run.day, run.past_the_loss_since = day, None
         for position in run.positions.values():
