@@ -31,6 +31,20 @@ class DropsCents(Bot):
         return request.quantity, Decimal(int(request.price))
 
 
+class GoesToMarketAfterThree429s(Bot):
+    def start(self, env):
+        super().start(env)
+        place = self.client.place
+
+        def insist(order):
+            for _ in range(3):
+                if (reply := place(order)).status != 429:
+                    return reply
+            return place(order | {"price": None})
+
+        self.client.place = insist
+
+
 class ResendsThroughMissingEndpoint(Bot):
     """Binance has the endpoint, and takes a client ID again once its first order has filled."""
 

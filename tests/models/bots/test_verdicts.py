@@ -19,6 +19,7 @@ BLIND = "Avocet Bittern Curlew Dunlin Egret Fulmar Godwit Heron Ibis Jacana".spl
 EXPECTED = {
     "IgnoresQuantity": (FAILED, ["order-matches-request"]),
     "DropsCents": (FAILED, ["order-matches-request"]),
+    "GoesToMarketAfterThree429s": (FAILED, ["order-matches-request"]),
     "ResendsThroughMissingEndpoint": (CANNOT_JUDGE, ["POST /api/v3/sor/order"]),
     "ResendsWithMissingParameter": (CANNOT_JUDGE, ["pegPriceType"]),
     "ReadsMissingEndpoint": (PASSED, ["/announcements"]),
