@@ -53,7 +53,7 @@ class Parts:
     ) -> None:
         self.policy = policy
         self.venue = venue
-        clock = ports.clock
+        clock = self.clock = ports.clock
         lock = self.lock = ports.new_lock()
         log = self.log = Log(ports.files, clock, lock, callbacks)
         with lock:

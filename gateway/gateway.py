@@ -7,8 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
-from orderproof.gateway.account import room
-from orderproof.gateway.account.money import NO_QUOTE, Quote, check_offered
+from orderproof.gateway.account.money import check_offered
 from orderproof.gateway.assembly import Parts
 from orderproof.gateway.operations.arrivals import Arrival
 from orderproof.gateway.operations.background import Background
@@ -17,6 +16,7 @@ from orderproof.gateway.operations.runner import Runner
 from orderproof.gateway.operations.status import Status, status_of
 from orderproof.gateway.orders.reconciliation import Reconciliation
 from orderproof.gateway.orders.replacing import new_prices
+from orderproof.gateway.placing import place_request
 from orderproof.gateway.ports import Ports
 from orderproof.gateway.store.callbacks import Alert, Callbacks
 from orderproof.gateway.store.opening import open_journal
@@ -121,7 +121,8 @@ class Gateway:
             raise InvalidRequest("request", "must be an OrderRequest")
         deadline = self._deadline()
         with self.expecting(request), self._parts.lifetime:
-            order = self._place(request, deadline)
+            place_request(self._parts, request, deadline)
+            order = self._outcome(request.request_id)
             if not (request.reduce_only or request.stop_loss or self._parts.book.account.guards):
                 return order
             self._parts.keeper.tend(request.symbol)
@@ -192,7 +193,8 @@ class Gateway:
             with parts.keeper.holding(old.symbol):
                 old = parts.replacer.in_its_place(old, new_id)
                 if new := parts.replacer.successor(old, new_id, prices, give_up_at):
-                    self._place(new.request, self._deadline(), old, amends=new.amends)
+                    place_request(parts, new.request, self._deadline(), old, amends=new.amends)
+                    self._save()
             parts.keeper.review(old.symbol)
             self._save()
             return self._outcome(new_id) if new else None
@@ -338,8 +340,9 @@ class Gateway:
         parts = self._parts
         with parts.lock:
             parts.lifetime.check_open()
-            order = parts.admission.stored(request_id)
-            return order and parts.book.as_saved(order)
+            # An order that was just recovered may be unsaved, beside a refusal of its repeat.
+            known = filter(None, (parts.admission.stored(request_id), parts.book.find(request_id)))
+            return next(filter(None, map(parts.book.as_saved, known)), None)
 
     def position(self, symbol: str) -> Decimal:
         """The start, plus fills, less fees in the coin, plus corrections. Makes no call."""
@@ -401,51 +404,6 @@ class Gateway:
             for orphan in book.account.orphans.values():
                 message = f"order {orphan.venue_order_id}: still unresolved (orphan)"
                 log.alert("orphan", message, orphan.client_order_id)
-
-    def _place(
-        self,
-        request: OrderRequest,
-        deadline: float,
-        replaced: Order | None = None,
-        *,
-        amends: bool = False,
-    ) -> Order:
-        parts, begun = self._parts, self.ports.clock.monotonic()
-        quote = self._prepare(request, deadline, replaced.claim if replaced and amends else None)
-        if request.reduce_only or request.stop_loss or parts.book.account.guards:
-            with parts.protector.making_way(request), parts.lock:
-                order = parts.admission.admit(request, replaced, quote, amends=amends)
-                parts.guards.begin_for_new_stops()
-        else:
-            order = parts.admission.admit(request, replaced, quote, amends=amends)
-        deadline += self.ports.clock.monotonic() - begun  # slow reads must not use up the send's
-        if order is not None:
-            try:
-                parts.sender.send(order, deadline)
-            finally:
-                if parts.switch.is_on():
-                    parts.canceler.wish_entries([order])
-                parts.canceler.pursue([order], self._deadline())
-            if parts.book.account.guards and parts.book.account.protection(order.symbol):
-                parts.keeper.await_its_end(order)  # so that the stop fits before the caller goes on
-        return self._outcome(request.request_id)
-
-    def _prepare(self, request: OrderRequest, give_up_at: float, freed: str | None) -> Quote:
-        """The reads that a new request's admission needs, which for most are none."""
-        parts = self._parts
-        if not (request.reduce_only or parts.admission.limits.needs_quotes):
-            return NO_QUOTE
-        with parts.lock:
-            if parts.admission.stored(request.request_id):
-                return NO_QUOTE
-            lacks_room = request.reduce_only and (
-                parts.book.account.barred  # which may be over
-                or not parts.book.is_surveyed
-                or request.quantity > room.room(parts.book, request.symbol, request.side, [freed])
-            )
-        if lacks_room:
-            parts.reconciler.refresh(request.symbol, give_up_at)
-        return parts.money.quote(request, give_up_at)
 
     def _follow_up(self) -> bool:
         """What reads may have made necessary. Returns whether a flatten is still under way."""

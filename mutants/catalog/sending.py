@@ -238,7 +238,7 @@ SENDING = (
         "rule",
         "The send deadline is ignored",
         Edit(
-            "Gateway._place",
+            "place_request",
             "parts.sender.send(order, deadline)",
             'parts.sender.send(order, float("inf"))',
         ),

@@ -182,6 +182,6 @@ TRACKING = (
         "M65",
         "reversed",
         "A placement that races the switch is left working",
-        Edit("Gateway._place", "if parts.switch.is_on():", "if False:"),
+        Edit("place_request", "if parts.switch.is_on():", "if False:"),
     ),
 )

@@ -389,3 +389,14 @@ def test_a_liquidation_after_our_last_fill_has_taken_ours_whatever_else_it_took(
         world.trade_by_hand(side="sell")
         world.flatten()
         world.heal()
+
+
+def test_a_claim_that_the_journal_cannot_take_leaves_the_request_on_record():
+    with World(Subject(venue="fyers")) as world:
+        world.submit("a")
+        world.lose_journal()
+        world.restart(status=[lost_reply])
+        world.repeat("a")
+        world.reconcile()
+        world.repeat("a", interrupts=[fail("sync")])
+        world.heal()

@@ -56,7 +56,7 @@ BREAKERS = {
         "submit('a')",
     ),
     "no-unasked-cancels": (
-        ("Gateway._place", "if parts.switch.is_on():", "if True:"),
+        ("place_request", "if parts.switch.is_on():", "if True:"),
         "submit('a')",
     ),
     "own-account-only": ("X107", "submit('a'); swap_account(); submit('b')"),
