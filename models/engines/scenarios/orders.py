@@ -316,7 +316,9 @@ OF_ORDERS = (
         NO_FAULTS,
         only=(s.Replace, s.Cancel),
     ),
-    Scenario("part-filled, and read", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,)),
+    Scenario(
+        "part-filled, and read", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,), is_plain=True
+    ),
     Scenario(
         "to be filled further", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,), then=(SOME,)
     ),
@@ -364,6 +366,7 @@ OF_ORDERS = (
             NO_FAULTS,
             only=(s.Disturb,),
             then=(SOME, s.Listen(seconds), s.Poll()),
+            is_plain=seconds == 4,
         )
         for seconds in (4, 60)
     ),
