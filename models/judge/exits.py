@@ -52,6 +52,7 @@ def _held_far_longer_than_ever(
             longest
             and is_of_the_fault
             and at
+            and not _is_topped_up(compared, course, span)
             and span.ends > (at := _given_up_at(compared, course, at))
         ):
             why = f"with no fault it never holds for over {math.ceil(longest / 60)} minutes"
@@ -77,13 +78,33 @@ def _held_past_its_exit(
 ) -> Iterator[Finding]:
     """Only a holding from before the market moved: later ones may have other entry prices."""
     for span in course.holdings(sign, level):
-        if span.first.at <= compared.still_until and span.ends > compared.record.calm_at:
+        is_of_the_fault = (
+            span.first.at <= compared.still_until and span.ends > compared.record.calm_at
+        )
+        if is_of_the_fault and not _is_topped_up(compared, course, span):
             each_due = [
                 _due_at(compared, course, span, level, *each) for each in compared.beside(course)
             ]
             if span.ends > (at := _given_up_at(compared, course, max(each_due))):
                 why = f"with no fault it {'sells it down' if level > course.small else 'gets out'}"
                 yield _kept(compared, course, span, at, why)
+
+
+def _is_topped_up(compared: Comparison, course: Course, span: Span) -> bool:
+    """It knows what an exit has left, since its next entry is smaller by just that much."""
+    sign, usual = span.first.side, [each for each, _ in compared.beside(course)]
+    sizes = {order.size for each in usual for order in each.entries if order.sign == sign}
+    held = [state.held(sign) for state in course.between(span.first.at, span.ends)]
+    for order in course.entries:
+        if span.first.at < order.at < span.ends and order.sign == sign:
+            left = order.before.held(sign)
+            is_a_rest = course.small < left < max(held) - course.small
+            has_sold = any(
+                e.role == "exit" and span.first.at <= e.at < order.at for e in course.placed
+            )
+            if is_a_rest and has_sold and order.size < min(sizes, default=0) - course.small:
+                return any(abs(left + order.size - size) <= course.small for size in sizes)
+    return False
 
 
 def _given_up_at(compared: Comparison, course: Course, due_at: float) -> float:

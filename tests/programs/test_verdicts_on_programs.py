@@ -188,6 +188,7 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
             Case(seed=1, troubles=(Trouble("signal", 2, signal="late"),), moves=Moves("signal", 3)),
         ),
         ("maker", after("place", 4, part_fills, case=SPARE)),
+        ("on_a_stream", after("place", 2, part_fills)),
     ],
     ids=[
         "a_slice_that_made_no_order",
@@ -197,6 +198,7 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         "signals_while_it_is_down",
         "an_entry_that_overtakes_an_exit",
         "an_offer_with_no_taker",
+        "a_rest_that_it_tops_up",
     ],
 )
 def test_what_a_correct_program_does_is_no_finding(design, case):
