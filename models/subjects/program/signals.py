@@ -61,6 +61,11 @@ class Sender:
                 act()
         return answered
 
+    def kill_if_answered(self) -> None:
+        """Called as the program opens a file, which it must not save between answer and kill."""
+        if self._when_answered:
+            self.serve()
+
     def _begin(self, nth: int) -> None:
         signals, now, dialect = self._signals, self._clock.now, self._venue.dialect
         if now < self._venue.still_until:  # a new one could cover the damage

@@ -119,6 +119,7 @@ class _Supervisor:
         if settings.signals is not None:
             symbol = next(iter((*self._setting.program.symbols, *self._venue.dialect.instruments)))
             self._sender = Sender(settings.signals, self._venue, self._clock, symbol, self._kill)
+            self._keeper.before_going_on = self._before_a_file_call
         self._pass_time(_LATER_START_SECONDS * max(case.variation - 1, 0))
         self._start()
         while self._clock.now < self._end and not self._has_died_for_nothing():
@@ -219,6 +220,11 @@ class _Supervisor:
             self._clock.call_at(self._clock.now + STOP_SECONDS, at_last)
         else:
             self._kill_now(life, trouble.down_seconds)
+
+    def _before_a_file_call(self) -> None:
+        assert self._sender is not None
+        self._clock.advance_to(self._machine.now)
+        self._sender.kill_if_answered()
 
     def _before_emptying(self, path: str, thread_id: int) -> None:
         if self._life is not None and self._machine.is_of(self._life, thread_id):
