@@ -175,7 +175,8 @@ class Part(RunByRun):
             for rank, some in enumerate(_variants(focus, step_type, target, scenario)):
                 if self._depths and (rank or not issubclass(step_type, Scripted)):
                     break
-                size = 1 if scenario.is_plain else 1 + (not scenario.only) + (rank > 0)
+                is_first = scenario.is_plain or scenario.is_a_survey
+                size = 1 if is_first else 1 + (not scenario.only) + (rank > 0)
                 self._add(max(size, self._first_level), rank, (*scenario.steps, *some, *after), 0)
 
     def _play(self, world: World, focus: Focus, case: _Case) -> None:

@@ -317,7 +317,7 @@ OF_ORDERS = (
         only=(s.Replace, s.Cancel),
     ),
     Scenario(
-        "part-filled, and read", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,), is_plain=True
+        "part-filled, and read", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,), is_a_survey=True
     ),
     Scenario(
         "to be filled further", (A, SOME, s.Poll()), NO_FAULTS, only=(s.Correct,), then=(SOME,)
@@ -366,7 +366,7 @@ OF_ORDERS = (
             NO_FAULTS,
             only=(s.Disturb,),
             then=(SOME, s.Listen(seconds), s.Poll()),
-            is_plain=seconds == 4,
+            is_a_survey=seconds == 4,
         )
         for seconds in (4, 60)
     ),

@@ -44,6 +44,7 @@ class Scenario(Struct, frozen=True):
     holds: bool = False  # a position, so that the steps which close one are tried too
     is_common: bool = False  # every order passes through it, so it comes early and gets long turns
     is_a_pair: bool = False  # of the step that is tried and what follows: the second level
+    is_a_survey: bool = False  # each value of its step is a fault, so all are in the first level
     is_plain: bool = False  # one order, to which nothing has happened: the plan's first level
 
 
