@@ -19,7 +19,7 @@ SLOW = pytest.mark.slow
 @pytest.mark.whole_search
 @pytest.mark.parametrize(
     ("orders", "bounds", "states"),
-    [(1, Cost(faults=1, kills=1), 295), pytest.param(2, Cost(faults=1), 269, marks=SLOW)],
+    [(1, Cost(faults=1, kills=1), 283), pytest.param(2, Cost(faults=1), 228, marks=SLOW)],
 )
 def test_snapshots_and_replays_both_complete_small_bounds_with_the_same_states(
     orders, bounds, states

@@ -34,6 +34,7 @@ _DECLARED_BY_GATEWAY = frozenset(get_annotations(gateway.Gateway))
 _NAMES_AND_NOTES = (
     *("request_id", "client_order_id", "venue_order_id", "sends", "reason", "message"),
     *("settled_at", "sent_at", "trades", "trades_due_at", "average_price", "unreadable"),
+    "filled_by",
 )
 _order_fields = attrgetter(
     *(each for each in gateway.Order.__struct_fields__ if each not in _NAMES_AND_NOTES)
