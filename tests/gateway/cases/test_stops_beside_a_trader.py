@@ -178,3 +178,19 @@ def test_resume_calls_off_a_close_that_waits_for_the_opening(desk, holding):
     desk.clock.sleep(16 * 3600)
     desk.poll_for(holding, 5)
     assert (desk.held(), desk.stops()) == (10, [(95, 10)])
+
+
+@on("alpaca")
+def test_a_coins_unbooked_fee_does_not_end_the_next_protection(priced):
+    coin = priced.symbol = "BTC/USD"
+    priced.exchange.set_prices[coin] = Decimal(100)
+    gateway = priced.open()
+    priced.buy(gateway, time_in_force="gtc")
+    gateway.submit(priced.exit("out", priced.held()))
+    priced.poll_for(gateway, 3)
+    assert priced.held() == 0 < gateway.position(coin)
+    gateway.protect(coin, stop=85)
+    priced.settle(gateway)
+    priced.buy(gateway, "again", time_in_force="gtc")
+    priced.poll_for(gateway, 3)
+    assert covered(priced, 85) == priced.held() > 9
