@@ -245,8 +245,7 @@ def an_entry_keeps_the_money_limits(run: Run, call: Call) -> Verdicts:
             yield cost <= cash + 1 or f"{each.name} costs {cost:f}, and went with {cash:f} in cash"
     is_informed = all(other.known_filled == other.filled for other in run.requests.values())
     is_informed &= all(
-        position.touched_at < run.rested_at + 1
-        and not (position.was_hidden or position.was_reopened)
+        position.touched_at < run.rested_at + 1 and not position.was_hidden
         for position in run.positions.values()
     )
     if limits.max_daily_loss and is_plain and is_informed and run.met.isdisjoint((LOST, *BLIND)):

@@ -347,7 +347,7 @@ def todays_profit_is_the_accounts(run: Run, rested: Rested) -> Verdicts:
 
 
 def _was_hidden(run: Run) -> bool:
-    return any(each.was_hidden or each.was_reopened for each in run.positions.values())
+    return any(position.was_hidden for position in run.positions.values())
 
 
 @MONEY.at(Rested, unless=(LOST, *BLIND))

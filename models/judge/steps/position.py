@@ -49,7 +49,6 @@ class Position:
     total: Decimal = ZERO  # with what others hold
     is_shared: bool = False
     was_hidden: bool = False  # by what others hold the other way, so that it could seem to be gone
-    was_reopened: bool = False  # by its own close, after one by hand. Or that came second
     below: Decimal = ZERO
     above: Decimal = ZERO
     touched_at: int = -1  # the index at which others last changed it
@@ -131,7 +130,6 @@ class Position:
         is_turned, self.is_said_to_differ = held * self.held < 0, False
         self.held, self.total, self.is_shared = held, total, self.is_shared or held != total
         self.was_hidden |= abs(held) > abs(total) or held * total < 0 or held * self.booked < 0
-        self.was_reopened |= bool(held) and not self.booked
         self.owed = ZERO if is_turned else min(self.owed, self.closable)
 
     def give_a_stop(self, quantity: Decimal, stop: mockex.Terms) -> None:
