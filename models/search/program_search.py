@@ -186,9 +186,10 @@ class ProgramSearch:
             self.convictions[key] = conviction
             yield conviction
         elif not finding.needs_a_longer_run:
-            caveats.add(
-                printable(f"{name}: one run showed this, and no replay did: {finding.message}")
-            )
+            seen = printable(f"{name}: one run showed this, and no replay did: {finding.message}")
+            caveats.add(seen)
+            if not finding.rests_on_habits:  # so chance in the runs beside it cannot explain it
+                self._no_pass_since.append(f"{seen}. Look for a race in the program")
 
     def _check_that_a_pass_would_be_true(self) -> None:
         for why in self._no_pass_since:

@@ -64,6 +64,9 @@ def test_the_shards_of_a_search_merge_into_the_whole_and_its_traces_come_along(r
     violation = merged["violations"][0]
     assert len(merged["violations"]) == len(whole["violations"])
     assert run("orderproof", "replay", violation["trace"], "mine.py:Deaf").returncode == 1
+    (tmp_path / "cut.json").write_text(json.dumps({"verdict": "error"}))
+    done = run("orderproof", "merge", "cut.json", "1.json" if first["violations"] else "2.json")
+    assert done.returncode == 1 and "Not checked: cut.json ended without a verdict" in done.stdout
 
 
 def test_a_shard_that_is_missing_doubled_foreign_or_unfinished_is_no_pass(run, read, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from designs import DESIGNS, program
 
 from orderproof.mockex import RealClock
-from orderproof.models import Case, Moves, Program, Trouble, Violation, check
+from orderproof.models import CannotJudge, Case, Moves, Program, Trouble, Violation, check
 from orderproof.models.engines.program_plan import Plan
 from orderproof.models.faults import (
     acted_504,
@@ -203,6 +203,14 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
 )
 def test_what_a_correct_program_does_is_no_finding(design, case):
     check(program(design), case)
+
+
+@pytest.mark.slow
+def test_a_bug_that_one_run_proves_and_no_replay_shows_is_no_pass(monkeypatch):
+    monkeypatch.setattr(Confirming, "convict", lambda *_: None)
+    search = ProgramSearch(program("seeded_grid", "resends"), Search("plan", 1, runs=6), 2)
+    with pytest.raises(CannotJudge, match=f"{DOUBLED}: one run showed this, and no replay did"):
+        list(search)
 
 
 @pytest.mark.slow

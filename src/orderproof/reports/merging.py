@@ -47,17 +47,22 @@ class Part(Struct):
 
 
 def read_parts(paths: list[Path]) -> list[Part]:
-    parts = {path: _read(path) for path in paths}
-    first = parts[paths[0]]
+    """A shard with no verdict rules out a pass, but not what another has found."""
+    parts = {path: part for path in paths if (part := _read(path))}
+    unfinished = [f"{path} ended without a verdict" for path in paths if path not in parts]
+    if unfinished and not any(part.violations for part in parts.values()):
+        raise CannotJudge(unfinished[0])
+    first_path, first = next(iter(parts.items()))
+    first.not_checked += unfinished
     for path, part in parts.items():
         if (part.seed, part.search) != (first.seed, first.search):
-            raise CannotJudge(f"{path} is not of the same search as {paths[0]}")
-    shards = Counter(Shard.parse(parts[path].shard) for path in paths)
+            raise CannotJudge(f"{path} is not of the same search as {first_path}")
+    shards = Counter(Shard.parse(parts[path].shard) for path in paths if path in parts)
     count = next(iter(shards)).of
     wanted = Counter(Shard(number, count) for number in range(1, count + 1))
     if extra := shards - wanted:
         raise CannotJudge(f"shard {min(extra)} is given twice, or does not fit the others")
-    if missing := wanted - shards:
+    if len(missing := wanted - shards) > len(unfinished):
         raise CannotJudge(f"shard {min(missing)} is missing")
     return list(parts.values())
 
@@ -118,7 +123,7 @@ def _length(violation: Violation) -> tuple[int, str]:
     return violation.steps, violation.trace_text
 
 
-def _read(path: Path) -> Part:
+def _read(path: Path) -> Part | None:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -126,7 +131,7 @@ def _read(path: Path) -> Part:
             raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
         data = json.loads(content)
         if isinstance(data, dict) and data.get("verdict") == "error":
-            raise ValueError("its search ended without a verdict")
+            return None
         part = msgspec.convert(data, Part)
         Shard.parse(part.shard)
         for violation in part.violations:
