@@ -1,9 +1,9 @@
 """One search hunts many mutants at once.
 
-A mutant that outlives the first runs changes nothing in nearly all of the others. So a pack of them
-is switched on together, and the search goes on as it would on a sound gateway. When a run fails,
-the mutants that cause that are switched off, and the search takes that turn again. A whole pack
-then costs about as much as its hardest member.
+A mutant changes nothing in nearly all runs. So a pack of them is switched on together, and the
+search goes on as it would on a sound gateway. When a run fails, the mutants that cause that are
+switched off, and the search takes that turn again. A whole pack then costs about as much as its
+hardest member. Of two that edit the same line, the second joins once the first is off.
 
 This only finds a lead: the run that is to kill a mutant. `trial.py` plays it on that mutant alone.
 """
@@ -30,23 +30,36 @@ from orderproof.mutants.trial import Budget, Lead
 
 
 @dataclass
-class Catch:
+class _Catch:
     leads: dict[str, Lead] = field(default_factory=dict)
     put_off: set[str] = field(default_factory=set)  # they fail only beside others of the pack
 
 
-def pack_of(mutants: Sequence[Mutant]) -> list[Mutant]:
+def leads_for(mutants: Sequence[Mutant], budget: Budget, jobs: int) -> dict[str, Lead]:
+    leads: dict[str, Lead] = {}
+    while first := _joined([], mutants):
+        catch = _hunt(mutants, budget, jobs)
+        leads |= catch.leads
+        # One that joined late, or was put off, has missed runs.
+        done = leads.keys() | ({each.id for each in first} - catch.put_off)
+        mutants = [each for each in mutants if each.id not in done]
+    return leads
+
+
+def _joined(on: Sequence[Mutant], waiting: Sequence[Mutant]) -> list[Mutant]:
     """Any whose edit another has spoiled is left out."""
-    pack: list[Mutant] = []
-    for mutant in mutants:
+    pack = list(on)
+    for mutant in waiting:
         pack += [mutant] * can_share_a_process([*pack, mutant])
     return pack
 
 
-def hunt(pack: Sequence[Mutant], budget: Budget, *, in_parallel: bool) -> Catch:
-    """In parallel each venue has a process, and what one has caught is off in all."""
-    groups = [[each] for each in VENUES] if in_parallel else [list(VENUES)]
-    is_off, whole = mmap.mmap(-1, len(pack)), Catch()
+def _hunt(pack: Sequence[Mutant], budget: Budget, jobs: int) -> _Catch:
+    """What one process has caught is off in all. Most bugs show on the first venue."""
+    first, *others = VENUES
+    count = min(max(jobs - 1, 2), len(others))
+    groups = [[first], *(others[at::count] for at in range(count))] if jobs > 1 else [list(VENUES)]
+    is_off, whole = mmap.mmap(-1, len(pack)), _Catch()
     with Workers(_Hunter(pack, budget, is_off).search, len(groups)) as workers:
         for catch in workers.run_all(groups):
             whole.leads |= catch.leads
@@ -58,9 +71,10 @@ class _Hunter:
     def __init__(self, pack: Sequence[Mutant], budget: Budget, is_off: mmap.mmap) -> None:
         self._pack, self._budget, self._is_off = pack, budget, is_off
         self._on: list[Mutant] = []
-        self._catch, self._since = Catch(), 0.0
+        self._left = 0
+        self._catch, self._since = _Catch(), 0.0
 
-    def search(self, venues: list[str]) -> Catch:
+    def search(self, venues: list[str]) -> _Catch:
         subjects, budget = [Subject(venue=each) for each in venues], self._budget
         wanted, self._since = Search("plan", budget.seed, budget.runs), time.process_time()
         try:
@@ -73,11 +87,13 @@ class _Hunter:
         return self._catch
 
     def _goes_on(self) -> bool:
-        on = [each for number, each in enumerate(self._pack) if not self._is_off[number]]
-        if len(on) != len(self._on):
-            switch_on(on)
-            self._on = on
-        return bool(on)
+        left = [each for number, each in enumerate(self._pack) if not self._is_off[number]]
+        if len(left) != self._left:
+            self._left, were_on = len(left), set(self._on)
+            kept = [each for each in left if each in were_on]
+            self._on = _joined(kept, [each for each in left if each not in were_on])
+            switch_on(self._on)
+        return bool(self._on)
 
     def _mend(self, subject: Subject, failure: Failure, runs: int) -> bool:
         def fails(some: list[Mutant]) -> bool:

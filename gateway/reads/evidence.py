@@ -58,8 +58,7 @@ class Evidence:
 
     def report(self, report: Report, read_begun: float | None) -> None:
         """`read_begun` is when the call that fetched the report began; None for a push."""
-        if not self.identity.is_ours(report.client_order_id):
-            self._note_foreign(report, read_begun)
+        if not self._is_ours(report, read_begun):
             return
         order = self.book.find_by_client_id(report.client_order_id)
         if order is None or order.state is State.BLOCKED:
@@ -95,8 +94,7 @@ class Evidence:
 
     def past(self, report: Report, read_begun: float) -> None:
         """A row of the venue's history. That can trail, so only an ending is believed."""
-        if not self.identity.is_ours(report.client_order_id):
-            self._note_foreign(report, read_begun)
+        if not self._is_ours(report, read_begun):
             return
         order = self.book.find_by_client_id(report.client_order_id)
         if report.state not in ENDED and report.replaced_by is None:
@@ -187,9 +185,13 @@ class Evidence:
         if total > max(order.quantity, order.largest_quantity, order.filled):
             self._alert(order, "overfill", f"{total} filled, of {order.quantity}")
 
-    def _note_foreign(self, report: Report, read_begun: float | None) -> None:
+    def _is_ours(self, report: Report, read_begun: float | None) -> bool:
+        """Whoever's it is, its fills may explain a position that differs."""
+        is_ours = self.identity.is_ours(report.client_order_id)
         if report.filled and read_begun is not None:
-            self.outsiders.note(report, self.wall_time(report.changed_at or report.created_at or 0))
+            at = self.wall_time(report.changed_at or report.created_at or 0)
+            self.outsiders.note(report, at, is_ours=is_ours)
+        return is_ours
 
     def _is_shrunk(self, order: Order, report: Report) -> bool:
         assets = self.book.account.assets.get(order.symbol)

@@ -6,12 +6,14 @@ is for a person to judge, but its price says what the position was worth as it w
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from orderproof.gateway.ports import Clock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
+from orderproof.gateway.values.account import within
 from orderproof.gateway.values.amounts import EXACT, ZERO, signed
 from orderproof.gateway.values.order import Order, Report
 from orderproof.gateway.values.profit import MONEY
@@ -22,6 +24,19 @@ _CLOCK_SECONDS = 1  # to which the venue's clock is known
 _MOST_KEPT = 100  # of one symbol
 
 
+class _Filled(NamedTuple):
+    report: Report
+    at: float  # wall clock
+    is_ours: bool
+
+    @property
+    def turn(self) -> tuple[float, int, str]:
+        """Within one tick of the venue's clock, its order IDs count up."""
+        report = self.report
+        at = report.changed_at or report.created_at or 0.0
+        return at, len(report.venue_order_id), report.venue_order_id
+
+
 @dataclass
 class Outsiders:
     """Call with the lock held."""
@@ -29,13 +44,15 @@ class Outsiders:
     book: Book
     log: Log
     clock: Clock
-    filled: dict[str, dict[str, tuple[Report, float]]] = field(default_factory=dict)
+    filled: dict[str, dict[str, _Filled]] = field(default_factory=dict)
 
-    def note(self, report: Report, wall_time: float) -> None:
-        """A report with a fill and without our prefix. `wall_time` is when that happened."""
+    def note(self, report: Report, wall_time: float, *, is_ours: bool) -> None:
+        """A report with a fill. `wall_time` is when that happened."""
         account = self.book.account
         holding, at = account.holding(report.symbol), report.changed_at or report.created_at
         if holding.baseline is None or at is None or at < holding.agreed_at:
+            return
+        if is_ours and not holding.suspicion:
             return
         if (
             report.is_liquidation
@@ -44,24 +61,37 @@ class Outsiders:
         ):
             return
         known = self.filled.setdefault(report.symbol, {})
-        known[report.venue_order_id] = report, wall_time
+        known[report.venue_order_id] = _Filled(report, wall_time, is_ours)
         if len(known) > _MOST_KEPT:
-            del known[min(known, key=lambda each: known[each][1])]
+            del known[min(known, key=lambda each: known[each].at)]
 
     def value_what_went(self, symbol: str) -> None:
         """Take out of the profit what the account no longer holds, at the latest trades' prices."""
         account, now = self.book.account, self.clock.time()
-        trades = sorted(self.filled.pop(symbol, {}).values(), key=lambda each: -each[1])
+        trades = sorted(self.filled.pop(symbol, {}).values(), key=lambda each: each.turn)
         if (tally := account.tallies.get(symbol)) is None:
             return
+        tally = replace(tally, closed_by_others=self._closed_by_others(symbol, trades))
+        account = account.with_tally(symbol, tally)
         gap = EXACT.subtract(account.valued(symbol), EXACT.add(tally.quantity, tally.unpriced))
-        for report, at in trades:
+        for report, at, _ in (each for each in reversed(trades) if not each.is_ours):
             part = signed(report.side, min(max(signed(report.side, gap), ZERO), report.filled))
             if part and report.average_price:
                 before = tally.on_the_day(now)
                 tally = before.traded(part, MONEY.multiply(part, report.average_price))
                 tally, gap = tally.dated(before, at, now), EXACT.subtract(gap, part)
         self.book.update(account.with_tally(symbol, tally))
+
+    def _closed_by_others(self, symbol: str, trades: list[_Filled]) -> Decimal:
+        """Go back to before those trades, and see how much of ours was left after each."""
+        ours, whole = self.book.account.position(symbol), self.book.account.total(symbol)
+        moves = [(signed(each.report.side, each.report.filled), each.is_ours) for each in trades]
+        for amount, is_ours in moves:
+            ours, whole = EXACT.subtract(ours, amount * is_ours), EXACT.subtract(whole, amount)
+        for amount, is_ours in moves:
+            whole = EXACT.add(whole, amount)
+            ours = EXACT.add(ours, amount) if is_ours else within(ours, whole)
+        return EXACT.subtract(self.book.account.position(symbol), ours)
 
     def _our_part(self, liquidation: Report, wall_time: float) -> Decimal:
         """Our own trades since the figures last agreed may have come before it, or after."""

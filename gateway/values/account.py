@@ -91,8 +91,12 @@ class Account(Struct, frozen=True):
         return EXACT.add(self.position(symbol), holding.difference) if holding.difference else None
 
     def valued(self, symbol: str) -> Decimal:
-        """The part of the position whose profit is still ours."""
-        return self.held(symbol) if self.holding(symbol).is_disputed else self.position(symbol)
+        """What the profit is made on. To close what someone has closed already opens a position."""
+        if not self.holding(symbol).is_disputed:
+            return self.position(symbol)
+        closed = self.tallies.get(symbol, Tally()).closed_by_others
+        opened = within(EXACT.subtract(self.position(symbol), closed), self.total(symbol))
+        return max(self.held(symbol), opened, key=abs)
 
     def protection(self, symbol: str) -> Guard | None:
         found = (each for each in self.guards.values() if each.is_protection)

@@ -44,6 +44,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     day_price: Decimal = ZERO  # the first that was seen, until the venue has told midnight's
     knows_day_price: bool = False
     unvalued: Mapping[str, Decimal] = {}  # fees in other assets, until a price converts them
+    closed_by_others: Decimal = ZERO  # signed as it was held; it counts only in a dispute
 
     def worth(self, price: Decimal) -> Decimal:
         return MONEY.fma(self.quantity, price, self.cash)

@@ -93,12 +93,13 @@ def parts(subject: Subject) -> list["Part"]:
         for depths in (*scenario.troubles, ())  # the last tries every variant, with no fault
         if _is_possible(focus, scenario, depths)
     ]
-    # The first part meets the venue with its quirks and without, and the others by turns.
+    # Quirks change how a venue words its faults. So the first two parts, which try every fault on
+    # one order, meet it with its quirks and without. The others do so by turns.
     tasks = [
         Part(scenario, depths, known if number % 2 == 0 else ())
         for number, (scenario, depths) in enumerate(possible)
     ]
-    tasks += [Part(*possible[0], ())] if known else []
+    tasks += [Part(*possible[0], ()), Part(*possible[1], known)] if known else []
     return sorted(tasks, key=lambda task: -task.weight)
 
 

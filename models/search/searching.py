@@ -28,6 +28,7 @@ from orderproof.models.search import census
 from orderproof.models.search.first_order import place_one_clean_order
 from orderproof.models.search.workers import Workers, is_called_off
 from orderproof.models.subjects.subject import Subject
+from orderproof.models.venues import DEFAULT_VENUE
 
 Engine = Literal["plan", "swarm", "hypothesis"]  # the plan comes with the swarm
 
@@ -37,7 +38,7 @@ REAL_RUNS = 100
 HYPOTHESIS_RUNS = 800
 _COLONIES = len(FOCUSES) - 1  # one for each focus but the last, which they share
 # Most bugs show on any venue, so one is searched ahead of the rest, and has more turns than each.
-_FIRST_SUBJECTS_LEAD_RUNS, _FIRST_SUBJECTS_SHARE = 600, 6
+_FIRST_VENUES_LEAD_RUNS, _FIRST_VENUES_SHARE = 600, 6
 _SWARM_SHARES = (0.25, 0.5, 1.0)  # of its usual turns, at each level of the plan
 _FIRST_TURN_RUNS, _LONGEST_TURN_RUNS = 1, 64
 
@@ -155,8 +156,8 @@ def first_failure(
 
     def place(number: int) -> tuple[float, int]:
         runs = results[number].tally.runs
-        ahead = (runs - _FIRST_SUBJECTS_LEAD_RUNS) / _FIRST_SUBJECTS_SHARE
-        return runs if number else ahead, number
+        ahead = (runs - _FIRST_VENUES_LEAD_RUNS) / _FIRST_VENUES_SHARE
+        return ahead if subjects[number].venue == DEFAULT_VENUE else runs, number
 
     queue = [place(number) for number in range(len(subjects))]
     while queue and time.monotonic() < stop_at and goes_on():

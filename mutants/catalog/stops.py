@@ -115,4 +115,10 @@ STOPS = (
         "A stop that a caller has canceled comes back",
         Edit("Gateway.cancel", "[order, *parts.guards.give_up(order)]", "[order]"),
     ),
+    Mutant(
+        "X318",
+        "added rule",
+        "A position that our close has opened, after a close by hand, makes no loss",
+        Edit("Account.valued", "max(self.held(symbol), opened, key=abs)", "self.held(symbol)"),
+    ),
 )

@@ -182,3 +182,19 @@ def test_an_unacknowledged_read_of_the_holdings_is_no_empty_account():
         world.wait(30)
         world.restart(info=[ok, ok, acted_unknown])
         world.heal()
+
+
+@pytest.mark.parametrize("venue", ["alpaca", "binance-usdm"])
+@pytest.mark.parametrize("is_by_hand_first", [True, False])
+def test_a_close_after_a_close_by_hand_opens_a_position_whose_loss_counts(venue, is_by_hand_first):
+    with World(Subject(venue=venue), Config(market=True, max_daily_loss="150")) as world:
+        world.submit("a", side="sell", kind="market")
+        closes = [world.trade_by_hand, lambda: world.submit("b", kind="market")]
+        for close in closes if is_by_hand_first else reversed(closes):
+            close()
+        world.rest()
+        world.move("90")
+        world.rest()
+        [profit] = world.driver.host.gateway.status().profits.values()
+        assert round(profit.today) == (-20 if is_by_hand_first else 0)
+        world.heal()

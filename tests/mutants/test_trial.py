@@ -4,7 +4,7 @@ import pytest
 
 from orderproof.mutants import CATALOG, CONTROLS, Budget, Edit, Mutant, try_mutant
 from orderproof.mutants.definitions import gateway_folder
-from orderproof.mutants.pack import hunt
+from orderproof.mutants.pack import leads_for
 
 BUDGET = Budget("swarm", seed=1, runs=100, seconds=120)
 
@@ -66,12 +66,12 @@ def test_a_mutant_that_only_hangs_is_a_timeout_and_not_a_kill():
 def test_a_pack_finds_a_lead_for_each_and_leaves_this_process_alone():
     pack = [CATALOG[each] for each in ("M37", "M44", "M48")]  # a constant among them
     budget = Budget("plan", seed=1, runs=100, seconds=120)
-    leads = hunt(pack, budget, in_parallel=False).leads
+    leads = leads_for(pack, budget, jobs=1)
     assert [try_mutant(each, budget, lead=leads[each.id]).status for each in pack] == ["killed"] * 3
-    assert not hunt([CONTROLS[1]], replace(budget, runs=4), in_parallel=False).leads
+    assert not leads_for([CONTROLS[1]], replace(budget, runs=4), jobs=1)
 
 
 def test_a_lead_that_the_mutant_alone_passes_is_no_kill():
     budget = Budget("plan", seed=1, runs=4, seconds=120)
-    lead = hunt([CATALOG["M07"]], budget, in_parallel=False).leads["M07"]
+    lead = leads_for([CATALOG["M07"]], budget, jobs=1)["M07"]
     assert try_mutant(CONTROLS[0], budget, lead=lead).status == "survived"

@@ -386,6 +386,11 @@ OF_ORDERS = (
     _first_order("with room", (), max_position="100", max_notional="100000"),
     _first_order("with few sends", (("classes",),) * 3, max_sends=2),
     _first_order("with little time", (("classes",),) * 2, deadline_seconds=3),
-    _first_order("with the venue ahead", (("every_fault",),), venue_clock_seconds=90),
-    _first_order("with the venue behind", (("every_fault",),), venue_clock_seconds=-90),
+    *(
+        replace(
+            _first_order(f"with the venue {how}", (("every_fault",),), venue_clock_seconds=seconds),
+            only=(s.Submit, s.Restart),  # at a start, the difference is still to be learned
+        )
+        for how, seconds in (("ahead", 90), ("behind", -90))
+    ),
 )

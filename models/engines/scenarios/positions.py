@@ -76,8 +76,11 @@ def _in_a_market() -> Iterator[Scenario]:
         first = Scenario(name, steps, NO_FAULTS, _MARKET, _EVENTS, about=about, holds=True)
         pair = replace(first, is_a_pair=True)
         yield replace(pair, only=(s.Cancel, s.Replace, s.Protect))
-        yield replace(pair, only=(s.Move,), then=_NEXT_TRADE)
         under_a_limit = _MARKET | {"max_daily_loss": "150"}
+        yield replace(pair, only=(s.Move,), then=_NEXT_TRADE)
+        for side in ("buy", "sell"):
+            unaware = (replace(_BOUGHT, name="c", side=side), s.Rest(), s.Move("95"))
+            yield replace(pair, only=(s.TradeByHand,), then=unaware, settings=under_a_limit)
         yield replace(pair, only=(s.TradeByHand,), then=_NEXT_DAY, settings=under_a_limit)
         if name in _LESS_USUAL:
             yield replace(pair, only=(s.Move, s.Flatten, s.Submit))
