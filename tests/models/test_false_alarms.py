@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "two exits that the venue bounded meet a buy by hand that nobody has read": (
+            "binance-usdm",
+            "Config(market=True); submit('a', kind='market'); protect(); exit('b'); "
+            "trade_by_hand(); move()",
+        ),
         "shares that were bought by hand on a day that no history shows": (
             "fyers",
             "Config(starting_position=3); submit('a', side='sell', place=[fills_unheard]); "
