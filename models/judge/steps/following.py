@@ -342,7 +342,13 @@ def _folder_lost(run: Run, lost: history.FolderLost) -> None:
     _released(run)
     for record, old in run.requests.items():
         fresh = Followed(
-            record, old.truth, old.versions, old.trades, old.is_moved, is_forgotten=True
+            record,
+            old.truth,
+            old.versions,
+            old.trades,
+            old.made_at,
+            old.is_moved,
+            is_forgotten=True,
         )
         fresh.asked = old.asked if old.truth else None
         fresh.told = old.told  # which a backup may hold, all of it
