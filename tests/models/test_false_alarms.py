@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "two stops that the venue bounded outlast a sale by hand and a lost folder": (
+            "binance-usdm",
+            "Config(starting_position=-3, market=True); protect(); protect(stop='5', "
+            "target='4', cancel=[endpoint_down]); trade_by_hand(side='sell'); lose_journal()",
+        ),
         "two exits that the venue bounded meet a buy by hand that nobody has read": (
             "binance-usdm",
             "Config(market=True); submit('a', kind='market'); protect(); exit('b'); "

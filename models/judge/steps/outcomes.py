@@ -174,7 +174,8 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     began = caller.began if caller and not caller.was_turned_away else -1
     if traded.request.source == "own" and run.lagged_at < position.touched_at < began:
         room = signed(terms.side, -position.held)  # it sized this itself, and could have looked
-    if run.venue.knows_exits and position.is_touched and each.made_at < position.touched_at:
+    is_unknown = position.is_touched or each.is_forgotten  # whose the rest of the account is
+    if run.venue.knows_exits and is_unknown and each.made_at < position.touched_at:
         room = max(room, signed(terms.side, -position.total))  # the venue's own bound was enough
     yield abs(traded.quantity) <= room or (
         f"an exit traded {abs(traded.quantity):f} {traded.symbol}, and we held "
