@@ -21,10 +21,10 @@ from decimal import Decimal
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.values.account import Account, within
 from orderproof.gateway.values.amounts import EXACT, ZERO, other_side, signed, total
+from orderproof.gateway.values.holdings import MOST_COIN_FEE
 from orderproof.gateway.values.order import Order
 from orderproof.gateway.values.states import State
 
-MOST_COIN_FEE = Decimal("0.01")  # of a buy whose trades have not been read
 _ANY_AMOUNT = Decimal("Infinity")
 
 

@@ -14,7 +14,8 @@ from orderproof.gateway.ports import Clock
 from orderproof.gateway.store.book import Book
 from orderproof.gateway.store.log import Log
 from orderproof.gateway.values.account import within
-from orderproof.gateway.values.amounts import EXACT, ZERO, signed
+from orderproof.gateway.values.amounts import EXACT, ZERO, signed, total
+from orderproof.gateway.values.holdings import MOST_COIN_FEE
 from orderproof.gateway.values.order import Order, Report
 from orderproof.gateway.values.profit import MONEY
 from orderproof.gateway.values.stand_ins import with_total, without_more_trades
@@ -84,14 +85,19 @@ class Outsiders:
 
     def _closed_by_others(self, symbol: str, trades: list[_Filled]) -> Decimal:
         """Go back to before those trades, and see how much of ours was left after each."""
-        ours, whole = self.book.account.position(symbol), self.book.account.total(symbol)
+        account, holding = self.book.account, self.book.account.holding(symbol)
         moves = [(signed(each.report.side, each.report.filled), each.is_ours) for each in trades]
+        shown = total(amount.copy_abs() for amount, is_ours in moves if is_ours)
+        booked = EXACT.subtract(holding.turnover.gross, holding.agreed.gross)
+        if shown < booked * (1 - MOST_COIN_FEE):  # the venue's list lacks one of ours
+            return ZERO
+        ours, whole = account.position(symbol), account.total(symbol)
         for amount, is_ours in moves:
             ours, whole = EXACT.subtract(ours, amount * is_ours), EXACT.subtract(whole, amount)
         for amount, is_ours in moves:
             whole = EXACT.add(whole, amount)
             ours = EXACT.add(ours, amount) if is_ours else within(ours, whole)
-        return EXACT.subtract(self.book.account.position(symbol), ours)
+        return EXACT.subtract(account.position(symbol), ours)
 
     def _our_part(self, liquidation: Report, wall_time: float) -> Decimal:
         """Our own trades since the figures last agreed may have come before it, or after."""

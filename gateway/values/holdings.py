@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from orderproof.gateway.values.amounts import EXACT, ZERO
 
+MOST_COIN_FEE = Decimal("0.01")  # of a buy
 _NIGHT_SECONDS = 12 * 3600  # a pause this long parts two trading days
 
 

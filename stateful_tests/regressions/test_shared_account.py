@@ -9,7 +9,9 @@ from orderproof.gateway import Gateway
 from orderproof.models import Config, Subject, Violation, World
 from orderproof.models.faults import (
     acted_unknown,
+    dropped,
     fills,
+    kill,
     locked_out,
     lost_reply,
     ok,
@@ -197,4 +199,16 @@ def test_a_close_after_a_close_by_hand_opens_a_position_whose_loss_counts(venue,
         world.rest()
         [profit] = world.driver.host.gateway.status().profits.values()
         assert round(profit.today) == (-20 if is_by_hand_first else 0)
+        world.heal()
+
+
+def test_a_list_that_lacks_our_last_trade_does_not_make_a_buy_by_hand_ours():
+    config = Config(starting_position=3, market=True, max_daily_loss="15")
+    with World(Subject(venue="binance"), config) as world:
+        world.submit("a", interrupts=[kill("sync", 2)])
+        world.trade_by_hand(quantity=5)
+        world.protect(place=[dropped])
+        world.move()
+        world.wait(15)
+        world.poll()
         world.heal()

@@ -44,6 +44,10 @@ RUNS = {
         ),
     },
     "M31": {
+        "a caller cancels a stop while that of protect is in doubt": (
+            "binance-usdm",
+            "Config(starting_position=3); protect(place=[dropped]); exit('a'); cancel('a')",
+        ),
         "two stops that the venue bounded outlast a sale by hand and a lost folder": (
             "binance-usdm",
             "Config(starting_position=-3, market=True); protect(); protect(stop='5', "

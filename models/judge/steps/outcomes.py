@@ -96,6 +96,10 @@ def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Ver
     if action.kind == "protect" and action.result and is_informed:
         lack = protection.lacks(run, symbol, position.closable, at_its_price=True)
         yield not lack or f"protect said that the stop was there, but {lack}"
+    elif action.kind == "cancel" and any(
+        each.record.source == "own" and each.told.is_in_doubt for each in run.requests.values()
+    ):
+        return  # the caller took a stop away, and the one that should take over may be there
     elif action.kind != "protect" and any(call.operation.writes for call in caller.calls):
         lack = protection.lacks(
             run, symbol, caller.protected - max(caller.held - position.closable, ZERO)
