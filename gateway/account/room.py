@@ -36,12 +36,7 @@ def room(book: Book, symbol: str, side: str, freed: Collection[str | None] = ())
     if is_kept_by_the_venue(book, symbol, side):
         return least(possible_holdings(book, symbol), side)
     account, taken = book.account, [exits_exposure(book, symbol, side, freed)]
-    exits = (
-        order.exposure
-        for order in book.exits.values()
-        if (order.symbol, order.side) == (symbol, side)
-    )
-    taken.append(EXACT.subtract(book.exposure(symbol, side), total(exits)))
+    taken.append(entries_exposure(book, symbol, side))
     for order in book.unusual.values():
         taken += (_as_shown(*terms, symbol, side) for terms in order.shown_terms)
         if order.symbol == symbol and order.side != side:
@@ -91,6 +86,11 @@ def disputes(account: Account, suspected: Mapping[str, Decimal]) -> list[str]:
             if shown.copy_abs() < account.held(symbol).copy_abs():
                 found.append(f"the account seems to hold less than our position in {symbol}")
     return found
+
+
+def entries_exposure(book: Book, symbol: str, side: str) -> Decimal:
+    exits = (each for each in book.exits.values() if (each.symbol, each.side) == (symbol, side))
+    return EXACT.subtract(book.exposure(symbol, side), total(each.exposure for each in exits))
 
 
 def exits_exposure(book: Book, symbol: str, side: str, freed: Collection[str | None]) -> Decimal:

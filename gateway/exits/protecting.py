@@ -58,8 +58,11 @@ class Protector:
     def may_have_turned(self, symbol: str) -> bool:
         """Whether unread fills could have taken the position to its other side."""
         with self.lock:
-            side = self._side(symbol)
-            return side is not None and room.room(self.book, symbol, side) < 0
+            if (side := self._side(symbol)) is None:
+                return False
+            if room.is_kept_by_the_venue(self.book, symbol, side):  # which bounds only exits
+                return room.entries_exposure(self.book, symbol, side) > 0
+            return room.room(self.book, symbol, side) < 0
 
     def has_its_stop(self, symbol: str) -> bool:
         """Whether nothing is held, or the venue holds stops on all of it, none further off."""

@@ -120,3 +120,11 @@ def test_protect_reads_the_fills_that_may_have_turned_the_position():
         world.submit("b", kind="market")
         world.protect()
         world.heal()
+
+
+def test_protect_reads_them_also_where_the_venue_bounds_the_exits():
+    with World(Subject(venue="binance-usdm"), Config(starting_position=3)) as world:
+        world.submit("a", side="sell", quantity="4")
+        world.fill("a", thirds=3)
+        world.protect()
+        world.heal()
