@@ -13,7 +13,7 @@ TRADING = (
         "X202",
         "added rule",
         "A sale that works or is in doubt takes no room",
-        Edit("room.room", "book.exposure(symbol, side), total(exits)", "ZERO, ZERO"),
+        Edit("room.room", "entries_exposure(book, symbol, side)", "ZERO"),
     ),
     Mutant(
         "X203",
