@@ -198,6 +198,8 @@ class Keeper:
             if act is not None:
                 return act
             self._tell_if_bare(guarding)
+            if guarding.is_bare and now.may_try("stop"):
+                self.refused.discard(symbol)  # others' orders may not have been the cause
         return None
 
     def _flatten(self, now: Situation) -> Act | None:

@@ -137,8 +137,9 @@ class Recovery:
         rules = self.rule_book.known.get(account.symbols_held_as(name)[0])
         is_small = rules is not None and gap.copy_abs() < (rules.lot or 0) and not rules.day_lot
         if not gap or is_small or ZERO < gap.copy_negate() <= holding.fee_allowance:
-            if holding.baseline is None and not gap:  # or what goes next would pass for the start
-                holding = replace(holding, baseline=EXACT.subtract(figure, holding.turnover.net))
+            if not gap:  # any other figure, earlier or later, is then a difference to be explained
+                known = EXACT.add(holding.turnover.net, holding.difference)
+                holding = replace(holding, baseline=EXACT.subtract(figure, known))
             return replace(holding, unconfirmed=None, shown=None, first_sight=None)
         if not is_quiet:
             return holding

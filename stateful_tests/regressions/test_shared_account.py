@@ -212,3 +212,14 @@ def test_a_list_that_lacks_our_last_trade_does_not_make_a_buy_by_hand_ours():
         world.wait(15)
         world.poll()
         world.heal()
+
+
+def test_a_figure_that_trails_does_not_vouch_for_a_recovered_position_for_good():
+    with World() as world:
+        world.submit("a", side="sell", place=[part_fills])
+        world.poll(status=[dropped])
+        world.cancel("a")
+        world.trade_by_hand()
+        world.lose_journal()
+        world.reconcile(info=[stale(1)])
+        world.heal()

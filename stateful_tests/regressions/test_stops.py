@@ -128,3 +128,12 @@ def test_protect_reads_them_also_where_the_venue_bounds_the_exits():
         world.fill("a", thirds=3)
         world.protect()
         world.heal()
+
+
+def test_one_refusal_is_not_blamed_on_someone_elses_order_for_ever():
+    with World(Subject(venue="binance"), Config(starting_position=-3)) as world:
+        world.foreign()
+        world.protect()
+        world.end("own-1")
+        world.submit("c", kind="market")
+        world.heal()
