@@ -121,4 +121,10 @@ STOPS = (
         "A position that our close has opened, after a close by hand, makes no loss",
         Edit("Account.valued", "max(self.held(symbol), opened, key=abs)", "self.held(symbol)"),
     ),
+    Mutant(
+        "X319",
+        "added rule",
+        "An exit takes the room of a sale that someone has enlarged",
+        Edit("amended", "largest_quantity, report.quantity", "largest_quantity, order.quantity"),
+    ),
 )

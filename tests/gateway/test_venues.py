@@ -139,6 +139,8 @@ def test_an_order_that_breaks_an_instruments_rule_is_refused_by_name(refused, re
 
 def test_mcx_units_go_out_as_lots_and_come_back_as_units():
     assert msgspec.json.decode(FYERS.place(order("MCX:CRUDEOIL-FUT", 300)).body)["qty"] == 3
+    amendment = FYERS.amend(order("MCX:CRUDEOIL-FUT", 300), order("MCX:CRUDEOIL-FUT", 200))
+    assert msgspec.json.decode(amendment.body)["qty"] == 2
     row = {
         "id": "1",
         "symbol": "MCX:CRUDEOIL-FUT",

@@ -44,6 +44,10 @@ RUNS = {
         ),
     },
     "M31": {
+        "a protect that only read before its disk failed has promised nothing": (
+            "binance-usdm",
+            "Config(starting_position=-3); submit('a'); protect(interrupts=[fail('sync')])",
+        ),
         "a caller cancels a stop while that of protect is in doubt": (
             "binance-usdm",
             "Config(starting_position=3); protect(place=[dropped]); exit('a'); cancel('a')",

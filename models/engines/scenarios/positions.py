@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -109,6 +109,10 @@ OF_POSITIONS = (
     _long("with a moved stop", _STOP, s.Replace("a"), then=(s.Fill("a-1"),)),
     _long("under the switch", _STOP, s.Halt()),
     _long("with a sale that works", _SOLD, only=_EXITS),
+    *(
+        _long(f"with a sale amended: {how}", _SOLD, s.Amend("a", how), s.Poll(), only=_EXITS)
+        for how in get_args(Literal["price", "less", "more", "replace"])
+    ),
     _long("with a sale in doubt", replace(_SOLD, place=(f.lost_reply,), status=BLIND), only=_EXITS),
     _long("with a buy in doubt", sent(f.lost_reply, status=BLIND), only=_EXITS),
     _long("and not reconciled", s.Reconcile(info=(f.dropped,)), only=_EXITS),

@@ -20,7 +20,9 @@ HALTS = ("halt", "cancel_all", "flatten")
 
 def before_the_checks(run: Run, event: history.Event) -> None:
     run.index += 1
-    run.met.update(bounds.met_in(event))
+    if met := bounds.met_in(event):
+        run.met.update(met)
+        run.strays += bounds.BEYOND in met
     if run.met >= bounds.NOBODY_KNOWS_WHOSE:
         run.met.add(bounds.BEYOND)
     if run.is_gateway and (day := run.day_of(event.at)) != run.day:
@@ -202,7 +204,8 @@ def _leaves(run: Run, call: history.Call) -> None:
     hearing.absorb(run, caller)
     caller.was_turned_away |= call.fault.name != "ok"
     run.lagged_at = run.index if kind.lags else run.lagged_at
-    protection.taken_on(run, caller)
+    if call.operation.writes:  # it may have to read which side the position is on
+        protection.taken_on(run, caller)
     is_taken_on = not (caller.disk_failed or caller.overlapped)
     run.must_flatten |= call.action.kind == "flatten" and is_taken_on
     if call.request is not None and call.asked is not None:

@@ -15,6 +15,7 @@ from orderproof.models.judge.steps.bounds import (
     LOST,
     OVERLAP,
     SHARED,
+    UNREACHABLE,
 )
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import Verdicts, of_the_gateway
@@ -195,6 +196,19 @@ def no_exits_could_go_past_flat(run: Run, change: Changed) -> Verdicts:
         yield from _fit(run, terms.symbol, terms.side, room)
         if change.report.waits_for == "entry" and run.met.isdisjoint((LOST, SHARED)):
             yield room >= 0 or f"a bracket's exits would {terms.side} what its entry only closes"
+
+
+@REDUCES.at(Changed, "created", unless=(DISK, OVERLAP, KILLED, SHARED, LOST, UNREACHABLE))
+def a_new_exit_allows_for_a_contradiction(run: Run, change: Changed) -> Verdicts:
+    """If it has been shown the one surprise that there was, it knows all that could trade."""
+    caller = run.callers.get(change.cause.action) if change.cause and run.strays == 1 else None
+    if caller and change.request and run.followed(change.request).is_exit:
+        terms = change.report.terms
+        others = (each.record.id for each, _ in run.working(terms.symbol, terms.side))
+        is_shown = any(("contradiction", name) in caller.closed_because for name in others)
+        if is_shown and not (run.venue.knows_exits or change.request.source == "own"):
+            room = run.positions[terms.symbol].room(terms.side)
+            yield from _fit(run, terms.symbol, terms.side, room)
 
 
 @REDUCES.at(Rested, unless=(LOST, *BLIND))

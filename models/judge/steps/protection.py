@@ -31,7 +31,7 @@ def begun(run: Run, action: Action) -> None:
 
 
 def taken_on(run: Run, caller: Caller, *, has_returned: bool = False) -> None:
-    """Its caller has made a call, or has returned."""
+    """Its caller has written to the venue, or has returned."""
     position, (stop, target) = (
         run.positions[run.main_symbol],
         caller.action.protection or (None, None),

@@ -166,6 +166,7 @@ class Run:
         self.main_symbol = next(iter(self.venue.dialect.instruments))
         self.has_been_told_to_flatten = False
         self.met: set[str] = set()
+        self.strays = 0  # events beyond the venue's bounds
         self.requests: dict[RequestRecord, Followed] = {}
         self.by_order_id: dict[str, Followed] = {}
         self.stirred: dict[Followed, None] = {}  # since the beliefs were last judged
