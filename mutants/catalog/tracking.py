@@ -128,9 +128,7 @@ TRACKING = (
         "M59",
         "rule",
         "Someone else's order counts as an orphan",
-        Edit(
-            "Evidence.report", "if not self.identity.is_ours(report.client_order_id):", "if False:"
-        ),
+        Edit("Evidence.report", "if not self._is_ours(report, read_begun):", "if False:"),
     ),
     Mutant(
         "M60",
