@@ -61,10 +61,11 @@ def _changes_to(file: str, name: str, edits: tuple[Edit, ...]) -> _Changes:
     old: Any = vars(owner)[attribute]
     old = old.fget if isinstance(old, property) else old
     old = inspect.unwrap(old.func if isinstance(old, cached_property) else old)
-    if isinstance(old, FunctionType):
-        return {(old, "__code__"): _code_for(old, file, source)}
     names = dict(vars(module))
     exec(dedent(source[spans(source)[name]]), names)
+    if isinstance(old, FunctionType):
+        code = _code_for(old, file, source)
+        return {(old, "__code__"): code, (old, "__defaults__"): names[attribute].__defaults__}
     modules = (each for key, each in sys.modules.items() if key.startswith(PACKAGE))
     holders = [owner] if class_name else [e for e in modules if vars(e).get(attribute) is old]
     return {(each, attribute): names[attribute] for each in holders}
