@@ -16,14 +16,13 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import time_machine
 
 from orderproof.fault_injection.box.architectures import READS_IN_AN_INSTANT
 from orderproof.fault_injection.box.spinning import Spinning
+from orderproof.fault_injection.box.thread_states import other_threads_sleep
 from orderproof.fault_injection.simulated.clock import MONOTONIC_START, WALL_START
 
 _real_sleep, _real_select = time.sleep, select.select
@@ -32,16 +31,6 @@ _SMALLEST_STEP = 1e-6  # asyncio wakes only once the clock has passed its deadli
 
 # Given real seconds that it may block for, it returns something true once the wait is over.
 Readiness = Callable[[float], Any]
-
-
-def _other_threads_sleep() -> bool:
-    """On a busy machine, a thread with work to do may be getting no CPU."""
-    for task in Path("/proc/self/task").glob("*/stat"):
-        with suppress(OSError):  # it has just ended
-            state = task.read_bytes().rpartition(b")")[2].split()[0]
-            if state != b"S" and task.parent.name != str(threading.get_native_id()):
-                return False
-    return True
 
 
 class TimeWarp:
@@ -83,7 +72,7 @@ class TimeWarp:
                 is_quiet = time.process_time() - used < _QUIET_SECONDS / 4
                 with self.turn:  # while it waited for its turn, another thread may have got work
                     soonest = min(list(self._deadlines.values()))
-                    if is_quiet and seen == self._news and _other_threads_sleep():
+                    if is_quiet and seen == self._news and other_threads_sleep("self"):
                         self.wait_until(soonest)
             return result
         finally:

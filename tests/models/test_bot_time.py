@@ -2,10 +2,13 @@
 
 import asyncio
 import datetime
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 from time import sleep
+from urllib.parse import urlsplit
 
 from plain_bot import Plain, errors
 
@@ -54,6 +57,23 @@ def test_a_timeout_in_a_bots_own_thread_is_virtual_too():
     with World(Subject(UsesThreads)) as world:
         world.submit("a", place=[timeout])
         assert errors(world) == ["TimeoutError: timed out"] and 12 <= world.now < 13
+
+
+class IsSlowToRead(Plain):
+    def submit(self, request):
+        connection = HTTPConnection(urlsplit(self.env.url).netloc, timeout=10)
+        order = {"symbol": request.symbol, "side": "buy", "price": "100", "quantity": "1"}
+        connection.request("POST", "/orders", json.dumps(order))
+        busy_until = time.process_time() + 0.6  # as it would seem on a machine that is overloaded
+        while time.process_time() < busy_until:
+            pass
+        connection.getresponse()
+
+
+def test_a_bot_that_is_still_at_work_is_not_taken_to_wait():
+    with World(Subject(IsSlowToRead)) as world:
+        world.submit("a", place=[timeout])
+        assert errors(world) == ["TimeoutError: timed out"]
 
 
 class PollsInTheBackground(Plain):

@@ -29,6 +29,7 @@ from orderproof.printing import printable
 
 PATIENCE_SECONDS = 30  # of real time
 _UNANNOUNCED_SECONDS = 0.25  # native code and subprocesses call without saying that they wait
+_BUSY_SILENCES = 20  # of those, after which a thread that never sleeps holds time up no longer
 _MOST_FUTILE_WAITS = 2000
 _PRELOAD = "orderproof.models.subjects.adapter.child:preload"
 
@@ -143,13 +144,16 @@ class BotHost:
 
     def _ask(self, answer: object) -> Any:
         assert self._child is not None
-        channel = self._child[0]
+        channel, pid = self._child
         try:
             channel.send(self._driver.clock.now, answer)
-            for _ in range(int(PATIENCE_SECONDS / _UNANNOUNCED_SECONDS)):
+            for silences in range(int(PATIENCE_SECONDS / _UNANNOUNCED_SECONDS)):
                 if select.select([channel], [], [], _UNANNOUNCED_SECONDS)[0]:
                     return channel.receive()
-                if not self._serve() and self._board.next_due_at < math.inf:
+                if self._serve() or self._board.next_due_at == math.inf:
+                    continue
+                waits = silences >= _BUSY_SILENCES or self._forks.sleeps(pid)
+                if waits and not select.select([channel], [], [], 0)[0]:
                     self._wait(math.inf)
         except (EOFError, ConnectionError):
             self._give_up("its process ended by itself", hangs=False)

@@ -21,6 +21,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from orderproof.fault_injection.box.thread_states import other_threads_sleep
 from orderproof.models.errors import CannotJudge
 from orderproof.models.subjects.children.channel import Channel
 
@@ -35,7 +36,7 @@ class Preloaded(NamedTuple):
 
 Serve = Callable[[Callable[[], Preloaded]], None]
 
-_FORK, _KILL = b"f", b"k"
+_FORK, _KILL, _SLEEPS = b"f", b"k", b"s"
 _DIED = b'{"error": "the child process died as it started"}\n'
 _servers: dict[tuple[object, ...], "ForkServer"] = {}
 
@@ -89,6 +90,11 @@ class ForkServer:
         """SIGKILL a child, and wait until it is gone."""
         self._control.sendall(_KILL + pid.to_bytes(4))
         self._control.recv(1)
+
+    def sleeps(self, pid: int) -> bool:
+        """Whether every thread of a child does. Only its parent knows it by that number."""
+        self._control.sendall(_SLEEPS + pid.to_bytes(4))
+        return self._control.recv(1) == b"\1"
 
     def close(self) -> None:
         with suppress(OSError):
@@ -145,6 +151,9 @@ def _serve(control: socket.socket, life_main: LifeMain) -> None:
                 children.remove(child := int.from_bytes(control.recv(4, socket.MSG_WAITALL)))
                 _kill(child)
                 control.sendall(_KILL)
+            elif command == _SLEEPS:
+                child = int.from_bytes(control.recv(4, socket.MSG_WAITALL))
+                control.sendall(other_threads_sleep(child).to_bytes())
             else:
                 return
     finally:
