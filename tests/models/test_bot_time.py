@@ -62,7 +62,7 @@ def test_a_timeout_in_a_bots_own_thread_is_virtual_too():
 class IsSlowToRead(Plain):
     def submit(self, request):
         connection = HTTPConnection(urlsplit(self.env.url).netloc, timeout=10)
-        order = {"symbol": request.symbol, "side": "buy", "price": "100", "quantity": "1"}
+        order = {"symbol": request.symbol, "side": "buy", "price": "100", "quantity": "2"}
         connection.request("POST", "/orders", json.dumps(order))
         busy_until = time.process_time() + 0.6  # as it would seem on a machine that is overloaded
         while time.process_time() < busy_until:

@@ -9,7 +9,7 @@ from orderproof.models.search.searching import Search, search
 from orderproof.models.search.shrinking import shrunk
 
 TWO_MISSES_SETTLE = Subject(settle_seconds=0)
-SLOW = pytest.mark.slow
+MORE = pytest.mark.whole_search
 
 
 def check_is_short_and_clear(failure):
@@ -19,8 +19,10 @@ def check_is_short_and_clear(failure):
     assert failure.story.count("404, not found") >= 2
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=SLOW) for n in range(1, 10))])
+@pytest.mark.parametrize(
+    "seed",
+    [pytest.param(0, marks=pytest.mark.slow), *(pytest.param(n, marks=MORE) for n in range(1, 10))],
+)
 @pytest.mark.parametrize("engine", ["plan", "swarm", "hypothesis"])
 def test_each_engine_finds_it_unaided(engine, seed):
     class Found(Exception):

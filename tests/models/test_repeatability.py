@@ -42,7 +42,7 @@ def test_one_seed_gives_one_history_whatever_the_hash_seed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "part", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 8))]
+    "part", [0, *(pytest.param(n, marks=pytest.mark.whole_search) for n in range(1, 8))]
 )
 def test_real_processes_and_the_simulator_agree_on_200_runs(drawn_run, part):
     kills = 0
