@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "a callers exit meets a buy by hand and a stop out that are both unread": (
+            "binance-usdm",
+            "Config(starting_position=3, market=True); trade_by_hand(); protect(); "
+            "fill('own-1'); protect(status=[lagging(14)]); exit('d', kind='market')",
+        ),
         "a protect that only read before its disk failed has promised nothing": (
             "binance-usdm",
             "Config(starting_position=-3); submit('a'); protect(interrupts=[fail('sync')])",

@@ -180,7 +180,8 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     if traded.request.source == "own" and run.lagged_at < position.touched_at < began:
         room = signed(terms.side, -position.held)  # it sized this itself, and could have looked
     is_unknown = position.is_touched or each.is_forgotten  # whose the rest of the account is
-    if run.venue.knows_exits and is_unknown and each.made_at < position.touched_at:
+    was_sized_since = traded.request.source == "own" and each.made_at > position.touched_at
+    if run.venue.knows_exits and is_unknown and not was_sized_since:
         room = max(room, signed(terms.side, -position.total))  # the venue's own bound was enough
     yield abs(traded.quantity) <= room or (
         f"an exit traded {abs(traded.quantity):f} {traded.symbol}, and we held "
