@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "a moved leg may not pass its twin either": (
+            "binance",
+            "Config(starting_position=3); bracket('b', oco=True); replace('b/stop'); "
+            "cancel('b/stop-1'); replace('b/stop-1', price='600')",
+        ),
         "a callers exit meets a buy by hand and a stop out that are both unread": (
             "binance-usdm",
             "Config(starting_position=3, market=True); trade_by_hand(); protect(); "

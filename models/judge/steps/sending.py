@@ -259,9 +259,10 @@ def only_documented_errors_are_raised(run: Run, returned: Returned) -> Verdicts:
         case gateway.RequestConflict():
             is_documented = action.kind in ("submit", "replace", "misuse")
         case error:  # what someone has changed may be past replacing
-            is_odd = not run.met.isdisjoint((LOST, *BLIND)) or bool(
-                action.request and action.request.group
-            )
+            first = action.request
+            while first and first.replaces and not first.group:  # a leg's successor is a leg
+                first = first.replaces
+            is_odd = not run.met.isdisjoint((LOST, *BLIND)) or bool(first and first.group)
             is_documented = (
                 action.kind == "replace" and is_odd and isinstance(error, gateway.InvalidRequest)
             )
