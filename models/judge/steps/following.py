@@ -204,7 +204,7 @@ def _leaves(run: Run, call: history.Call) -> None:
     hearing.absorb(run, caller)
     caller.was_turned_away |= call.fault.name != "ok"
     run.lagged_at = run.index if kind.lags else run.lagged_at
-    if call.operation.writes:  # it may have to read which side the position is on
+    if call.operation.writes or not protection.must_read_its_side(run, caller):
         protection.taken_on(run, caller)
     is_taken_on = not (caller.disk_failed or caller.overlapped)
     run.must_flatten |= call.action.kind == "flatten" and is_taken_on
