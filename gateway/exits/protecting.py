@@ -61,7 +61,8 @@ class Protector:
             if (side := self._side(symbol)) is None:
                 return False
             if room.is_kept_by_the_venue(self.book, symbol, side):  # which bounds only exits
-                return room.entries_exposure(self.book, symbol, side) > 0
+                is_enough = self.book.exposure(symbol, side) > abs(self.book.account.held(symbol))
+                return is_enough and room.entries_exposure(self.book, symbol, side) > 0
             return room.room(self.book, symbol, side) < 0
 
     def has_its_stop(self, symbol: str) -> bool:

@@ -49,28 +49,9 @@ RUNS = {
             "Config(starting_position=3); bracket('b', oco=True); replace('b/stop'); "
             "cancel('b/stop-1'); replace('b/stop-1', price='600')",
         ),
-        "a callers exit meets a buy by hand and a stop out that are both unread": (
-            "binance-usdm",
-            "Config(starting_position=3, market=True); trade_by_hand(); protect(); "
-            "fill('own-1'); protect(status=[lagging(14)]); exit('d', kind='market')",
-        ),
-        "a protect that only read before its disk failed has promised nothing": (
+        "a protect whose disk failed before any call has promised nothing": (
             "binance-usdm",
             "Config(starting_position=-3); submit('a'); protect(interrupts=[fail('sync')])",
-        ),
-        "a caller cancels a stop while that of protect is in doubt": (
-            "binance-usdm",
-            "Config(starting_position=3); protect(place=[dropped]); exit('a'); cancel('a')",
-        ),
-        "two stops that the venue bounded outlast a sale by hand and a lost folder": (
-            "binance-usdm",
-            "Config(starting_position=-3, market=True); protect(); protect(stop='5', "
-            "target='4', cancel=[endpoint_down]); trade_by_hand(side='sell'); lose_journal()",
-        ),
-        "two exits that the venue bounded meet a buy by hand that nobody has read": (
-            "binance-usdm",
-            "Config(market=True); submit('a', kind='market'); protect(); exit('b'); "
-            "trade_by_hand(); move()",
         ),
         "shares that were bought by hand on a day that no history shows": (
             "fyers",

@@ -204,8 +204,7 @@ def _leaves(run: Run, call: history.Call) -> None:
     hearing.absorb(run, caller)
     caller.was_turned_away |= call.fault.name != "ok"
     run.lagged_at = run.index if kind.lags else run.lagged_at
-    if call.operation.writes or not protection.must_read_its_side(run, caller):
-        protection.taken_on(run, caller)
+    protection.taken_on(run, caller)
     is_taken_on = not (caller.disk_failed or caller.overlapped)
     run.must_flatten |= call.action.kind == "flatten" and is_taken_on
     if call.request is not None and call.asked is not None:
@@ -225,7 +224,6 @@ def _changed(run: Run, change: history.Changed) -> None:
     each, report = run.followed(change.request), change.report
     if change.how == "created" and change.cause is None:  # an orphan, or someone's successor
         each.earlier_orders.update(each.truth)
-    each.made_at = run.index if change.how == "created" else each.made_at
     each.truth[report.order_id], run.by_order_id[report.order_id] = report, each
     each.versions.add((report.order_id, report.terms))
     if each.asked is None:  # all of a gateway's own orders are exits
@@ -253,12 +251,7 @@ def _traded(run: Run, traded: history.Traded) -> None:
             bool(run.config.max_daily_loss) and report.fill_price != position.price
         )
         position.coin_fees += size - abs(traded.quantity)
-        # An older order that fills in the very instant of theirs: no record says which came first.
-        at, index = position.others_traded
-        is_a_tie = at == traded.at and each.made_at < index
-        position.was_hidden |= is_a_tie and abs(traded.held) > abs(position.booked)
     elif traded.quantity:
-        position.others_traded = traded.at, run.index
         position.touched(traded.held, run.index)
         position.earned(min(traded.cash + traded.quantity * position.price, ZERO), ZERO)  # its fee
     else:
@@ -349,7 +342,6 @@ def _folder_lost(run: Run, lost: history.FolderLost) -> None:
             old.truth,
             old.versions,
             old.trades,
-            old.made_at,
             old.is_moved,
             is_forgotten=True,
         )

@@ -97,10 +97,6 @@ def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Ver
     if action.kind == "protect" and action.result and is_informed:
         lack = protection.lacks(run, symbol, position.closable, at_its_price=True)
         yield not lack or f"protect said that the stop was there, but {lack}"
-    elif action.kind == "cancel" and any(
-        each.record.source == "own" and each.told.is_in_doubt for each in run.requests.values()
-    ):
-        return  # the caller took a stop away, and the one that should take over may be there
     elif action.kind != "protect" and any(call.operation.writes for call in caller.calls):
         lack = protection.lacks(
             run, symbol, caller.protected - max(caller.held - position.closable, ZERO)
@@ -179,10 +175,6 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     began = caller.began if caller and not caller.was_turned_away else -1
     if traded.request.source == "own" and run.lagged_at < position.touched_at < began:
         room = signed(terms.side, -position.held)  # it sized this itself, and could have looked
-    is_unknown = position.is_touched or each.is_forgotten  # whose the rest of the account is
-    was_sized_since = traded.request.source == "own" and each.made_at > position.touched_at
-    if run.venue.knows_exits and is_unknown and not was_sized_since:
-        room = max(room, signed(terms.side, -position.total))  # the venue's own bound was enough
     yield abs(traded.quantity) <= room or (
         f"an exit traded {abs(traded.quantity):f} {traded.symbol}, and we held "
         f"{position.held:f}, so we now hold {traded.held:f}"

@@ -48,8 +48,7 @@ class Position:
     held: Decimal = ZERO
     total: Decimal = ZERO  # with what others hold
     is_shared: bool = False
-    was_hidden: bool = False  # by what others hold the other way, or by a tie with their trade
-    others_traded: tuple[float, int] = (-1.0, -1)  # the time and the index of their last trade
+    was_hidden: bool = False  # by what others hold the other way, so that it could seem to be gone
     below: Decimal = ZERO
     above: Decimal = ZERO
     touched_at: int = -1  # the index at which others last changed it

@@ -30,12 +30,6 @@ def begun(run: Run, action: Action) -> None:
         position.promise = None
 
 
-def must_read_its_side(run: Run, caller: Caller) -> bool:
-    """An entry may have turned the position, so a protect can read before it takes anything on."""
-    entries = (each for each in run.requests.values() if each.asked and not each.is_exit)
-    return bool(caller.action.protection) and not all(each.known_ended for each in entries)
-
-
 def taken_on(run: Run, caller: Caller, *, has_returned: bool = False) -> None:
     """Its caller has made a call, or has returned."""
     position, (stop, target) = (

@@ -45,7 +45,6 @@ class Followed:
     truth: dict[str, mockex.Report] = field(default_factory=dict)  # by order ID
     versions: set[tuple[str, mockex.Terms]] = field(default_factory=set)  # that those have had
     trades: list[tuple[Decimal, Decimal]] = field(default_factory=list)  # quantity and price
-    made_at: int = -1  # the index at which the venue made its latest order
     is_moved: bool = False  # an exit whose order serves several requests in turn
     is_forgotten: bool = False  # by a folder that was lost, or put back to an older copy
 

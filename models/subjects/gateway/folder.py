@@ -51,8 +51,6 @@ def can_recall(process: GatewayProcess, record: RequestRecord) -> bool:
     is_renamed = any(order.renamed_to or order.misreported for order in record.orders)
     is_renamed |= process.stage.venue.names_legs and record.group not in (None, record)
     is_old = record in process.ledger.beyond_recall or process.clock.now > _RECALL_SECONDS
-    is_unfilled = not any(order.filled or order.working for order in record.orders)
-    is_old |= is_unfilled and process.clock.now > process.stage.dialect.remembers_unfilled_seconds
     return not (is_renamed or is_old)
 
 
