@@ -133,8 +133,6 @@ class FuturesExchange(Exchange):
             self._plan_funding(self.next_funding())
 
     def _check_margin(self, symbol: str, trade_id: int) -> None:
-        if trade_id < self.feed(symbol).latest_id:  # stops are yet to see the trades up to now
-            return
         slots = [slot for slot in self.funds.open_slots() if slot[0] == symbol]
         for slot in slots:
             if self.funds.held(slot).amount and self.funds.cushion(slot) <= 0:

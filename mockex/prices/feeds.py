@@ -110,9 +110,12 @@ class Feed:
         self._clock = clock
         self._followers: dict[Callable[[int], object], None] = {}
         self._next_id: int | None = None  # that a timer waits for
+        self._told_id: int | None = None  # a late timer tells of several, each at its own price
 
     @property
     def latest_id(self) -> int:
+        if self._told_id is not None:
+            return self._told_id
         return self.tape.latest_id(self._clock.now())
 
     @property
@@ -145,8 +148,9 @@ class Feed:
         assert self._next_id is not None
         due = range(self._next_id, self.latest_id + 1)
         for trade_id in due:
+            self._told_id = trade_id
             for follower in list(self._followers):
                 follower(trade_id)
-        self._next_id = None
+        self._next_id = self._told_id = None
         if self._followers:
             self._wait_for(max(due.start, due.stop))

@@ -175,6 +175,19 @@ def test_a_liquidation_takes_the_margin_behind_the_position_and_no_more(
     assert (wallet(venue), list(venue.exchange.working)) == (Decimal(left), [])
 
 
+@pytest.mark.parametrize(("has_a_stop", "is_liquidated"), [(False, True), (True, False)])
+def test_a_late_timer_still_meets_each_price_in_its_turn(market, has_a_stop, is_liquidated):
+    venue = market(960, 940, 1000, USDT=500)
+    post(venue, "marginType", **BTC, marginType="ISOLATED")
+    venue.place(**MARKET)
+    if has_a_stop:
+        post(venue, "algoOrder", **STOP | {"triggerPrice": 970}, closePosition="true")
+    venue.clock.time += 240
+    venue.clock.advance(0)
+    assert position(venue) == 0
+    assert bool(venue.get("/fapi/v1/income", incomeType="INSURANCE_CLEAR")) == is_liquidated
+
+
 def test_settings_that_are_unchanged_or_in_use_are_errors(market):
     venue = market()
     for codes in [-4046, -4059], [-4047, -4067]:
