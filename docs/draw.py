@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from orderproof.gateway.values.states import ENDED, TRANSITIONS, WORKING, State
-from orderproof.mockex import DIALECTS, PATHS, STREAM_FAULTS
+from orderproof.mockex import DIALECTS, PATHS, STREAM_FAULTS, Market, RealClock
 from orderproof.models.cases import EVENTS
 from orderproof.models.judge.rules import RULES
 from orderproof.models.judge.steps import BUILT_IN, BuiltIn
@@ -62,6 +62,15 @@ def paths() -> list[str]:
     return ["| Path | The price |", "|---|---|", *rows]
 
 
+def symbols() -> list[str]:
+    lines = ["| Venue | Symbols, and the price at which each starts |", "|---|---|"]
+    for venue, dialect in DIALECTS.items():
+        listed = dialect(RealClock(), market=Market()).instruments
+        prices = (f"`{name}` {each.mark:,.0f}" for name, each in listed.items() if each.offers)
+        lines.append(f"| `{venue}` | {'; '.join(prices)} |")
+    return lines
+
+
 def stream_faults() -> list[str]:
     rows = (
         f"| `{name}` | {story[0].upper()}{story[1:]} |" for name, story in STREAM_FAULTS.items()
@@ -102,7 +111,7 @@ def events() -> list[str]:
     return ["| Event | What happens |", "|---|---|", *rows]
 
 
-_DRAWINGS = (states, invariants, rules, events, paths, stream_faults, quirks, endpoints)
+_DRAWINGS = (states, symbols, invariants, rules, events, paths, stream_faults, quirks, endpoints)
 
 
 def redrawn(page: str) -> str:

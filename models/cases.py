@@ -26,6 +26,7 @@ EventName = Literal[
     "target_touched",
     "stalled_call",
     "torn_save",
+    "down_at_an_exit",
 ]
 # What healthy venues, machines and owners do.
 EVENTS: dict[str, str] = {
@@ -44,9 +45,11 @@ EVENTS: dict[str, str] = {
     "target_touched": "a touch of its target that fills half of it",
     "stalled_call": "a call that is never answered, on a connection that stays open",
     "torn_save": "a kill just as it has emptied a file, to write it anew",
+    "down_at_an_exit": "90 s of downtime as an exit falls due, at a price that then stays",
     "late_signal": "a signal that comes just after the next one",
     "echoed_signal": "a signal that comes on time, and again just after the next one",
 }
+DOWN_AT_AN_EXIT_SECONDS = 90  # so that a signal on one-minute candles is no longer the latest
 GAPS = {"gap", "early_gap"}
 _KILLS = {
     "before": "the program is killed just before that",

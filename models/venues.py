@@ -20,7 +20,6 @@ class VenueSpec:
     hides_fees: bool = False  # no call tells what a trade cost
     knows_exits: bool = False  # it is told that an order is reduce-only, and holds it to that
     lacks: tuple[str, ...] = ()  # of "stop_limit" and "post_only", in the gateway
-    refuses_opposites: bool = False  # an order that could meet another of the account's
 
     @property
     def dialect(self) -> type[Dialect]:
@@ -51,7 +50,6 @@ _SPECS = (
         pages_listings=True,
         has_groups=True,
         names_legs=True,
-        refuses_opposites=True,
         lacks=("post_only",),
         shows_buying_power=True,
     ),

@@ -75,6 +75,7 @@ class Dialect(ABC):
     # The paths that give the latest price, as a pattern; and their fields that hold it.
     tickers: ClassVar[tuple[str, tuple[str, ...]]] = "/price", ("price",)
     changes_its_ticks: ClassVar[bool] = False  # and its lots, while they trade
+    refuses_opposites: ClassVar[bool] = False  # an order that could meet another of the account's
     remembers_unfilled_seconds: ClassVar[float] = math.inf  # from the making of one that has ended
     history_has_client_ids: ClassVar[bool] = True
     # What the venue's documents leave open. Each is off unless asked for, and the harness draws it.

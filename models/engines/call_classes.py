@@ -91,6 +91,18 @@ def leading_to_a_write(calls: list[Classed]) -> list[Classed]:
     return list(found.values())
 
 
+def where_it_decides(write: Classed) -> Call:
+    """The first of the reads just before that write, and before any cancels that make way."""
+    calls = [each for each in write.record.of(Call) if each.index <= write.call.index]
+    *others, first = filter(is_a_write, calls)
+    while others and others[-1].operation.kind == "cancel":
+        if first.at - others[-1].at > _FOLLOWS_SECONDS:
+            break
+        first = others.pop()
+    after = others[-1].index if others else -1
+    return next(e for e in calls if e.index > after and e.at >= first.at - _LEADS_SECONDS)
+
+
 def is_public(call: Call) -> bool:
     """It reads prices, rules or the time, which say nothing of the program's orders."""
     is_a_read = call.operation.kind == "info" and not call.operation.writes

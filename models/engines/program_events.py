@@ -11,11 +11,27 @@ from msgspec.structs import replace
 from orderproof.mockex import STREAM_FAULTS, Dialect, Instrument, StreamFault, Terms
 from orderproof.mockex.market.futures import FuturesExchange
 from orderproof.mockex.prices.hours import ALWAYS
-from orderproof.models.cases import FILL, SIGNAL, STREAM, Case, EventName, Trouble
-from orderproof.models.engines.call_classes import Classed
+from orderproof.models.cases import (
+    DOWN_AT_AN_EXIT_SECONDS,
+    FILL,
+    SIGNAL,
+    STREAM,
+    Case,
+    EventName,
+    Trouble,
+)
+from orderproof.models.engines.call_classes import Classed, where_it_decides
 from orderproof.models.faults import unreachable
 from orderproof.models.history import Call, Changed, Listened, Signaled
-from orderproof.models.judge.course import ENTRIES, SIGNS, State, course_of, courses_of, left_of
+from orderproof.models.judge.course import (
+    ENTRIES,
+    SIGNS,
+    State,
+    course_of,
+    courses_of,
+    left_of,
+    sign_of,
+)
 from orderproof.models.record import Record
 from orderproof.models.subjects.program.events import sliver_of, stops_in
 
@@ -23,6 +39,7 @@ from orderproof.models.subjects.program.events import sliver_of, stops_in
 MakeCase = Callable[[Record, Trouble, bool], Case]
 
 _ORDER_STREAM_FAULTS: list[StreamFault] = [each for each in STREAM_FAULTS if each != "depth_gap"]
+_CLOSES = ("exit", "reversal")
 _EXITS_FOLLOW_SECONDS, _STILL_HELD_SECONDS = 90, 20
 
 
@@ -126,6 +143,25 @@ def restart_cases(
         if _could_overshoot(course_of(records[0], symbol).at(at + 1)):
             down = replace(trouble, kill="later", down_seconds=min(2 * down_seconds, 86_400))
             yield from (make(records[0], down, falls_first) for falls_first in (False, True))
+
+
+def missed_exit_cases(writes: list[Classed], make: MakeCase, pace: int) -> Iterator[Case]:
+    """It is killed before it can see the reason to close, once for each side."""
+    down_seconds = min(DOWN_AT_AN_EXIT_SECONDS * pace, 86_400)
+    closes = (each for each in writes if each.places and each.role in _CLOSES)
+    for each in {each.is_a_sale: each for each in sorted(closes, key=_stays_out_seconds)}.values():
+        call = where_it_decides(each)
+        down = Trouble(call.name, call.nth, kill="before", down_seconds=down_seconds)
+        yield make(each.record, replace(down, event="down_at_an_exit"), False)
+
+
+def _stays_out_seconds(close: Classed) -> float:
+    """A missed exit leaves no trace if the next entry follows at once."""
+    terms, at = close.call.operation.terms, close.call.at
+    assert terms is not None
+    course = course_of(close.record, terms.symbol)
+    entries = (each.at for each in course.entries if each.at > at and each.sign != sign_of(terms))
+    return min(entries, default=course.seconds) - at
 
 
 def _could_overshoot(state: State) -> bool:

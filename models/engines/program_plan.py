@@ -91,6 +91,7 @@ class Plan:
             program_events.stream_cases(usual, self._writes, make),
             program_events.signal_cases(usual, bodies, make),
             program_events.event_cases(usual, self._writes, self._dialect, make, is_virtual),
+            program_events.missed_exit_cases(_writes_among(self._calls), make, self._moves.pace),
             self._each(by_role, kill="politely"),
             self._each(writes, kill="before"),
             self._wave_for(call_classes.with_most_at_stake(_writes_among(every))),

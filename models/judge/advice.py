@@ -29,6 +29,10 @@ _BY_EVENT = {
     ),
     "target_touched": "After a part fill of an exit, check that the rest has both its exits.",
     "stalled_call": "Give every call a timeout, of five minutes at the most.",
+    "down_at_an_exit": (
+        "Get out while the reason holds, and not only on the candle on which it arose. Or at each "
+        "start, go through the candles that you missed."
+    ),
     "late_signal": "Go by the time in a signal. Drop an entry that is older than the last exit.",
     "echoed_signal": "Store the ID of every signal, and not only of the last. Act on an ID once.",
     "torn_save": "Write to a new file, and rename that over the old one.",
@@ -102,6 +106,6 @@ def _for_an_order_in_doubt(record: Record, doubted: Call, then: list[Call], unti
             f"Store the client ID before sending, and look that order up at each start. {_SETTLE}"
         )
     return (
-        "It sends a client ID, and must use it: after an unclear answer, "
-        f"look the order up by that ID. {_SETTLE}"
+        "After an unclear answer, look the order up by its client ID. If your library makes that "
+        f"ID up, give it one of your own. {_SETTLE}"
     )

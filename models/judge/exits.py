@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise, product
 
 from orderproof.mockex import Report
@@ -47,7 +48,7 @@ def _held_far_longer_than_ever(
     record, longest = compared.record, compared.habits.longest_hold_seconds
     for span in course.holdings(sign):
         is_of_the_fault = span.first.at <= record.calm_at + compared.patience_seconds
-        at = compared.is_overdue(span.first.at, span.ends, 2 * longest)
+        at = compared.is_overdue(_entered_at(course, span), span.ends, 2 * longest)
         if (
             longest
             and is_of_the_fault
@@ -90,6 +91,23 @@ def _held_past_its_exit(
                 yield _kept(compared, course, span, at, why)
 
 
+def _entered_at(course: Course, span: Span, level: float = 0) -> float:
+    """Many wait for the whole of an entry. While its limit rests, the part is at no loss."""
+    sign, entered_at = span.first.side, span.first.at
+    states = course.between(span.first.at, span.ends)
+    for state, until in zip(states, [*(each.at for each in states[1:]), span.ends], strict=True):
+        parts = sum(
+            float(each.filled)
+            for each in state.orders
+            if sign_of(each.terms) == sign
+            and each.terms.limit
+            and sign * (state.price - float(each.terms.limit)) >= 0
+        )
+        if 0 < state.held(sign) - level - course.small <= parts:
+            entered_at = until
+    return entered_at
+
+
 def _is_topped_up(compared: Comparison, course: Course, span: Span) -> bool:
     """It knows what an exit has left, since its next entry is smaller by just that much."""
     sign, usual = span.first.side, [each for each, _ in compared.beside(course)]
@@ -125,18 +143,25 @@ def _due_at(
     if theirs is None or theirs.ends >= usual.seconds:
         return math.inf
     out_at, legs = theirs.ends - later, record.legs
+    out_price, entered_at = usual.at(theirs.ends).price, _entered_at(course, span, level)
+    direction = 1 if out_price > theirs.first.price else -1
+    asked_at = span.first.at + theirs.seconds  # one that goes by the clock may have entered late
+    if entered_at > max(out_at, compared.still_until):  # it is owed once that price is there again
+        there = course.spans(
+            lambda state: state.at >= entered_at and direction * (state.price - out_price) >= 0
+        )
+        lasting = (each.first.at for each in there if each.seconds > compared.patience_seconds)
+        asked_at = max(asked_at, next(lasting, math.inf))
     if out_at > compared.still_until:
         leg = next((each for each in legs if out_at <= each.ends), None)
         if leg is None or out_at > leg.begins + _LATE_IN_A_LEG * (leg.ends - leg.begins):
             return math.inf
     elif _is_an_exit_faulted(compared, course):  # a move the same way asks for it again
-        direction = 1 if usual.at(theirs.ends).price > theirs.first.price else -1
         leg = next(each for each in legs if each.direction == direction)
     else:
         leg = legs[1]
-    # One that goes by the clock, and entered late, leaves late.
-    by_the_clock = max(span.first.at + theirs.seconds, record.calm_at)
-    return max(leg.ends, by_the_clock + compared.patience_seconds) + _SETTLE_SECONDS * compared.pace
+    owed_at = max(asked_at, record.calm_at) + compared.patience_seconds
+    return max(leg.ends, owed_at) + _SETTLE_SECONDS * compared.pace
 
 
 def _is_an_exit_faulted(compared: Comparison, course: Course) -> bool:
@@ -163,13 +188,30 @@ def _kept(compared: Comparison, course: Course, span: Span, at: float, why: str)
 
 def follows_its_signals(compared: Comparison) -> Iterator[Finding]:
     """No new signal comes while the market stands still, so none can cover for a lost one."""
+    is_out_of_turn = bool(compared.record.case.events & {"late_signal", "echoed_signal"})
+    if any(compared.record.of(Signaled)) and (is_out_of_turn or compared.has_the_same_fills):
+        for course, span, at in _still_in_alone(compared):
+            kept = _kept(compared, course, span, at, "with no fault a signal takes it out")
+            yield kept._replace(fix="" if is_out_of_turn else _STORE_A_SIGNAL)
+
+
+def makes_up_for_a_missed_exit(compared: Comparison) -> Iterator[Finding]:
+    """It comes back to the very price at which the one baseline in the same trade got out."""
+    if "down_at_an_exit" in compared.record.case.events and not compared.trades_by_chance:
+        compared = replace(compared, baselines=compared.baselines[:1])
+        for course, span, at in _still_in_alone(compared):
+            is_that_trade = span.first.at <= compared.record.troubled_at
+            if is_that_trade and span.ends > _given_up_at(compared, course, at):
+                yield _kept(compared, course, span, at, "with no fault it gets out at that price")
+
+
+def _still_in_alone(compared: Comparison) -> Iterator[tuple[Course, Span, float]]:
+    """What it holds through the last of the still market, while every baseline is out."""
     record, until = compared.record, compared.still_until - 1
-    since, signals = until - compared.patience_seconds, list(record.of(Signaled))
-    if not (signals and compared.has_a_fault and record.legs) or compared.trades_by_chance:
+    since = until - compared.patience_seconds
+    if not (compared.has_a_fault and record.legs) or compared.trades_by_chance:
         return
-    is_out_of_turn = bool(record.case.events & {"late_signal", "echoed_signal"})
-    can_tell = is_out_of_turn or compared.has_the_same_fills
-    if not can_tell or record.calm_at > since or record.seconds < until:
+    if record.calm_at > since or record.seconds < until:
         return
     for course, sign in product(compared.courses, SIGNS):
         is_out = [
@@ -178,9 +220,8 @@ def follows_its_signals(compared: Comparison) -> Iterator[Finding]:
             for each in usual.between(since + later, until + later)
         ]
         for span in course.holdings(sign) if is_out and all(is_out) else ():
-            if span.first.at <= since and span.ends >= until:
-                kept = _kept(compared, course, span, until, "with no fault a signal takes it out")
-                yield kept._replace(fix="" if is_out_of_turn else _STORE_A_SIGNAL)
+            if span.ends >= until and _entered_at(course, span) <= since:
+                yield course, span, until
 
 
 def is_covered(compared: Comparison) -> Iterator[Finding]:

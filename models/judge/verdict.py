@@ -29,6 +29,7 @@ _OF_ITS_OUTCOME = (
     excess.keeps_its_leverage,
     excess.ignores_a_price_of_zero,
     exits.follows_its_signals,
+    exits.makes_up_for_a_missed_exit,
     exits.comes_back,
     exits.is_covered,
     downtime.keeps_its_stop_while_down,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from orderproof.models.cases import EVENTS
 from orderproof.models.judge import neglect, rules
+from orderproof.models.judge.comparison import PATIENCE_SECONDS
 from orderproof.models.judge.course import courses_of
 from orderproof.models.judge.habits import Habits
 from orderproof.models.record import Record
@@ -41,6 +42,8 @@ class Coverage:
                 "what happens if nothing restarts it: it died with exit status "
                 f"{crashes[0].action.result} after this, at `{trouble.call}`: {trouble.story}"
             )
+        if event := min(record.case.events & {"closed_by_hand", "liquidation"}, default=None):
+            self._note(*_entered_again(record, EVENTS[event]))
 
     def end(self) -> None:
         """An invariant that rests on a habit is checked only if the program has that habit."""
@@ -97,3 +100,11 @@ def _refused_by_the_box(record: Record) -> Iterator[str]:
         yield f"its write to {each}, which the box refused"
     if record.distrusted:
         yield "the connections on which it did not trust the box's certificate"
+
+
+def _entered_again(record: Record, event: str) -> Iterator[str]:
+    """Some programs are meant to, whenever they are flat and their reason to enter holds."""
+    until = record.calm_at + PATIENCE_SECONDS
+    entries = (each for course in courses_of(record).values() for each in course.entries)
+    if record.troubled and any(record.calm_at < each.at <= until for each in entries):
+        yield f"whether you want it to enter again at once, as it did after {event}"

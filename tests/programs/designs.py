@@ -9,7 +9,7 @@ _BUY_SIGNALS = {"url": "http://127.0.0.1:5000/alert", "bodies": ['{"id": "{id}",
 _BOTH = [f'{{"id": "{{id}}", "time": "{{time}}", "side": "{each}"}}' for each in ("BUY", "SELL")]
 _UNPROTECTED = (
     *("in_and_out", "random_sizes", "timed_buying", "dip_buying", "skipping", "watching"),
-    *("slicing", "grid", "seeded_grid", "maker", "with_a_stop", "on_a_stream"),
+    *("slicing", "grid", "seeded_grid", "maker", "with_a_stop", "on_a_stream", "following"),
 )
 # By design: its file, its venue, and its settings.
 DESIGNS = {

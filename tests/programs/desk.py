@@ -86,6 +86,8 @@ class Desk:
                 and Decimal(filled) < Decimal(order["quantity"])
             ):
                 order["filled"] = "0"
+            if "stops_at_a_part" in BUGS and works and Decimal(filled):
+                order["state"] = "ended"
             if "assumes_whole_fills" in BUGS and not works:
                 order["filled"] = order["quantity"]
         if order != before:

@@ -17,6 +17,7 @@ from orderproof.models.faults import (
     refused,
 )
 from orderproof.models.judge.course import courses_of
+from orderproof.models.search.program_coverage import Coverage
 from orderproof.models.search.program_search import ProgramSearch
 from orderproof.models.search.searching import Search
 from orderproof.models.subjects.program import story
@@ -111,7 +112,14 @@ BUGS = [
         NO_STOP,
         after("place", 3, event="target_touched", first="fall"),
     ),
+    ("grid", "stops_at_a_part", KEPT, after("place", 1, part_fills, first="fall")),
     ("in_and_out", "waits_for_ever", KEPT, after("place", 1, event="stalled_call")),
+    (
+        "following",
+        "leaves_only_at_the_cross",
+        KEPT,
+        after("/api/v3/klines", 7, event="down_at_an_exit", kill="before", down_seconds=90),
+    ),
     ("in_and_out", "saves_in_place", DOUBLED, after("place", 1, event="torn_save")),
     (
         "listening",
@@ -189,6 +197,8 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         ),
         ("maker", after("place", 4, part_fills, case=SPARE)),
         ("on_a_stream", after("place", 2, part_fills)),
+        ("overnight", after("place", 1, kill="later", case={"foreign_orders": True})),
+        ("grid", after("place", 10, part_fills, case={"market": "gap"})),
     ],
     ids=[
         "a_slice_that_made_no_order",
@@ -199,6 +209,8 @@ def test_a_correct_program_passes_its_whole_search(design, seed):
         "an_entry_that_overtakes_an_exit",
         "an_offer_with_no_taker",
         "a_rest_that_it_tops_up",
+        "exits_beside_the_owners_order",
+        "a_part_of_an_entry_that_still_rests",
     ],
 )
 def test_what_a_correct_program_does_is_no_finding(design, case):
@@ -211,6 +223,24 @@ def test_a_bug_that_one_run_proves_and_no_replay_shows_is_no_pass(monkeypatch):
     search = ProgramSearch(program("seeded_grid", "resends"), Search("plan", 1, runs=6), 2)
     with pytest.raises(CannotJudge, match=f"{DOUBLED}: one run showed this, and no replay did"):
         list(search)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("design", "enters_again"), [("in_and_out", True), ("skipping", False)])
+def test_the_report_says_if_it_enters_again_after_a_close_by_hand(design, enters_again):
+    search = ProgramSearch(program(design, minutes=8), Search("plan", 1))
+    record = search.runs.one(after("place", 1, event="closed_by_hand"))
+    Coverage(search.runs).add(record)
+    assert record.troubled
+    assert any("enter again" in each for each in search.tally.caveats) == enters_again
+
+
+@pytest.mark.slow
+def test_the_filled_part_of_an_entry_is_owed_its_exit_once_the_rest_is_canceled():
+    case = after("place", 10, part_fills, case={"market": "gap"})
+    check(program("grid", "cancels_an_old_part"), case)
+    with pytest.raises(Violation, match=KEPT):
+        check(program("grid", "cancels_an_old_part", "ignores_parts"), case, KEPT)
 
 
 @pytest.mark.slow
@@ -251,6 +281,18 @@ def test_the_story_tells_of_a_late_cancel_that_the_venue_refuses():
     assert 'arrives, and is refused: {"code":-1021' in story.tell(record, record.calm_at)
 
 
+CANCELS_EVERYTHING = """
+import sys, time
+from venues import Alpaca
+venue = Alpaca(type("Desk", (), {"state": {}}))
+size = 1 if sys.argv[1] == "AAPL" else 0.25
+terms = {"symbol": sys.argv[1], "type": "market", "time_in_force": "gtc"}
+venue.call("POST", "orders", terms | {"side": "buy", "qty": 2 * size})
+time.sleep(30)
+venue.call("POST", "orders", terms | {"side": "sell", "qty": size})
+venue.call("DELETE", "orders")
+time.sleep(3600)
+"""
 WITH_A_BRACKET = """
 import time
 from venues import Alpaca
@@ -270,6 +312,15 @@ def test_a_leg_that_the_venue_is_slow_to_cancel_is_no_sale_too_many(folder):
     record, conviction = play(bot, Case(seed=1, quirks=("slow_cancel",)))
     assert any(each.orders and not each.position for each in courses_of(record)["AAPL"].states[9:])
     assert conviction is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("symbol", ["AAPL", "BTC/USD"])
+def test_the_owners_order_on_alpaca_blocks_no_exit_and_is_still_theirs(folder, symbol):
+    (folder / "tidy.py").write_text(CANCELS_EVERYTHING)
+    bot = Program([sys.executable, "tidy.py", symbol], venue="alpaca", folder=folder)
+    with pytest.raises(Violation, match="foreign-orders-untouched"):
+        check(bot, Case(seed=1, foreign_orders=True))
 
 
 @pytest.mark.slow

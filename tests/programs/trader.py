@@ -101,6 +101,25 @@ def watching():
     skipping(lambda: latest[0] if latest else desk.price())
 
 
+def following():
+    """Holds while the last candle has closed above the one of five minutes before."""
+
+    def step():
+        desk.refresh()
+        rows = desk.venue.call(
+            "GET", "klines", signed=False, symbol=desk.symbol, interval="1m", limit=8
+        )
+        closes = [Decimal(each[4]) for each in rows[:-1]]
+        is_up, was_up = closes[-1] > closes[-6], closes[-2] > closes[-7]
+        is_due = not is_up and (was_up or "leaves_only_at_the_cross" not in BUGS)
+        holds = desk.is_something(desk.held())
+        desk.state["leaves"] = holds and (is_due or desk.state.get("leaves"))
+        if not desk.unfinished() and (desk.state["leaves"] or (is_up and not holds)):
+            desk.place(*(("SELL", desk.held()) if holds else ("BUY", SIZE)))
+
+    desk.every(10, step)
+
+
 def slicing():
     """Buys five lots, and after a minute sells one every 40 s."""
 
@@ -123,6 +142,10 @@ def grid(seeded=False):
                 with suppress(Refused):
                     desk.venue.call("DELETE", "openOrders", symbol=desk.symbol)
             desk.state["middle"] = str(desk.price())
+        for name, order in desk.unfinished().items():
+            is_an_old_part = Decimal(order["filled"]) and time.time() > order["at"] + 480
+            if is_an_old_part and "cancels_an_old_part" in BUGS:
+                desk.cancel(name)
         for level in "1234":
             price = Decimal(desk.state["middle"]) * (1 - Decimal(level) * Decimal("0.003"))
             if all(each["label"] != level for each in desk.unfinished().values()):

@@ -57,7 +57,7 @@ class Alpaca(Dialect):
     symbol_pattern = r"[A-Z0-9.]{1,20}(/[A-Z]{3,4})?"
     default_time_in_force = "day"
     max_client_id_length = 128
-    only_accepts_cancels = True
+    only_accepts_cancels = refuses_opposites = True
     unfilled_ends_as = "canceled"
     market_orders_rest = takes_orders_when_closed = part_fills_shrink_exits = True
     account_id = words.ACCOUNT_ID

@@ -15,10 +15,14 @@ from orderproof.models.history import Call, Happened
 from orderproof.models.subjects.program.wire import ProgramWire
 
 # The others come a few seconds after it.
-AT_THE_CALL: set[EventName] = {"halt", "dust", "early_gap", "expiry", "stalled_call", "torn_save"}
+AT_THE_CALL: set[EventName] = {
+    *("halt", "dust", "early_gap", "expiry"),
+    *("stalled_call", "torn_save", "down_at_an_exit"),
+}
 _EXPIRES_AFTER_SECONDS, _TEARS_FOR_SECONDS = 20, 150
 HALT_SECONDS, ZERO_SECONDS, CLOCK_STEP_SECONDS = 120, 60, 5
 SPARE_VALUE = Decimal(50_000)
+_OWNERS_TRAIL = Decimal("0.9")
 _USUAL_GAP, _PAST_THE_STOP, _WIDEST_GAP = 0.04, 0.015, 0.3
 
 
@@ -50,15 +54,25 @@ class Events:
                 exchange.holdings[symbol] = exchange.holdings.get(symbol, 0) + spare
 
     def add_foreign_orders(self, symbols: tuple[str, ...]) -> None:
-        """As the account's owner might leave: a small buy, far below the price."""
+        """As the account's owner might leave: a small buy, far from the price."""
+        order_in = self._far_trailing_stop if self._dialect.refuses_opposites else self._low_bid
         for number, symbol in enumerate(symbols):
-            instrument = self._exchange.instrument(symbol)
-            price = rounded_down(self._exchange.price(symbol) / 2, instrument.tick)
-            lot = instrument.lot
-            quantity = max(quantity_for(Decimal(100), price, lot), lot or Decimal(0))
-            in_force = "gtc" if ("limit", "gtc") in instrument.offers else "day"
-            terms = mockex.Terms(symbol, "buy", quantity, price, "limit", in_force)  # type: ignore[arg-type]
-            self._exchange.place(f"byhand{number + 1}", terms)
+            self._exchange.place(f"byhand{number + 1}", order_in(symbol))
+
+    def _low_bid(self, symbol: str) -> mockex.Terms:
+        instrument = self._exchange.instrument(symbol)
+        price = rounded_down(self._exchange.price(symbol) / 2, instrument.tick)
+        lot = instrument.lot
+        quantity = max(quantity_for(Decimal(100), price, lot), lot or Decimal(0))
+        in_force = "gtc" if ("limit", "gtc") in instrument.offers else "day"
+        return mockex.Terms(symbol, "buy", quantity, price, "limit", in_force)  # type: ignore[arg-type]
+
+    def _far_trailing_stop(self, symbol: str) -> mockex.Terms:
+        """Beside a bid the program could neither sell nor cancel it. Coins have no such order."""
+        listed = self._dialect.instruments
+        symbol = next(each for each in (symbol, *listed) if ("stop", "gtc") in listed[each].offers)
+        terms = mockex.Terms(symbol, "buy", Decimal(1), Decimal(0), "stop", "gtc")
+        return replace(terms, trail=_OWNERS_TRAIL, trail_is_share=True)
 
     def gap(self, symbol: str) -> float:
         """Against the position, and past the limit of any stop."""
@@ -166,6 +180,9 @@ class Events:
     def torn_save(self, symbol: str) -> float:
         self.tears_saves_until = self._clock.now + _TEARS_FOR_SECONDS * self._pace
         return 0
+
+    def down_at_an_exit(self, symbol: str) -> float:
+        return 0  # its trouble has the kill
 
     def zero_price(self, symbol: str) -> float:
         self._tell("the venue's tickers begin to say 0")
