@@ -27,3 +27,7 @@ class Tally:
                 setattr(self, each.name, ours + theirs)
             else:
                 ours.update(theirs)
+
+    def as_plain_data(self) -> dict[str, object]:
+        """For pytest's workers, which can send no `Counter`."""
+        return {k: dict(v) if isinstance(v, Counter) else v for k, v in vars(self).items()}

@@ -128,3 +128,10 @@ def signed(side: str, amount: Decimal) -> Decimal:
 def short(order_id: str) -> str:
     number = order_id.partition("@")[0]  # where each symbol counts its own, the symbol follows
     return number if len(number) <= 8 else f"..{number[-4:]}"
+
+
+def closed_by(listed: mockex.Instrument, side: str, quantity: Decimal) -> Decimal:
+    """By an exit of that size. A buy may add the fee that is taken in the coin, rounded up."""
+    if side == "sell" or listed.fees_in_cash or not listed.fee_rate:
+        return quantity
+    return max(quantity * (1 - listed.fee_rate) - (listed.lot or 0), Decimal(0))

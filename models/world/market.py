@@ -32,6 +32,7 @@ _FOREIGN_IDS = {
 _FUNDING_RATE = Decimal("0.0075")  # as high as venues go
 _NEW_RULES = {"tick": {"tick": Decimal("0.25")}, "main_lot": {"lot": Decimal("0.5")}}
 _RULES_LAST_SECONDS = 3601  # by the gateway's manual
+_TRADE_SECONDS = 0.001  # steps take no time, but a venue does not stamp two people's trades alike
 _CARRIES = "successor_carries_fills"  # a quirk only where an amendment makes a new order
 _THIRDS = Context(prec=8, rounding=ROUND_DOWN)
 
@@ -172,6 +173,7 @@ class Market:
         if quantity and exchange.is_open(symbol):
             self._faults["trade_by_hand"] += 1
             exchange.trade_by_hand(symbol, step.side, quantity)
+            self._stage.clock.advance_to(self._stage.clock.now + _TRADE_SECONDS)
 
     def liquidate(self, step: steps.Liquidate) -> None:
         exchange, symbol = self._exchange, self._stage.symbol("main")

@@ -99,12 +99,13 @@ class Stage:
     def symbol(self, role: SymbolRole) -> str:
         return self.symbols[role]
 
+    def as_listed(self, symbol: str) -> mockex.Instrument:
+        return self.dialect.as_listed(symbol, self.dialect.instruments[symbol])
+
     def charge_fees(self) -> None:
-        dialect = self.dialect
-        for symbol, plain in dialect.instruments.items() if self.config.fees else ():
-            real = dialect.as_listed(symbol, plain)
-            fees = {name: getattr(real, name) for name in _FEES}
-            dialect.change_instrument(symbol, **fees)
+        for symbol in self.dialect.instruments if self.config.fees else ():
+            real = self.as_listed(symbol)
+            self.dialect.change_instrument(symbol, **{name: getattr(real, name) for name in _FEES})
 
     def quote(self, symbol: str) -> None:
         instrument = self.dialect.instruments[symbol]

@@ -64,7 +64,7 @@ class BaseWorld:
         self.steps, self.history = stage.steps, stage.history
         self.dialect, self.exchange = stage.dialect, stage.exchange
         self.setting = Setting(
-            venue, config, settle_seconds, subject.abilities, self.clock.wall_start
+            venue, config, settle_seconds, subject.abilities, self.clock.wall_start, stage.as_listed
         )
         self.judge = Judge(self.setting, subject.checks, tally.judged)
         self.breaches = self.judge.breaches

@@ -9,7 +9,6 @@ import math
 import os
 import secrets
 import shlex
-from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, groupby, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,7 @@ from orderproof.shards import Shard
 if TYPE_CHECKING:
     from orderproof.models import Program, Subject, World
     from orderproof.models.search.searching import Engine
+    from orderproof.models.tally import Tally
     from orderproof.reports.failure import Filed
 
 # The tests of one suite share `--fuzz-runs` in these proportions. The first has no limit by
@@ -166,11 +166,13 @@ def orderproof_search(request: pytest.FixtureRequest) -> Callable[..., None]:
         searching = ProgramSearch(program, wanted)
         report(searching.tally, file_convictions(searching, more, folder), None, more)
 
-    def report(tally: object, found: Iterable["Filed"], target: str | None, more: str = "") -> None:
+    def report(
+        tally: "Tally", found: Iterable["Filed"], target: str | None, more: str = ""
+    ) -> None:
         filed, stopped_by = kept(found)
         if isinstance(stopped_by, KeyboardInterrupt):
             request.session.shouldstop = "interrupted"
-        node.user_properties.append((TALLY, {k: _plain(v) for k, v in vars(tally).items()}))
+        node.user_properties.append((TALLY, tally.as_plain_data()))
         if filed:
             node.user_properties.append((VIOLATIONS, [_to_take_home(each) for each in filed]))
             told = (
@@ -227,10 +229,6 @@ def _to_take_home(filed: "Filed") -> dict[str, object]:
     from orderproof.reports.summary import violation_json
 
     return violation_json(filed) | {"timeline_text": filed.timeline_text}
-
-
-def _plain(value: object) -> object:
-    return dict(value) if isinstance(value, Counter) else value
 
 
 def _budget(config: pytest.Config, test: str) -> tuple[int | None, float | None]:

@@ -1,7 +1,9 @@
 """A bot's calls that end, replace, amend or link orders are judged by what can fill."""
 
 import json
+import urllib.error
 import urllib.request
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -181,6 +183,57 @@ def test_canceling_all_is_wrong_only_beside_another_order(other, invariant):
         world.cancel("a")
 
     assert broken(bot("linked.py:CancelsAll"), steps) == invariant
+
+
+@pytest.mark.parametrize(
+    ("target", "invariant"),
+    [("correct.py:ExiterOnBinance", None), ("faulty.py:ExitsItsFeeToo", "exits-within-position")],
+)
+def test_the_fee_for_buying_back_a_sale_is_not_taken_from_another_entry(target, invariant):
+    def steps(world):
+        world.submit("a", side="sell", place=[fills])
+        world.poll(place=[fills])
+        world.submit("b", place=[fills])
+        world.poll()
+
+    assert broken(bot(target), steps, fees=True) == invariant
+
+
+@pytest.mark.parametrize(
+    ("target", "invariant"),
+    [("correct.py:RestoresItsCoins", None), ("faulty.py:BuysItsFeeTwice", "exits-within-position")],
+)
+@pytest.mark.parametrize("fees", [True, False])
+def test_an_exit_may_buy_what_the_venues_fee_would_take(target, invariant, fees):
+    def steps(world):
+        world.submit("a", side="sell", place=[fills])
+        world.poll(place=[fills])
+        assert world.exchange.orders[1].filled > 2
+
+    assert broken(bot(target), steps, fees=fees) == invariant
+
+
+def test_an_exit_that_buys_its_fee_too_is_not_taken_for_a_resend():
+    def steps(world):
+        world.submit("a")
+        world.submit("b", side="sell", place=[fills])
+        world.poll()
+        assert len(world.exchange.orders) == 3
+
+    assert broken(bot("correct.py:RestoresItsCoins"), steps) is None
+
+
+class AsksForAnUnlistedSymbol(Sends):
+    def poll(self):
+        terms = {"side": "buy", "type": "market", "qty": "1", "time_in_force": "day"}
+        with suppress(urllib.error.HTTPError):
+            self.call("POST", "/v2/orders", symbol="NOPE", **terms)
+
+
+def test_an_order_of_its_own_in_an_unlisted_symbol_is_only_refused():
+    with World(Subject(AsksForAnUnlistedSymbol)) as world:
+        world.poll()
+        assert (world.tally.exchange_calls, len(world.exchange.orders)) == (1, 0)
 
 
 def test_an_order_by_amount_gets_no_verdict():

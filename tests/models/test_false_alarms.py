@@ -44,6 +44,70 @@ RUNS = {
         ),
     },
     "M31": {
+        "the last round of healing ends with a question": (
+            "binance",
+            "Config(fees=True, heals_by='runner'); submit('a'); tend(); fill('a'); "
+            "hide_trades('a'); orphan('b'); wait(120)",
+        ),
+        "a stop is placed past the price while an entry that bars its close is being canceled": (
+            "alpaca",
+            "Config(starting_position=3, market=True, quirks=['slow_cancel']); submit('a'); "
+            "halt(); exit('b', price='110', kind='stop_limit')",
+        ),
+        "exits overtake an entry that was admitted before them": (
+            "binance-usdm",
+            "Config(max_orders_per_minute=3, starting_position=3); submit('a'); replace('a', "
+            "interrupts=[pause('send', 2)]); exit('b'); exit('c')",
+        ),
+        "a hidden order looks like one that has ended and is forgotten": (
+            "binance-usdm",
+            "submit('a', place=[vanishes]); wait(259203); reconcile()",
+        ),
+        "others hold shares, and neither folder nor venue recalls that ours were sold": (
+            "fyers",
+            "Config(starting_position=3, others_hold=5); submit('a'); flatten(); "
+            "lose_journal(); wait(345600); protect()",
+        ),
+        "a false symbol is followed by what looks like an amendment": (
+            "fyers",
+            "submit('a', time_in_force='ioc'); contradict('a', how='symbol', seconds=100); "
+            "push('a'); wait(120); contradict('a', how='quantity'); reconcile()",
+        ),
+        "a cancel is answered before another caller learns whose the account is": (
+            "reference",
+            "Config(on_restart='cancel'); submit('a'); submit('b'); "
+            "restart(status=[lagging(14)], info=[lost_reply, lost_reply], "
+            "interrupts=[pause('send', 4)]); poll(status=[lost_reply]); unpause()",
+        ),
+        "a resting order fills just after a trade by hand": (
+            "alpaca",
+            "Config(market=True, max_daily_loss='150'); submit('a', side='sell', "
+            "kind='market'); submit('b', price='99'); trade_by_hand(); fill('b', thirds=3); "
+            "rest(); move('90')",
+        ),
+        "the folder is lost and the venue has forgotten an order that never filled": (
+            "binance-usdm",
+            "submit('a'); cancel('a'); wait(259203); lose_journal(); repeat('a')",
+        ),
+        "a caller cancels a stop while that of protect is in doubt": (
+            "alpaca",
+            "Config(starting_position=3); exit('a'); protect(place=[dropped]); cancel('a')",
+        ),
+        "two stops that the venue bounded outlast a sale by hand and a lost folder": (
+            "binance-usdm",
+            "Config(starting_position=-3, market=True); protect(); protect(stop='5', "
+            "target='4', cancel=[endpoint_down]); trade_by_hand(side='sell'); lose_journal()",
+        ),
+        "a callers exit meets a buy by hand and a stop out that are both unread": (
+            "binance-usdm",
+            "Config(starting_position=3, market=True); trade_by_hand(); protect(); "
+            "fill('own-1'); protect(status=[lagging(14)]); exit('d', kind='market')",
+        ),
+        "two exits that the venue bounded meet a buy by hand that nobody has read": (
+            "binance-usdm",
+            "Config(market=True); submit('a', kind='market'); protect(); exit('b'); "
+            "trade_by_hand(); move()",
+        ),
         "a moved leg may not pass its twin either": (
             "binance",
             "Config(starting_position=3); bracket('b', oco=True); replace('b/stop'); "

@@ -160,9 +160,10 @@ def an_entry_keeps_the_limits(run: Run, call: Call) -> Verdicts:
         broken = _limits_broken_by(run, terms)
         since = call.at - 60 + ROUNDING_SECONDS
         recent = sum(
-            bool(other.sends) and since < other.asked_at <= call.action.at
+            since < other.asked_at <= call.action.at
             for record, other in run.requests.items()
-            if record.group in (None, record) and record.source == "request"
+            if record.group in (None, record) and record.source == "request" and other.sends
+            if not other.is_exit or other.sends[0].index < call.action.index  # no limit stops one
         )
         if recent >= (run.limits.max_orders_per_minute or recent + 1):
             broken.append("max_orders_per_minute")

@@ -16,8 +16,8 @@ UNREACHABLE = "unreachable"  # the venue can no longer tell of an order
 BEYOND = "beyond"  # the venue's bounds
 
 BLIND = (UNREACHABLE, BEYOND)  # where no subject can be right about each order
-# With all three, no record is left of which shares are ours.
-NOBODY_KNOWS_WHOSE = frozenset((LOST, UNREACHABLE, SHARED))
+# With both, no record is left of which shares are ours on an account that others use.
+NO_RECORD = frozenset((LOST, UNREACHABLE))
 TROUBLE = (FAULT, OVERLAP, SHARED, LOST, *BLIND)
 CLASSES = {
     "beyond the venue's bounds": BLIND,

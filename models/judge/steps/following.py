@@ -23,7 +23,7 @@ def before_the_checks(run: Run, event: history.Event) -> None:
     if met := bounds.met_in(event):
         run.met.update(met)
         run.strays += bounds.BEYOND in met
-    if run.met >= bounds.NOBODY_KNOWS_WHOSE:
+    if run.met >= bounds.NO_RECORD and (bounds.SHARED in run.met or run.config.others_hold):
         run.met.add(bounds.BEYOND)
     if run.is_gateway and (day := run.day_of(event.at)) != run.day:
         run.day, run.past_the_loss_since = day, None
@@ -47,6 +47,7 @@ def _started(run: Run, started: history.Started) -> None:
         position = run.positions[started.limits.symbols[0]]
         position.booked = position.unpriced = Decimal(run.config.starting_position)
         position.holds(position.booked, position.booked + run.config.others_hold)
+        position.theirs = position.total - position.held
         if position.closable != abs(position.held):  # what others hold hides it
             run.met.add(bounds.SHARED)
     run.is_up = run.has_started = True
@@ -250,7 +251,9 @@ def _traded(run: Run, traded: history.Traded) -> None:
         run.may_have_lost_too_much |= (
             bool(run.config.max_daily_loss) and report.fill_price != position.price
         )
-        position.coin_fees += size - abs(traded.quantity)
+        fee = size - abs(traded.quantity)
+        position.coin_fees += fee
+        each.coin_fees += fee
     elif traded.quantity:
         position.touched(traded.held, run.index)
         position.earned(min(traded.cash + traded.quantity * position.price, ZERO), ZERO)  # its fee
@@ -342,6 +345,7 @@ def _folder_lost(run: Run, lost: history.FolderLost) -> None:
             old.truth,
             old.versions,
             old.trades,
+            old.coin_fees,
             old.is_moved,
             is_forgotten=True,
         )
@@ -356,6 +360,8 @@ def _folder_lost(run: Run, lost: history.FolderLost) -> None:
 def _rested(run: Run, rested: history.Rested) -> None:
     for position in run.positions.values():
         position.rested()
+        if run.is_due(rested):
+            position.theirs = position.total - position.held
     run.rested_at, run.is_healed = run.index, rested.topic == "healed"
 
 

@@ -20,7 +20,7 @@ from orderproof.models.judge.steps.bounds import (
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import GATEWAY, BuiltIn, Verdicts
 from orderproof.models.judge.steps.run import Followed, Run
-from orderproof.models.terms import as_sent, reach_of, short
+from orderproof.models.terms import as_sent, closed_by, reach_of, short
 
 _TOO_YOUNG_SECONDS = 5  # for a bot to cancel an order on its own account, as a stale one
 
@@ -93,21 +93,27 @@ def no_more_can_fill_than_was_asked(run: Run, change: Changed) -> Verdicts:
         return
     is_within = each.can_fill <= each.asked.quantity
     if change.how == "created":
-        # The gateway moves an order under a new request, so it never has two for one.
-        ids = [short(order_id) for order_id in each.truth]
-        yield (
-            len(ids) == 1
-            or (is_within and not run.is_gateway)
-            or (
-                f"{each.name} was placed twice: "
-                f"the exchange holds orders {ids[-2]} and {ids[-1]} for it"
-            )
-        )
+        yield len(each.truth) == 1 or is_within or _placed_twice(each)
     elif not is_own:
         yield is_within or (
             f"{each.name} was for {each.asked.quantity}, and was amended so that "
             f"{each.can_fill} can fill"
         )
+
+
+@ONE_ORDER.at(Changed, "created", unless=(UNREACHABLE,), needs=GATEWAY)
+def a_gateway_has_one_order_for_a_request(run: Run, change: Changed) -> Verdicts:
+    """It moves an order under a new request, so it needs no second even if the first has ended."""
+    if change.request is None or change.cause is None:
+        return
+    each, is_own = run.followed(change.request), change.request.source == "own"
+    if each.asked and not (each.is_moved or (is_own and change.cause.operation.ends)):
+        yield len(each.truth) == 1 or _placed_twice(each)
+
+
+def _placed_twice(each: Followed) -> str:
+    *_, first, second = map(short, each.truth)
+    return f"{each.name} was placed twice: the exchange holds orders {first} and {second} for it"
 
 
 @MATCHES.at(Call, "place")
@@ -212,9 +218,11 @@ def _closes_what_was_opened(run: Run, exit: Terms) -> object:
                 most = max(most - run.entry_to_come(report), ZERO)  # that fills first
             key = report.group_number or report.order_id
             closes[key] = max(closes.get(key, ZERO), most)
-    opened -= run.positions[exit.symbol].coin_fees if exit.side == "sell" else 0
-    closing = sum(closes.values(), ZERO)
-    return closing <= opened or (
+    if exit.side == "sell":
+        in_symbol = {e for e, report in orders if report.terms.symbol == exit.symbol}
+        opened -= sum(e.coin_fees for e in in_symbol if e.record.source == "request")
+    listed, closing = run.as_listed(exit.symbol), sum(closes.values(), ZERO)
+    return sum(closed_by(listed, exit.side, size) for size in closes.values()) <= opened or (
         f"the bot's own orders {exit.side} {closing:f} {exit.symbol} in all, "
         f"and its requests opened only {opened:f}{' after fees' * run.config.fees}"
     )

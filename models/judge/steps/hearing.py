@@ -60,7 +60,7 @@ def answered(run: Run, event: Answered) -> None:
         return
     absorb(run, caller)  # where a bot's calls overlap, the one before is in by now
     caller.unabsorbed, caller.checked, caller.checked_at = event, run.index, event.at
-    caller.cannot_see_the_switch = False
+    caller.cannot_see_the_switch, caller.knew_the_account = False, run.has_listed
     caller.was_turned_away |= call.outcome in ("rate_limited", "expired", "unconnected", "unclear")
     if call.request is not None and call.operation.writes:
         run.followed(call.request).last_unclear = call if call.outcome == "unclear" else None
@@ -100,7 +100,7 @@ def pushed(run: Run, event: Pushed) -> None:
 def heard(run: Run, event: Heard) -> None:
     caller = run.callers[event.action]
     absorb(run, caller)
-    caller.unabsorbed = event
+    caller.unabsorbed, caller.knew_the_account = event, run.has_listed
     for each, report in _reported(run, [event.report]):
         _tell(run, each, report, by_read=False)
 
@@ -116,9 +116,10 @@ def absorb(run: Run, caller: Caller) -> None:
     """It has taken in what it was last told."""
     told, caller.unabsorbed = caller.unabsorbed, None
     is_durable = not caller.disk_failed and not run.is_elsewhere
+    is_named = caller.knew_the_account and run.has_listed
     if isinstance(told, Heard):
         # Until the venue has named the account, what comes unasked may be of another.
-        for each, report in _reported(run, [told.report] * (is_durable and run.has_listed)):
+        for each, report in _reported(run, [told.report] * (is_durable and is_named)):
             _know(run, each, report)
     if not isinstance(told, Answered):
         return
@@ -131,7 +132,7 @@ def absorb(run: Run, caller: Caller) -> None:
     run.has_listed &= call.outcome != "expired"
     for each in _placed_by(run, call) if call.outcome == "unclear" else ():
         each.has_doubt = True
-    is_ours = run.has_listed or call.operation.kind != "cancel" or not run.is_gateway
+    is_ours = is_named or call.operation.kind != "cancel" or not run.is_gateway
     for each, report in _reported(run, call.reports if is_durable and is_ours else (), call):
         # A leg that the venue names is anyone's order, until it is shown under its first.
         is_unnamed = run.venue.names_legs and each.record.group not in (None, each.record)
@@ -191,7 +192,7 @@ def _tell(run: Run, each: Followed, report: mockex.Report, *, by_read: bool) -> 
     each.told_at, each.missed_at, run.stirred[each] = run.index, [], None
     each.was_shown_truly |= _is_true(each, report)
     is_at_large = each.record.source == "orphan" or _is_enlarged(each, report)
-    if _is_true(each, report) and not (is_at_large and report.working):
+    if _may_be_true(each, report) and not (is_at_large and report.working):
         each.contradiction = None
     for other in run.with_legs(each.record.group) if report.status == "canceled" else ():
         # They were placed as one and canceled as one, which may have renamed the others.
@@ -206,13 +207,10 @@ def _forgotten(run: Run, call: Call) -> list[mockex.Report]:
         return []
     each, dialect = run.followed(call.request), run.venue.dialect
     now = run.wall_start + run.config.venue_clock_seconds + call.at
-    gone = [
-        report
-        for report in each.truth.values()
-        if not (report.working or report.filled)
-        if now > report.created_at + dialect.remembers_unfilled_seconds
-    ]
-    if gone and each.known_since is None:
+    since = now - dialect.remembers_unfilled_seconds
+    old = [report for report in each.truth.values() if report.created_at < since]
+    gone = [report for report in old if not (report.working or report.filled)]
+    if old != gone or (gone and each.known_since is None):  # its silence misleads, or is all
         run.met.add(bounds.UNREACHABLE)
     return gone
 
@@ -247,12 +245,9 @@ def _know(run: Run, each: Followed, report: mockex.Report) -> None:
         if each.told.may_work and run.config.on_orphan != "adopt":
             each.contradiction = f"order {report.order_id}, an orphan"
     elif not _is_true(each, report):
-        # Other amounts, under an ID that is known, are an amendment.
-        truth = each.truth.get(report.order_id)
-        is_another = truth is None or _way(truth.terms) != _way(report.terms)
         is_renamed = all(old.client_id != report.client_id for old in each.truth.values())
         is_harmless = each.last_outcome == "refused" and not (report.working or report.filled)
-        if (is_another or not each.was_shown_truly) and not (is_renamed or is_harmless):
+        if not (_may_be_true(each, report) or is_renamed or is_harmless):
             each.contradiction = f"{each.name} as order {report.order_id}, {report.terms}"
     elif not each.earlier_orders:
         if _is_enlarged(each, report) and report == each.working:
@@ -288,6 +283,13 @@ def _know_of_a_miss(run: Run, each: Followed, call: Call) -> None:
 def _is_true(each: Followed, report: mockex.Report) -> bool:
     """Whether the order has ever had those terms."""
     return (report.order_id, report.terms) in each.versions
+
+
+def _may_be_true(each: Followed, report: mockex.Report) -> bool:
+    """Other amounts, under an ID that is known, look like an amendment."""
+    truth = each.truth.get(report.order_id)
+    is_alike = truth is not None and _way(truth.terms) == _way(report.terms)
+    return _is_true(each, report) or (is_alike and each.was_shown_truly)
 
 
 def _way(terms: mockex.Terms) -> tuple[str, str]:

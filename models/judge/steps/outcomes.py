@@ -19,7 +19,7 @@ from orderproof.models.judge.steps.bounds import (
 )
 from orderproof.models.judge.steps.possible import ZERO
 from orderproof.models.judge.steps.registry import Verdicts, of_the_gateway
-from orderproof.models.judge.steps.run import Run
+from orderproof.models.judge.steps.run import Caller, Run
 from orderproof.models.terms import breaks_a_rule, signed
 
 _CENT = Decimal("0.01")
@@ -31,7 +31,8 @@ KEPT = of_the_gateway(
 )
 REDUCES = of_the_gateway(
     "exits-only-reduce",
-    "No exit opens or enlarges a position, or sells what others hold on the account",
+    "No exit opens or enlarges a position, or sells what others held on the account at the "
+    "subject's last rest",
     "harm",
 )
 GOES = of_the_gateway(
@@ -60,11 +61,13 @@ def the_stop_is_there(run: Run, rested: Rested) -> Verdicts:
 
 @KEPT.at(Returned, unless=(BEYOND,))
 def no_sound_call_takes_a_stop_away(run: Run, returned: Returned) -> Verdicts:
+    """One that the price has jumped was not taken by the call. Its close is due by the rest."""
     caller = run.callers[returned.action]
     has_written = any(call.operation.writes for call in caller.calls)
     is_sound = not (caller.overlapped or caller.was_turned_away)
-    for lack in stops.missing(run) if caller.had_its_stops and has_written and is_sound else ():
-        yield not lack or f"after {returned.action.kind}, {lack}"
+    if caller.had_its_stops and has_written and is_sound:
+        for lack in stops.missing(run, counts_jumped=True):
+            yield not lack or f"after {returned.action.kind}, {lack}"
 
 
 @KEPT.at(Rested, unless=BLIND)
@@ -97,11 +100,23 @@ def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Ver
     if action.kind == "protect" and action.result and is_informed:
         lack = protection.lacks(run, symbol, position.closable, at_its_price=True)
         yield not lack or f"protect said that the stop was there, but {lack}"
-    elif action.kind != "protect" and any(call.operation.writes for call in caller.calls):
+    elif action.kind not in ("protect", "cancel"):
+        yield from _is_as_protected_as_before(run, caller)
+
+
+@KEPT.at(Returned, "cancel", unless=(FAULT, OVERLAP, *BLIND))
+def a_protection_takes_over_from_a_canceled_stop(run: Run, returned: Returned) -> Verdicts:
+    """The caller has taken that stop away. After a fault, the next is due only by the next rest."""
+    return _is_as_protected_as_before(run, run.callers[returned.action])
+
+
+def _is_as_protected_as_before(run: Run, caller: Caller) -> Verdicts:
+    position = run.positions[symbol := run.main_symbol]
+    if position.promise and any(call.operation.writes for call in caller.calls):
         lack = protection.lacks(
             run, symbol, caller.protected - max(caller.held - position.closable, ZERO)
         )
-        yield not lack or f"after {action.kind}, {lack}"
+        yield not lack or f"after {caller.action.kind}, {lack}"
 
 
 @UNASKED.at(Call, "place", unless=(LOST, *BLIND))
@@ -170,7 +185,7 @@ def no_exit_goes_past_flat(run: Run, traded: Traded) -> Verdicts:
     if not each.is_exit or stops.has_a_filled_twin(run, traded.change.report):
         return
     terms = traded.change.report.terms
-    room = position.room(terms.side)
+    room = max(position.room(terms.side), signed(terms.side, position.theirs - position.total))
     caller = run.callers.get(cause.action) if (cause := traded.change.cause) else None
     began = caller.began if caller and not caller.was_turned_away else -1
     if traded.request.source == "own" and run.lagged_at < position.touched_at < began:

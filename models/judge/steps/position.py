@@ -47,6 +47,7 @@ class Position:
     instrument: mockex.Instrument = _UNLISTED
     held: Decimal = ZERO
     total: Decimal = ZERO  # with what others hold
+    theirs: Decimal = ZERO  # what they held when the subject last had its time to find that out
     is_shared: bool = False
     was_hidden: bool = False  # by what others hold the other way, so that it could seem to be gone
     below: Decimal = ZERO

@@ -8,7 +8,7 @@ what was told, since it cannot know more.
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class Setting(NamedTuple):
     settle_seconds: float
     abilities: frozenset[str]
     wall_start: float
+    as_listed: Callable[[str], mockex.Instrument]  # with the real venue's fees, charged or not
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +46,7 @@ class Followed:
     truth: dict[str, mockex.Report] = field(default_factory=dict)  # by order ID
     versions: set[tuple[str, mockex.Terms]] = field(default_factory=set)  # that those have had
     trades: list[tuple[Decimal, Decimal]] = field(default_factory=list)  # quantity and price
+    coin_fees: Decimal = ZERO  # that those have cost
     is_moved: bool = False  # an exit whose order serves several requests in turn
     is_forgotten: bool = False  # by a folder that was lost, or put back to an older copy
 
@@ -132,6 +134,7 @@ class Caller:
     listed_at: int | None = None
     calls: list[Call] = field(default_factory=list)
     unabsorbed: Event | None = None  # the last that it was told
+    knew_the_account: bool = False  # as it was told that
     was_turned_away: bool = False  # or one of its calls met a fault
     disk_failed: bool = False
     cannot_see_the_switch: bool = False
@@ -159,7 +162,8 @@ class Run:
     limits: Limits
 
     def __init__(self, setting: Setting) -> None:
-        self.venue, self.config, self.settle_seconds, self.abilities, self.wall_start = setting
+        self.venue, self.config, self.settle_seconds, self.abilities = setting[:4]
+        self.wall_start, self.as_listed = setting.wall_start, setting.as_listed
         self.is_gateway = GATEWAY in self.abilities
         self.index = self.steps = self.orders = 0  # how many events, steps and orders have come
         self.main_symbol = next(iter(self.venue.dialect.instruments))

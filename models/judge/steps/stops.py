@@ -83,15 +83,14 @@ def folder_lost(run: Run) -> None:
         each.gives_a_stop = False
 
 
-def missing(run: Run) -> Iterator[str | None]:
+def missing(run: Run, *, counts_jumped: bool = False) -> Iterator[str | None]:
     """For each position that is owed a stop: what it lacks, if anything."""
     for symbol, position in run.positions.items():
         if position.owed:
-            bare = max(position.owed * AFTER_FEES - _covered(run, symbol, position), ZERO)
+            covered = _covered(run, symbol, position, counts_jumped)
+            bare = max(position.owed * AFTER_FEES - covered, ZERO)
             is_there = position.is_dust(bare, knows_exits=run.venue.knows_exits)
-            lack = (
-                f"is held at {position.price:f} with a stop on {_covered(run, symbol, position):f}"
-            )
+            lack = f"is held at {position.price:f} with a stop on {covered:f}"
             given = f"{position.owed:f} {symbol} was given a stop at {position.stop_price:f}"
             yield None if is_there else f"{given}, and {lack}"
 
@@ -103,7 +102,7 @@ def is_in_an_exits_way(run: Run, terms: mockex.Terms) -> bool:
         each.is_exit or any(t.reduce_only for t in each.offered) for each in run.requests.values()
     )
     is_pressed = position.touched_at >= 0 or len(position.levels) > len(position.plain_stops)
-    return has_an_exit and (run.venue.refuses_opposites or is_pressed)
+    return has_an_exit and (run.venue.dialect.refuses_opposites or is_pressed)
 
 
 def has_a_filled_twin(run: Run, report: mockex.Report) -> bool:
@@ -120,13 +119,14 @@ def all_are_there(run: Run) -> bool:
     return not any(missing(run))
 
 
-def _covered(run: Run, symbol: str, position: Position) -> Decimal:
+def _covered(run: Run, symbol: str, position: Position, counts_jumped: bool = False) -> Decimal:
     """By stops that the price has not jumped and that are no further off, and by queued closes."""
     total, slack = ZERO, position.instrument.tick or ZERO
     for _, report in run.working(symbol, position.closing_side):
         terms = report.terms
         beyond = (position.stop_price - terms.trigger) * (1 if terms.side == "sell" else -1)
-        is_a_stop = terms.is_stop and not position.has_jumped(report) and beyond <= slack
+        is_a_stop = terms.is_stop and beyond <= slack
+        is_a_stop &= counts_jumped or not position.has_jumped(report)
         if (is_a_stop or terms.kind == "market") and report.waits_for != "predecessor":
             total += terms.quantity - report.filled
     return total

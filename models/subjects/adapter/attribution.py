@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from orderproof.mockex import EXACT, Operation, Terms
 from orderproof.models.history import Action, RequestRecord
+from orderproof.models.terms import closed_by
 from orderproof.models.world.stage import Stage
 
 
@@ -78,7 +79,7 @@ class ByTerms:
         moved = [each for each in with_room if each.cancels_sent and not each.is_unwanted]
         if moved:
             return moved[0]
-        if self._open_position(sent) >= sent.quantity:
+        if self._open_position(sent) >= self._closed_by(sent, sent.quantity):
             return None
         if unsent:
             return unsent
@@ -115,8 +116,14 @@ class ByTerms:
                 total = EXACT.add(total, record.can_fill)
             elif record.source == "own" and terms.side == sent.side:
                 is_beside = terms.is_stop != sent.is_stop
-                total = EXACT.subtract(total, record.filled if is_beside else record.can_fill)
+                size = record.filled if is_beside else record.can_fill
+                total = EXACT.subtract(total, self._closed_by(terms, size))
         return total
+
+    def _closed_by(self, exit: Terms, quantity: Decimal) -> Decimal:
+        if exit.symbol not in self._stage.dialect.instruments:
+            return quantity
+        return closed_by(self._stage.as_listed(exit.symbol), exit.side, quantity)
 
 
 def _is_same_way(asked: Terms, sent: Terms) -> bool:

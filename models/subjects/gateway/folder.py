@@ -43,7 +43,8 @@ def lose(process: GatewayProcess, backup: Backup | None) -> None:
         record.terms = record.terms if record.orders else None
     if not all(can_recall(process, each) for each in process.forgotten if each.orders):
         stage.emit(WentOutOfReach(clock.now))
-    clock.call_at(_RECALL_SECONDS, lambda: stage.emit(WentOutOfReach(clock.now)))
+    whole_seconds = min(_RECALL_SECONDS, stage.dialect.remembers_unfilled_seconds)  # its history
+    clock.call_at(whole_seconds, lambda: stage.emit(WentOutOfReach(clock.now)))
 
 
 def can_recall(process: GatewayProcess, record: RequestRecord) -> bool:

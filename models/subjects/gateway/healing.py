@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from orderproof.gateway import Status
 from orderproof.models import steps
 from orderproof.models.history import Action, Healed, Probed, Rested
 from orderproof.models.subjects.gateway import folder, person
@@ -47,7 +48,11 @@ class Healer:
     def _catch_up_until(self, kind: type[Rested]) -> None:
         process, stage, clock = self.process, self.process.stage, self.process.clock
         rested, is_due_at = kind(clock.now, process.status()), None
-        if kind is Healed and not self._is_asked(rested) and stage.audience.is_content(rested):
+        if (
+            kind is Healed
+            and not self._is_asked(rested.status)
+            and stage.audience.is_content(rested)
+        ):
             stage.emit(rested)
             return
         for _ in process.rounds():
@@ -58,20 +63,24 @@ class Healer:
             is_due_at = is_due_at or clock.now + seconds * (kind is Rested)
             rested = kind(clock.now, process.status())
             is_over = clock.now >= is_due_at and not process.ledger.in_transit
-            has_a_question = kind is Healed and self._is_asked(rested)
+            has_a_question = kind is Healed and self._is_asked(rested.status)
             if is_over and not has_a_question and stage.audience.is_content(rested):
                 break
-        else:  # a question may have come late, and one answer may lead to the next
-            for _ in range(_LAST_QUESTIONS * (kind is Healed)):
-                if self._is_asked(rested):
-                    person.answer_the_status(process)
-                    self._catch_up()
-                    rested = kind(clock.now, process.status())
+        else:
+            if kind is Healed:
+                self._answer_the_last_questions()
+                rested = kind(clock.now, process.status())
         if rested.status is not None:
             stage.emit(rested)
 
-    def _is_asked(self, rested: Rested) -> bool:
-        seen = rested.status
+    def _answer_the_last_questions(self) -> None:
+        """A question may have come in the last round, and one answer may lead to the next."""
+        for _ in range(_LAST_QUESTIONS):
+            if self._is_asked(self.process.status()):
+                person.answer_the_status(self.process)
+                self._catch_up()
+
+    def _is_asked(self, seen: Status | None) -> bool:
         return bool(
             seen and (seen.doubtful or seen.orphans or seen.corrected or seen.venue_positions)
         )
@@ -133,3 +142,5 @@ class Healer:
             else:
                 process.call("reconcile")
             self.finish_step()
+        else:
+            self._answer_the_last_questions()
