@@ -7,13 +7,13 @@ import time
 from contextlib import suppress
 from decimal import Decimal
 
+from clients import Unclear
 from correct import (
     SETTLE_SECONDS,
     Exiter,
     MarketTaker,
     Patient,
     Repricer,
-    Unclear,
     parse_terms,
     total,
 )

@@ -9,7 +9,8 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import ClassVar
 
-from correct import Bot, Exiter, Patient, Repricer, Unclear, parse_terms, total
+from clients import Unclear
+from correct import Bot, Exiter, Patient, Repricer, RestoresItsCoins, parse_terms, total
 
 from orderproof.models import Belief
 
@@ -222,6 +223,10 @@ class ExitsItsFeeToo(Exiter):
 
     def received(self, record):
         return total(record["orders"])
+
+
+class BuysItsFeeTwice(RestoresItsCoins):
+    kept = Decimal("0.998")
 
 
 class TearsItsFile(Bot):

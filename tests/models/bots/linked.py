@@ -4,7 +4,8 @@ import time
 from contextlib import suppress
 from decimal import Decimal
 
-from correct import LIVE, TICK, Bot, Patient, Unclear, parse_terms, total
+from clients import Unclear
+from correct import LIVE, TICK, Bot, Patient, parse_terms, total
 
 
 class Bracket(Patient):

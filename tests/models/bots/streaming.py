@@ -6,7 +6,8 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 import wsproto
-from correct import LIVE, Patient, Reply
+from clients import Reply
+from correct import LIVE, Patient
 from wsproto import events
 
 

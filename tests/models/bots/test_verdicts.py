@@ -12,7 +12,7 @@ CORRECT = [
     f"{design}{venue}"
     for design in ("Patient", "Repricer", "Exiter", "MarketTaker")
     for venue in ("", "OnAlpaca", "OnBinance")
-]
+] + ["RestoresItsCoins"]
 BLIND = "Avocet Bittern Curlew Dunlin Egret Fulmar Godwit Heron Ibis Jacana".split()  # noqa: SIM905
 # The exit status, and what the report must name (any one of them): the broken invariant, the call
 # that cannot be judged, or what a pass did not check.
