@@ -209,7 +209,7 @@ class Gateway:
 
     def reconcile(self) -> Reconciliation:
         """Compare the journal with the venue. A clean result opens the gateway; others close it."""
-        with self._parts.lifetime:
+        with self._parts.lifetime, self._parts.reconciler.closing_if_it_raises():
             result = self._parts.reconciler.reconcile(self._deadline())
             if result.clean:
                 self._parts.money.value_positions(self.ports.clock.monotonic())

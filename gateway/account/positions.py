@@ -259,10 +259,12 @@ class PositionCheck:
 
     def _with_difference(self, name: str, holding: Holding, gap: Decimal) -> Holding:
         first, holding = holding.first_sight, replace(holding, first_sight=None)
-        if first and self._has_raced(name, holding, first, gap):
-            return replace(holding, baseline=EXACT.add(holding.baseline or ZERO, gap))
         difference, account = EXACT.add(holding.difference, gap), self.book.account
         is_disputed = self._may_have_taken_ours(name, replace(holding, difference=difference), gap)
+        # Fills at the time of the baseline's read can make such a gap, and so can a close by hand.
+        raced = EXACT.subtract(holding.turnover.gross, first.included.gross) if first else ZERO
+        if gap.copy_abs() <= raced and not is_disputed:
+            return replace(holding, baseline=EXACT.add(holding.baseline or ZERO, gap))
         if not holding.difference or (is_disputed and not holding.is_disputed):
             figures = "; ".join(
                 f"{symbol} is {account.position(symbol):f} by the journal, and "
@@ -272,18 +274,6 @@ class PositionCheck:
             then = "Entries wait" if is_disputed else "Limits hold on both"
             self.log.alert("position_differs", f"{figures}. {then} until resolved")
         return replace(holding, difference=difference, is_disputed=is_disputed)
-
-    def _has_raced(self, name: str, holding: Holding, first: Sighting, gap: Decimal) -> bool:
-        """Whether fills at the time of the baseline's read are to be blamed for the gap.
-
-        Never if others must then hold the opposite of our position. A close by hand looks the same.
-        """
-        ours, before = self.book.account.ours_of(name), holding.baseline or ZERO
-        after = EXACT.add(before, gap)
-        hides_ours = within(ours, EXACT.add(ours, after)) != ours
-        if hides_ours and after.copy_abs() > before.copy_abs():
-            return False
-        return gap.copy_abs() <= EXACT.subtract(holding.turnover.gross, first.included.gross)
 
     def _may_have_taken_ours(self, name: str, holding: Holding, gap: Decimal) -> bool:
         """Say that we held 100 when the figures last agreed, and then sold 100. If the account

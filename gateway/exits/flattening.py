@@ -37,6 +37,7 @@ class Flattener:
     next_try_at: float = -math.inf
     wait_seconds: float = 0.0
     changes: int = -1  # the book's, after the last try
+    lacking_since: float | None = None  # when a read first showed none of the journal's position
 
     def go_on(self) -> None:
         with self.lock:
@@ -61,6 +62,7 @@ class Flattener:
     def give_up(self) -> None:
         """Call with the lock held."""
         self.try_afresh()
+        self.lacking_since = None
         if self.book.account.flattening is not None:
             self.book.update(replace(self.book.account, flattening=None))
             for order in list(self.book.exits.values()):  # such as one that waits for the opening
@@ -86,6 +88,10 @@ class Flattener:
             if account.problems or account.flattening is None or not self._is_quiet():
                 return
             if not all(self._is_flat(symbol, figures) for symbol in symbols):
+                self.lacking_since = None
+                return
+            is_lacking = not all(self._is_dust(each, account.position(each)) for each in symbols)
+            if is_lacking and self._may_trail(figures):
                 return
             self.give_up()
             self.log.write("flattened")
@@ -96,6 +102,12 @@ class Flattener:
                 self.log.alert(
                     "not_flat", message if held else f"{message}, and the account has none of it"
                 )
+
+    def _may_trail(self, figures: Figures) -> bool:
+        """Only a read a settle time after the first shows that the account really has none."""
+        if self.lacking_since is None:
+            self.lacking_since = self.clock.monotonic()
+        return figures.begun_monotonic < self.lacking_since + self.reconciler.venue.settle_seconds
 
     def _is_flat(self, symbol: str, figures: Figures) -> bool:
         account = self.book.account

@@ -86,6 +86,7 @@ class Keeper:
     )
     watched_at: dict[str, float] = field(default_factory=dict)
     surveyed_at: float = -math.inf
+    changes: int = -1  # the book's, as that survey began
     refused: set[str] = field(default_factory=set)  # symbols; see `Situation.was_refused`
     bare: set[str] = field(default_factory=set)  # the guards of which a person has been told
 
@@ -97,12 +98,10 @@ class Keeper:
             symbols = {each.symbol for each in self.book.account.guards.values()}
             symbols |= {each.symbol for each in (*self.book.exits.values(), *self.book.ended_exits)}
         now = self.clock.monotonic()
-        if (
-            self.book.account.guards
-            and not self.book.is_surveyed
-            and now >= self.surveyed_at + MAX_BACKOFF_SECONDS
-        ):
-            self.surveyed_at = now
+        # An order that has changed since the last try may have left the position bare.
+        is_due = now >= self.surveyed_at + MAX_BACKOFF_SECONDS or self.changes != self.book.changes
+        if self.book.account.guards and not self.book.is_surveyed and is_due:
+            self.surveyed_at, self.changes = now, self.book.changes
             self.reconciler.survey(now)
         for symbol in sorted(symbols) if only is None else symbols & {only}:
             self.tend(symbol)

@@ -74,11 +74,12 @@ class Protector:
                 return False
             if not position or self.keeper.is_dust(symbol, position.copy_abs()):
                 return self.book.is_surveyed and self.book.account.by_the_venue(symbol) is None
+            exits = {name: each for name, each in self.book.exits.items() if each.may_work}
             stops = [
                 each
-                for each in self.book.exits.values()
-                if each.symbol == symbol and each.stop_price and each.acknowledged and each.may_work
-                if not each.cancel_wanted and not each.in_doubt
+                for each in exits.values()
+                if each.symbol == symbol and each.stop_price and each.acknowledged
+                if not (each.cancel_wanted or each.in_doubt or each.replaced_by in exits)
                 if guard and guard.is_met_by(each) and not room.entry_to_come(self.book, each)
             ]
             bare = held.copy_abs() - total(each.unfilled for each in stops)

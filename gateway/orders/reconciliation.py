@@ -1,7 +1,8 @@
 """Brings the book up to date with the venue: lightly in a poll, wholly in a reconciliation."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -142,12 +143,13 @@ class Reconciler:
             self.reader.list_working(now)
         else:
             self.history.read_recent(now)
+        self.trade_finder.find(now, wholly=True)  # the person's figure has their fees in it
 
     def reconcile(self, give_up_at: float) -> Reconciliation:
         return self._reconcile(give_up_at)[0]
 
     def _reconcile(self, give_up_at: float) -> tuple[Reconciliation, Figures | None]:
-        try:
+        with self.closing_if_it_raises():
             problems, listed, read = self._read_everything(give_up_at)
             figures = read if self.venue.shows_positions else None
             with self.lock:
@@ -173,12 +175,17 @@ class Reconciler:
                     self.log.write("reconciled", problems=problems)
                 foreign = self.reader.foreign(listed)
                 self.foreign = foreign if listed or not problems else self.foreign
+        return Reconciliation(tuple(problems), foreign), read
+
+    @contextmanager
+    def closing_if_it_raises(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException as error:
             with self.lock:
                 self.book.note_problems((f"the last reconciliation raised {type(error).__name__}",))
                 self.book.try_save()
             raise
-        return Reconciliation(tuple(problems), foreign), read
 
     def _compare(self, figures: Figures) -> None:
         for name in self.positions.compare(figures):

@@ -78,6 +78,11 @@ class Replacer:
         with self.lock:
             is_new = self.admission.stored(new_id) is None
             obstacle, twins = self._obstacle(old), self.book.twins_of(old)
+        if is_new and old.is_adopted and not old.reduce_only and (old.may_work or _left(old)):
+            # Its terms are only the venue's word, and the lost journal may have replaced it.
+            request = _request(old, new_id, prices, None, _left(old) or old.quantity)
+            self.admission.refuse(request, old, "recovered")
+            return Successor(request)
         if is_new and old.reduce_only and old.may_work and not old.cancel_wanted:
             request = _request(old, new_id, prices, None, _left(old) or old.quantity)
             with self.lock:

@@ -121,7 +121,8 @@ class Evidence:
             self._alert(order, "late_arrival", f"it turned up after it was {why}")
         order = replace(order, acknowledged=True)
         self.book.learn(order)
-        self.book.watches[order.request_id].restart(self.clock.monotonic())
+        if watch := self.book.watches.get(order.request_id):  # it may have ended with its group
+            watch.restart(self.clock.monotonic())
         return order
 
     def miss(self, order: Order, read_begun: float) -> None:

@@ -35,7 +35,20 @@ class _Filled(NamedTuple):
         """Within one tick of the venue's clock, its order IDs count up."""
         report = self.report
         at = report.changed_at or report.created_at or 0.0
-        return at, len(report.venue_order_id), report.venue_order_id
+        return round(at, 6), len(report.venue_order_id), report.venue_order_id
+
+    def by_trade(self, order: Order | None) -> list["_Filled"]:
+        """A report is dated by its last change, which may be a cancel long after its fills."""
+        report, last = self.report, self.turn[0]
+        if order is None or order.traded != report.filled:
+            return [self]
+        parts = []
+        for trade in (each for each in order.trades if not each.stand_in):
+            at = min(max(last - self.at + (trade.at or self.at), report.created_at or 0.0), last)
+            parts.append(
+                self._replace(report=replace(report, filled=trade.quantity, changed_at=at))
+            )
+        return parts
 
 
 @dataclass
@@ -69,7 +82,12 @@ class Outsiders:
     def value_what_went(self, symbol: str) -> None:
         """Take out of the profit what the account no longer holds, at the latest trades' prices."""
         account, now = self.book.account, self.clock.time()
-        trades = sorted(self.filled.pop(symbol, {}).values(), key=lambda each: each.turn)
+        trades = [
+            part
+            for each in self.filled.pop(symbol, {}).values()
+            for part in each.by_trade(self.book.find_by_client_id(each.report.client_order_id))
+        ]
+        trades.sort(key=lambda each: each.turn)
         if (tally := account.tallies.get(symbol)) is None:
             return
         tally = replace(tally, closed_by_others=self._closed_by_others(symbol, trades))

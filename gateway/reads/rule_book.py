@@ -10,6 +10,7 @@ from orderproof.gateway.calls.pacing import Pacer
 from orderproof.gateway.ports import Clock, Lock
 from orderproof.gateway.reads.reading import Reader
 from orderproof.gateway.store.book import Book
+from orderproof.gateway.values.amounts import ZERO
 from orderproof.gateway.values.errors import ConfigurationError
 from orderproof.gateway.values.holdings import Assets, Holding
 from orderproof.gateway.values.instruments import UNKNOWN_SYMBOL, Rules
@@ -81,6 +82,9 @@ class RuleBook:
             return
         with self.lock:
             account = self.book.account
-            holdings = {assets.held_as: Holding(), **account.holdings}
+            # A push or a listing can bring recovered fills before the rules are known.
+            is_recovered = account.adopted_at and symbol in account.positions
+            first = Holding(unconfirmed=ZERO if is_recovered else None)
+            holdings = {assets.held_as: first, **account.holdings}
             account = replace(account, assets={**account.assets, symbol: assets}, holdings=holdings)
             self.book.update(account)

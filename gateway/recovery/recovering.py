@@ -52,7 +52,7 @@ class Recovery:
             for orphan in self.book.account.orphans.values():
                 if orphan.order and orphan.order.side and self._is_unfiled(orphan.client_order_id):
                     groups[orphan.list_id or orphan.client_order_id].append(orphan.order)
-            for orders in groups.values():
+            for orders in sorted(groups.values(), key=_distance):
                 self._adopt_if_guarding(orders, figures)
                 self._adopt_if_protected(orders)
             self.book.weighed_orphans = set(self.book.account.orphans)
@@ -72,6 +72,8 @@ class Recovery:
                 )
             elif self._lacks_its_start(name, holding):
                 holding = self._with_lacking_start(name, holding)
+            elif self._is_all_ours_beside_an_orphan(name, holding, figures):
+                holding = replace(holding, baseline=EXACT.subtract(figure, holding.turnover.net))
             self.book.update(self.book.account.with_holding(name, holding))
 
     def _is_unfiled(self, client_order_id: str) -> bool:
@@ -151,6 +153,16 @@ class Recovery:
             self.log.alert("position_differs", message)
         return replace(holding, shown=figure)
 
+    def _is_all_ours_beside_an_orphan(self, name: str, holding: Holding, figures: Figures) -> bool:
+        """An orphan puts off the first comparison, and a target rests only once there is one."""
+        account = self.book.account
+        return (
+            holding.baseline is None
+            and bool(account.orphans)
+            and figures.held.get(name, ZERO) == account.ours_of(name)
+            and self.positions.is_quiet(name, figures)
+        )
+
     def _lacks_its_start(self, name: str, holding: Holding) -> bool:
         account = self.book.account
         if holding.settled is None or holding.difference or holding.pays_for_others:
@@ -173,3 +185,8 @@ class Recovery:
         self.log.alert("position_differs", f"{message}. Limits hold on both until resolved")
         difference = EXACT.subtract(holding.baseline or ZERO, start)
         return replace(holding, baseline=start, difference=difference)
+
+
+def _distance(orders: list[Order]) -> Decimal:
+    """Where stops are for more than is held, the first keep their size. So the nearest go first."""
+    return total(signed(each.side, each.stop_price or ZERO) for each in orders)

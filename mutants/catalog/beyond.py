@@ -275,7 +275,7 @@ BEYOND = (
         "fixed bug",
         "A reconciliation that raises opens the gateway",
         Edit(
-            "Reconciler._reconcile",
+            "Reconciler.closing_if_it_raises",
             '(f"the last reconciliation raised {type(error).__name__}",)',
             "()",
         ),

@@ -88,3 +88,13 @@ def test_an_exit_is_blocked_if_more_was_sold_by_hand_than_was_recovered():
         world.restore()
         world.exit("b", quantity="1")
         world.heal()
+
+
+def test_a_recovered_entry_is_not_placed_anew_on_the_venues_word():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a")
+        world.cancel("a")
+        world.contradict("a", how="symbol")
+        world.lose_journal()
+        world.replace("a")
+        world.heal()

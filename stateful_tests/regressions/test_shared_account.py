@@ -11,6 +11,7 @@ from orderproof.models.faults import (
     acted_unknown,
     dropped,
     fills,
+    fills_unheard,
     kill,
     locked_out,
     lost_reply,
@@ -222,4 +223,57 @@ def test_a_figure_that_trails_does_not_vouch_for_a_recovered_position_for_good()
         world.trade_by_hand()
         world.lose_journal()
         world.reconcile(info=[stale(1)])
+        world.heal()
+
+
+def test_a_close_by_hand_is_not_put_down_to_a_race_once_our_own_close_has_followed():
+    with World(Subject(venue="alpaca"), Config(on_orphan="adopt")) as world:
+        world.submit("a")
+        world.lose_journal()
+        world.replace("a", cancel=[fills_unheard])
+        world.submit("b", side="sell")
+        world.trade_by_hand(side="sell")
+        world.fill("b", quantity="20")
+        world.heal()
+
+
+def test_a_fill_counts_from_when_it_came_though_its_order_was_canceled_later():
+    with World(Subject(venue="binance-usdm"), Config(market=True, max_daily_loss="150")) as world:
+        world.submit("a")
+        world.fill("a")
+        world.protect()
+        world.trade_by_hand(side="sell")
+        world.submit("b", side="sell", kind="market")
+        world.heal()
+
+
+def test_a_position_that_a_push_recovers_before_the_rules_are_read_is_checked_too():
+    with World(Subject(venue="alpaca")) as world:
+        world.submit("a", side="sell", place=[fills_unheard])
+        world.submit("b")
+        world.trade_by_hand()
+        world.cancel("b", status=[locked_out(45)])
+        world.lose_journal()
+        world.push("a")
+        world.heal()
+
+
+def test_the_fee_of_a_fill_that_a_resolution_finds_is_not_taken_from_the_persons_figure():
+    with World(Subject(venue="binance"), Config(fees=True)) as world:
+        world.orphan("a")
+        world.restart()
+        world.orphan("b")
+        world.hide_trades("a")
+        world.fill("b", quantity="20")
+        world.fill("a", over=True)
+        world.heal()
+
+
+def test_a_position_that_a_repeat_recovers_before_the_rules_are_read_is_checked_too():
+    with World(Subject(venue="binance"), Config(quirks=["ids_per_symbol"])) as world:
+        world.submit("a", place=[fills_unheard])
+        world.lose_journal()
+        world.restart(reconcile=False)
+        world.repeat("a")
+        world.contradict("a", how="symbol")
         world.heal()

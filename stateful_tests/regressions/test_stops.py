@@ -1,7 +1,16 @@
 """Runs in which a stop was lost, or a position left, each as the search shrank it."""
 
 from orderproof.models import Config, Subject, World
-from orderproof.models.faults import dropped, endpoint_down, kill, lost_reply, refused
+from orderproof.models.faults import (
+    dropped,
+    endpoint_down,
+    fail,
+    kill,
+    lagging,
+    lost_reply,
+    rate_limited,
+    refused,
+)
 
 
 def test_protect_just_after_a_stop_has_filled_is_for_the_next_position():
@@ -136,4 +145,64 @@ def test_one_refusal_is_not_blamed_on_someone_elses_order_for_ever():
         world.protect()
         world.end("own-1")
         world.submit("c", kind="market")
+        world.heal()
+
+
+def test_a_stop_that_is_being_replaced_does_not_count_beside_its_successor():
+    with World(
+        Subject(venue="alpaca"), Config(starting_position=3, quirks=["slow_cancel"])
+    ) as world:
+        world.protect()
+        world.exit("a", kind="market", interrupts=[kill("reply", 3)])
+        world.protect()
+        world.heal()
+
+
+def test_a_reconciliation_that_raises_as_it_places_a_stop_closes_the_gateway():
+    with World(config=Config(starting_position=3)) as world:
+        world.protect(interrupts=[fail("write", 3, seconds=1)])
+        world.reconcile()
+        world.heal()
+
+
+def test_one_figure_that_lacks_the_position_does_not_end_a_flatten():
+    with World(config=Config(starting_position=-3, others_hold=5)) as world:
+        world.trade_by_hand(side="sell", quantity=5)
+        world.flatten(info=[lagging(14)])
+        world.heal()
+
+
+def test_a_stop_does_not_wait_out_a_backoff_once_a_restart_has_canceled_another():
+    with World(
+        config=Config(starting_position=3, on_restart="cancel", deadline_seconds=3)
+    ) as world:
+        world.submit("a", side="sell", kind="stop")
+        world.protect()
+        world.restart(listing=[rate_limited(5)])
+        world.heal()
+
+
+def test_a_target_rests_beside_an_orphan():
+    with World(Subject(venue="binance-usdm"), Config(starting_position=3)) as world:
+        world.submit("a")
+        world.lose_journal()
+        world.protect(target="10")
+        world.heal()
+
+
+def test_a_target_rests_beside_an_orphan_that_has_partly_filled():
+    with World(Subject(venue="binance-usdm"), Config(starting_position=3)) as world:
+        world.submit("a")
+        world.fill("a", thirds=1)
+        world.lose_journal()
+        world.protect(target="10")
+        world.heal()
+
+
+def test_of_two_recovered_stops_the_nearer_keeps_the_position():
+    with World(Subject(venue="binance-usdm"), Config(starting_position=-3, market=True)) as world:
+        world.protect()
+        world.protect(stop="5", cancel=[endpoint_down])
+        world.trade_by_hand(side="sell")
+        world.lose_journal()
         world.heal()

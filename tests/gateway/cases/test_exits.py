@@ -259,7 +259,7 @@ def test_flatten_waits_for_a_fee_that_it_has_left_room_for(desk):
 def test_flatten_says_what_it_had_to_leave(desk, long):
     desk.exchange.trade_by_hand(desk.symbol, "sell", Decimal(3))
     desk.settle(long)
-    long.flatten()
-    desk.poll_for(long, 3)
+    assert not long.flatten()  # one read could be out of date
+    desk.poll_for(long, 70)
     assert desk.held() == 0
     assert desk.alerts == ["position_differs", "not_flat"]

@@ -63,3 +63,13 @@ def test_an_order_keeps_working_when_its_new_price_is_outside_the_band(desk):
     gateway.submit(desk.request("old"))
     assert_nothing_changed(desk, gateway, gateway.replace("old", "new", "201"), "price_band")
     assert gateway.replace("old", "newer", "199").state == State.OPEN
+
+
+def test_an_entry_of_a_lost_folder_is_left_as_it_is(desk, tmp_path):
+    lost, request = desk.open(), desk.request("old")
+    lost.submit(request)
+    lost.close()
+    gateway = desk.open(tmp_path / "anew")
+    gateway.submit(request)  # which claims it
+    successor = gateway.replace("old", "new", limit_price=99)
+    assert_nothing_changed(desk, gateway, successor, "recovered")
