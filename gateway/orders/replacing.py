@@ -77,18 +77,13 @@ class Replacer:
     ) -> Successor | None:
         with self.lock:
             is_new = self.admission.stored(new_id) is None
-            obstacle, twins = self._obstacle(old), self.book.twins_of(old)
-        if is_new and old.is_adopted and not old.reduce_only and (old.may_work or _left(old)):
-            # Its terms are only the venue's word, and the lost journal may have replaced it.
+        # Its terms are only the venue's word, and the lost journal may have replaced it.
+        is_recovered = old.is_adopted and not old.reduce_only and (old.may_work or _left(old))
+        is_a_move = old.reduce_only and old.may_work and not old.cancel_wanted
+        if is_new and (is_recovered or is_a_move):
             request = _request(old, new_id, prices, None, _left(old) or old.quantity)
-            self.admission.refuse(request, old, "recovered")
-            return Successor(request)
-        if is_new and old.reduce_only and old.may_work and not old.cancel_wanted:
-            request = _request(old, new_id, prices, None, _left(old) or old.quantity)
-            with self.lock:
-                self.admission.check_may_replace(old, new_id)
-            if obstacle := obstacle or self._would_trigger(request, twins, give_up_at):
-                self.admission.refuse(request, old, obstacle)
+            if why := "recovered" if is_recovered else self._why_not_move(old, request, give_up_at):
+                self.admission.refuse(request, old, why)
                 return Successor(request)
             with self.lock:
                 is_kept = room.is_kept_by_the_venue(self.book, old.symbol, old.side)
@@ -146,6 +141,12 @@ class Replacer:
             if target := request.limit_price or request.take_profit:
                 guard = replace(guard, target=target)
             self.book.commit([], self.book.account.with_guard(guard))
+
+    def _why_not_move(self, old: Order, request: OrderRequest, give_up_at: float) -> str | None:
+        with self.lock:
+            self.admission.check_may_replace(old, request.request_id)
+            obstacle, twins = self._obstacle(old), self.book.twins_of(old)
+        return obstacle or self._would_trigger(request, twins, give_up_at)
 
     def _obstacle(self, old: Order) -> str | None:
         """A cancel of one leg ends its whole group, which must then be worth placing anew."""
