@@ -317,6 +317,8 @@ class PositionCheck:
         is_quote = any(assets.quote == name for assets in account.assets.values())
         if (is_quote or account.holdings[name].pays_for_others) and self.book.has_exposure:
             return None
+        if account.orphans:  # the book has no exposure for them
+            return None
         symbols = account.symbols_held_as(name)
         up, down = (
             reduce(EXACT.add, (self.book.exposure(symbol, side) for symbol in symbols), ZERO)

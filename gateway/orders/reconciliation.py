@@ -159,11 +159,11 @@ class Reconciler:
                 if not problems:
                     self.history.note_synced()
                     self.book.is_surveyed = True
-                problems += self._unresolved()
-                if figures is not None and not problems:
+                if figures is not None and not problems and not self._may_lack_a_fill():
                     self._compare(figures)
                 else:
                     self.positions.rest(self.positions.begin())
+                problems += self._unresolved()
                 if figures is not None:
                     self.recovery.confirm(figures)
                     self.positions.suspect(figures)
@@ -354,5 +354,16 @@ class Reconciler:
         return unresolved(self.book.account, unfinished) + [
             f"request {order.request_id!r} arrived late and still works"
             for order in unfinished
-            if order.late and order.cancel_wanted and order.state in WORKING
+            if _works_though_late(order)
         ]
+
+    def _may_lack_a_fill(self) -> bool:
+        """Whether the account may hold a fill of ours that the book does not."""
+        orphans, orders = self.book.account.orphans.values(), self.book.unfinished.values()
+        if any(each.order and each.order.filled for each in orphans):
+            return True
+        return any(each.in_doubt or _works_though_late(each) for each in orders)
+
+
+def _works_though_late(order: Order) -> bool:
+    return order.late and order.cancel_wanted and order.state in WORKING

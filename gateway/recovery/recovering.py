@@ -72,8 +72,6 @@ class Recovery:
                 )
             elif self._lacks_its_start(name, holding):
                 holding = self._with_lacking_start(name, holding)
-            elif self._is_all_ours_beside_an_orphan(name, holding, figures):
-                holding = replace(holding, baseline=EXACT.subtract(figure, holding.turnover.net))
             self.book.update(self.book.account.with_holding(name, holding))
 
     def _is_unfiled(self, client_order_id: str) -> bool:
@@ -152,16 +150,6 @@ class Recovery:
             )
             self.log.alert("position_differs", message)
         return replace(holding, shown=figure)
-
-    def _is_all_ours_beside_an_orphan(self, name: str, holding: Holding, figures: Figures) -> bool:
-        """An orphan puts off the first comparison, and a target rests only once there is one."""
-        account = self.book.account
-        return (
-            holding.baseline is None
-            and bool(account.orphans)
-            and figures.held.get(name, ZERO) == account.ours_of(name)
-            and self.positions.is_quiet(name, figures)
-        )
 
     def _lacks_its_start(self, name: str, holding: Holding) -> bool:
         account = self.book.account
