@@ -308,6 +308,9 @@ class Reader:
                     self.book.try_save()
 
     def _is_forgotten(self, order: Order, read_at: float) -> bool:
+        watch = self.book.watches.get(order.request_id)
+        if order.dispute == "missing" or (watch and watch.misses):  # before its age could be why
+            return False
         is_old = read_at > order.sent_at + self.venue.remembers_unfilled_seconds
         return (
             is_old and order.acknowledged and order.venue_order_id is not None and not order.filled

@@ -31,3 +31,14 @@ def test_a_person_can_settle_an_ended_order_whose_trades_cannot_be_read(world):
     assert [trade.stand_in for trade in world.order("a").trades] == [True]
     assert (world.order("a").state, world.order("b").state) == ("FILLED", "OPEN")
     world.heal()
+
+
+def test_an_order_that_was_already_missing_is_not_taken_for_a_forgotten_one():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a")
+        world.contradict("a")
+        world.reconcile()
+        world.wait(259203)
+        world.reconcile()
+        assert world.order("a").state == "UNKNOWN"
+        world.heal()
