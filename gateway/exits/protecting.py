@@ -56,14 +56,16 @@ class Protector:
             return any(each.symbol == symbol and each.may_work for each in self.book.exits.values())
 
     def may_have_turned(self, symbol: str) -> bool:
-        """Whether unread fills could have taken the position to its other side."""
+        """Whether unread fills of entries could have closed the position, or gone past that."""
         with self.lock:
             if (side := self._side(symbol)) is None:
                 return False
+            has_an_entry = room.entries_exposure(self.book, symbol, side) > 0
             if room.is_kept_by_the_venue(self.book, symbol, side):  # which bounds only exits
-                is_enough = self.book.exposure(symbol, side) > abs(self.book.account.held(symbol))
-                return is_enough and room.entries_exposure(self.book, symbol, side) > 0
-            return room.room(self.book, symbol, side) < 0
+                left = abs(self.book.account.held(symbol)) - self.book.exposure(symbol, side)
+                return has_an_entry and left <= 0
+            left = room.room(self.book, symbol, side)
+            return left < 0 or (has_an_entry and not left)
 
     def has_its_stop(self, symbol: str) -> bool:
         """Whether nothing is held, or the venue holds stops on all of it, none further off."""

@@ -5,6 +5,7 @@ from orderproof.models.faults import (
     dropped,
     endpoint_down,
     fail,
+    fills_unheard,
     kill,
     lagging,
     lost_reply,
@@ -205,4 +206,13 @@ def test_of_two_recovered_stops_the_nearer_keeps_the_position():
         world.protect(stop="5", cancel=[endpoint_down])
         world.trade_by_hand(side="sell")
         world.lose_journal()
+        world.heal()
+
+
+def test_protect_just_after_an_entry_has_closed_the_position_is_for_the_next_one():
+    with World(Subject(venue="alpaca"), Config(starting_position=-3, market=True)) as world:
+        world.submit("a", kind="market")
+        world.submit("b", quantity="1", place=[fills_unheard])
+        world.protect()
+        world.submit("c", side="sell", price="99")
         world.heal()
