@@ -41,12 +41,11 @@ class History:
         """Read all since the journal's last entry. Returns whether that succeeded."""
         synced_at, now = self.book.account.synced_at, self.client.venue_time()
         since = now - NEW_JOURNAL_SECONDS if synced_at is None else synced_at - MARGIN_SECONDS
-        if synced_at is None:
-            self.second_read_at = min(self.second_read_at, now + self.venue.settle_seconds)
+        self.second_read_at = min(self.second_read_at, now + self.venue.settle_seconds)
         return self._read(min(since, now - MARGIN_SECONDS), give_up_at)
 
     def read_what_trailed(self, give_up_at: float) -> bool:
-        """A new journal's first read may lack a lost one's last orders."""
+        """An opening's first read may trail, and so lack the last orders of a lost journal."""
         if self.client.venue_time() < self.second_read_at:
             return True
         if is_read := self._read(self.second_read_at - MARGIN_SECONDS, give_up_at):

@@ -3,7 +3,7 @@
 import pytest
 
 from orderproof.models import Config, Subject, World
-from orderproof.models.faults import fills, fills_unheard
+from orderproof.models.faults import fills, fills_unheard, lagging
 from orderproof.models.history import Alerted
 
 LOSSES = ["lose_journal", "restore"]
@@ -97,4 +97,14 @@ def test_a_recovered_entry_is_not_placed_anew_on_the_venues_word():
         world.contradict("a", how="symbol")
         world.lose_journal()
         world.replace("a")
+        world.heal()
+
+
+def test_a_restart_does_not_call_off_the_second_read_of_the_history():
+    with World() as world:
+        world.submit("a", place=[fills_unheard])
+        world.reconcile(listing=[lagging(14)])
+        world.lose_journal()
+        world.reconcile()
+        world.restart()
         world.heal()
