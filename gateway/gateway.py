@@ -155,9 +155,9 @@ class Gateway:
     def cancel(self, request_id: str) -> Order:
         """Try to cancel now. If the order still works, `poll()` keeps trying, across restarts."""
         parts, give_up_at = self._parts, self._deadline()
+        arriving = [each for each in self._arriving.copy() if each.request_id == request_id]
         with parts.lifetime:
             with parts.lock:
-                arriving = [each for each in self._arriving.copy() if each.request_id == request_id]
                 if arriving and not parts.admission.stored(request_id):
                     parts.admission.refuse(arriving[0], None, "canceled")
                 order = self._stored(request_id)

@@ -400,3 +400,12 @@ def test_a_claim_that_the_journal_cannot_take_leaves_the_request_on_record():
         world.reconcile()
         world.repeat("a", interrupts=[fail("sync")])
         world.heal()
+
+
+def test_a_cancel_knows_a_request_whose_submit_fails_while_it_waits():
+    with World() as world:
+        world.flatten(interrupts=[fail("sync", seconds=60), pause("append")])
+        world.exit("a")
+        world.cancel("a")
+        world.unpause()
+        world.heal()
