@@ -84,7 +84,9 @@ class Flattener:
 
     def _finish_if_done(self, figures: Figures) -> None:
         with self.lock:
-            account, symbols = self.book.account, self.reconciler.rule_book.symbols()
+            account = self.book.account
+            # A symbol that is no longer allowed drops out as it is closed, before any read agrees.
+            symbols = sorted({*self.reconciler.rule_book.symbols(), *account.positions})
             if account.problems or account.flattening is None or not self._is_quiet():
                 return
             if not all(self._is_flat(symbol, figures) for symbol in symbols):

@@ -121,16 +121,16 @@ class Outsiders:
         """Our own trades since the figures last agreed may have come before it, or after."""
         account, symbol = self.book.account, liquidation.symbol
         holding, position = account.holding(symbol), account.position(symbol)
-        held = max(signed(liquidation.side, position).copy_negate(), ZERO)
-        if holding.turnover == holding.agreed or holding.moved_at + _CLOCK_SECONDS < wall_time:
-            return min(held, liquidation.filled)
-        before, now = (
-            e.down if liquidation.side == "sell" else e.up
-            for e in (holding.agreed, holding.turnover)
-        )
-        most = EXACT.subtract(now, EXACT.add(before, signed(liquidation.side, position)))
-        is_all_ours = account.total(symbol) == position and liquidation.filled <= most
-        return liquidation.filled if is_all_ours else ZERO
+        held = signed(liquidation.side, position).copy_negate()
+        if holding.moved_at + _CLOCK_SECONDS < wall_time:
+            return min(max(held, ZERO), liquidation.filled)
+        bought = EXACT.subtract(holding.turnover.up, holding.agreed.up)
+        sold = EXACT.subtract(holding.turnover.down, holding.agreed.down)
+        added, closed = (bought, sold) if liquidation.side == "sell" else (sold, bought)
+        least, most = EXACT.subtract(held, added), EXACT.add(held, closed)
+        if account.total(symbol) == position and liquidation.filled <= most:  # nobody else held any
+            return liquidation.filled
+        return min(max(least, ZERO), liquidation.filled)
 
     def _book_liquidation(self, report: Report, wall_time: float) -> bool:
         name = f"liquidation-{report.symbol[:100]}-{report.venue_order_id}"

@@ -13,10 +13,12 @@ from orderproof.models.faults import (
     fills,
     fills_unheard,
     kill,
+    lagging,
     locked_out,
     lost_reply,
     ok,
     part_fills,
+    pause,
     refused_but_filled,
     refused_but_placed,
     stale,
@@ -276,4 +278,40 @@ def test_a_position_that_a_repeat_recovers_before_the_rules_are_read_is_checked_
         world.restart(reconcile=False)
         world.repeat("a")
         world.contradict("a", how="symbol")
+        world.heal()
+
+
+def test_a_liquidation_just_after_our_close_takes_what_we_still_held():
+    with World(Subject(venue="binance-usdm"), Config(starting_position=3)) as world:
+        world.trade_by_hand(side="sell")
+        world.rest()
+        world.trade_by_hand()
+        world.flatten()
+        world.liquidate()
+        world.trade_by_hand()
+        world.heal()
+
+
+def test_a_liquidation_is_noticed_beside_an_orphan():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a", quantity="1")
+        world.swap_account()
+        world.contradict("a", how="side")
+        world.swap_account()
+        world.settle("a", total="overstated")
+        world.reconcile()
+        world.wait(30)
+        world.exit("b")
+        world.orphan("c")
+        world.fill("c")
+        world.liquidate()
+        world.orphan("d")
+        world.heal()
+
+
+def test_a_flatten_reads_a_dropped_symbol_until_it_is_flat():
+    with World(Subject(venue="fyers"), Config(starting_position=-3)) as world:
+        world.flatten(info=[lagging(14)], interrupts=[pause("reply")])
+        world.trade_by_hand()
+        world.restart(drops_symbol=True)
         world.heal()
