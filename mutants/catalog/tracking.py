@@ -156,7 +156,7 @@ TRACKING = (
         "A late arrival whose cancel failed leaves the run clean",
         Edit(
             "Reconciler._unresolved",
-            "if order.late and order.cancel_wanted and order.state in WORKING",
+            "if _works_though_late(order)",
             "if False",
         ),
     ),

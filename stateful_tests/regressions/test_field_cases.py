@@ -148,9 +148,6 @@ def test_freqtrade_6943_a_purged_order_is_one_alert_and_a_person_can_resolve_it(
     for seconds in (30, 1, 1, 30, 86_401, 30):
         world.wait(seconds)
         world.tend()
-    if world.subject.venue == "binance-usdm":  # which says that it forgets it after three days
-        assert (alerts(world), state(world)) == (["missing"], (State.CANCELED, 0))
-        return
     before = calls(world)
     for _ in range(10):
         world.wait(600)

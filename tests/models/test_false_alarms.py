@@ -44,6 +44,16 @@ RUNS = {
         ),
     },
     "M31": {
+        "a poll may spare the venues rate": (
+            "binance-usdm",
+            "Config(starting_position=3); flatten(); exit('a'); exit('b'); flatten(); exit('c'); "
+            "resume(); reconcile(); poll()",
+        ),
+        "a recovered stop may be moved under the kill switch": (
+            "fyers",
+            "submit('a', side='sell', kind='market'); submit('b', kind='stop'); lose_journal(); "
+            "cancel_all(); replace('b')",
+        ),
         "the last round of healing ends with a question": (
             "binance",
             "Config(fees=True, heals_by='runner'); submit('a'); tend(); fill('a'); "
