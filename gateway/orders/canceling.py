@@ -49,9 +49,14 @@ class Canceler:
         return live
 
     def wish_entries(self, orders: Iterable[Order]) -> list[Order]:
-        """What a halt cancels: all but the exits."""
+        """What a halt cancels: all but the exits, and the adopted stops that may prove to be."""
         with self.lock:
-            return self.wish([order for order in orders if not order.reduce_only])
+            entries = [order for order in orders if not order.reduce_only]
+            return self.wish([order for order in entries if not self._may_guard(order)])
+
+    def _may_guard(self, order: Order) -> bool:
+        is_weighed = order.client_order_id in self.book.weighed
+        return order.is_adopted and order.stop_price is not None and not is_weighed
 
     def cancel_foreign(self, give_up_at: float) -> None:
         """Every order on the account that is not ours, until a listing shows none."""
@@ -131,7 +136,7 @@ class Canceler:
         orphans = [
             orphan
             for orphan in self.book.account.orphans.values()
-            if orphan.client_order_id in self.book.weighed_orphans or not orphan.may_guard
+            if orphan.client_order_id in self.book.weighed or not orphan.may_guard
         ]
         if orphans and self.account.may_cancel(give_up_at):
             for orphan in orphans:

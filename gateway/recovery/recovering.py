@@ -55,12 +55,14 @@ class Recovery:
             for orders in sorted(groups.values(), key=_distance):
                 self._adopt_if_guarding(orders, figures)
                 self._adopt_if_protected(orders)
-            self.book.weighed_orphans = set(self.book.account.orphans)
+            self.book.weighed = set(self.book.account.orphans)
             for order in list(self.book.unfinished.values()):  # those that the policy has adopted
                 is_plain = order.is_adopted and order.state in WORKING and not order.reduce_only
                 if is_plain and self._closes(order, figures):
                     self._question(order.symbol)
                     self.book.learn(replace(order, reduce_only=True, lasts_by_default=True))
+                elif is_plain:
+                    self.book.weighed.add(order.client_order_id)
 
     def confirm(self, figures: Figures) -> None:
         """Call with the lock held."""

@@ -56,7 +56,7 @@ class Book:
         # By holding: how far the venue's last figure lay from all that our own fills explain.
         self.suspected: dict[str, Decimal] = {}
         self.is_surveyed = False  # since this opening, the account's orders have all been listed
-        self.weighed_orphans: set[str] = set()  # that were found to guard no position
+        self.weighed: set[str] = set()  # client IDs of recovered orders that guard no position
         self.changes = 0  # of any order's state or total
         self.ended_exits: list[Order] = []  # since they were last reviewed
         self.being_moved: Counter[str] = Counter()  # callers at work on the exits, by symbol
