@@ -189,6 +189,8 @@ class Evidence:
     def _is_ours(self, report: Report, read_begun: float | None) -> bool:
         """Whoever's it is, its fills may explain a position that differs."""
         is_ours = self.identity.is_ours(report.client_order_id)
+        if report.filled and is_ours:
+            self.outsiders.note_ours(report)
         if report.filled and read_begun is not None:
             at = self.wall_time(report.changed_at or report.created_at or 0)
             self.outsiders.note(report, at, is_ours=is_ours)

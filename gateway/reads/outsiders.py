@@ -24,6 +24,13 @@ from orderproof.gateway.values.states import ENDED, State
 _CLOCK_SECONDS = 1  # to which the venue's clock is known
 _MOST_KEPT = 100  # of one symbol
 
+_Turn = tuple[float, int, str]
+
+
+def _turn(at: float | None, report: Report) -> _Turn:
+    """Within one tick of the venue's clock, its order IDs count up."""
+    return round(at or 0.0, 6), len(report.venue_order_id), report.venue_order_id
+
 
 class _Filled(NamedTuple):
     report: Report
@@ -31,11 +38,8 @@ class _Filled(NamedTuple):
     is_ours: bool
 
     @property
-    def turn(self) -> tuple[float, int, str]:
-        """Within one tick of the venue's clock, its order IDs count up."""
-        report = self.report
-        at = report.changed_at or report.created_at or 0.0
-        return round(at, 6), len(report.venue_order_id), report.venue_order_id
+    def turn(self) -> _Turn:
+        return _turn(self.report.changed_at or self.report.created_at, self.report)
 
     def by_trade(self, order: Order | None) -> list["_Filled"]:
         """A report is dated by its last change, which may be a cancel long after its fills."""
@@ -59,6 +63,12 @@ class Outsiders:
     log: Log
     clock: Clock
     filled: dict[str, dict[str, _Filled]] = field(default_factory=dict)
+    newest: dict[str, _Turn] = field(default_factory=dict)  # when our last filled order was made
+
+    def note_ours(self, report: Report) -> None:
+        """A report with a fill."""
+        made = _turn(report.created_at or report.changed_at, report)
+        self.newest[report.symbol] = max(self.newest.get(report.symbol, made), made)
 
     def note(self, report: Report, wall_time: float, *, is_ours: bool) -> None:
         """A report with a fill. `wall_time` is when that happened."""
@@ -122,7 +132,9 @@ class Outsiders:
         account, symbol = self.book.account, liquidation.symbol
         holding, position = account.holding(symbol), account.position(symbol)
         held = signed(liquidation.side, position).copy_negate()
-        if holding.moved_at + _CLOCK_SECONDS < wall_time:
+        # The venue first ends every working order, so none that is older fills after it.
+        made = _turn(liquidation.created_at, liquidation)
+        if self.newest.get(symbol, made) < made or holding.moved_at + _CLOCK_SECONDS < wall_time:
             return min(max(held, ZERO), liquidation.filled)
         bought = EXACT.subtract(holding.turnover.up, holding.agreed.up)
         sold = EXACT.subtract(holding.turnover.down, holding.agreed.down)

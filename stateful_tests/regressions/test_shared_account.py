@@ -315,3 +315,13 @@ def test_a_flatten_reads_a_dropped_symbol_until_it_is_flat():
         world.trade_by_hand()
         world.restart(drops_symbol=True)
         world.heal()
+
+
+def test_a_liquidation_just_after_our_entry_takes_it_with_what_others_held():
+    with World(Subject(venue="binance-usdm")) as world:
+        world.submit("a", kind="market")
+        world.trade_by_hand()
+        world.liquidate()
+        world.flatten()
+        world.trade_by_hand()
+        world.heal()
