@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "a trade by hand after a forgotten liquidation may be anyones": (
+            "binance-usdm",
+            "Config(starting_position=-3); liquidate(); lose_journal(); poll(); "
+            "trade_by_hand(side='sell'); flatten()",
+        ),
         "a poll may spare the venues rate": (
             "binance-usdm",
             "Config(starting_position=3); flatten(); exit('a'); exit('b'); flatten(); exit('c'); "
