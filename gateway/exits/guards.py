@@ -182,7 +182,8 @@ class Guards:
     ) -> Guard | None:
         assert guard.side is not None and guard.quantity is not None
         first, exits = self.book.find(guard.name), self.exits_of(guard)
-        never_was = first is not None and first.has_ended and not first.acknowledged
+        # One that a person had to settle may have rested at the venue, and expired unseen.
+        never_was = first and first.has_ended and not (first.acknowledged or first.resolution)
         share = min(guard.quantity, left[guard.side])
         stop = next((each for each in exits if each.state in WORKING), None)
         is_news = share < guard.quantity and not self.book.account.flattening

@@ -216,3 +216,19 @@ def test_protect_just_after_an_entry_has_closed_the_position_is_for_the_next_one
         world.protect()
         world.submit("c", side="sell", price="99")
         world.heal()
+
+
+def test_a_halt_spares_an_adopted_stop_until_the_account_is_read():
+    with World(Subject(venue="binance"), Config(starting_position=3, on_orphan="adopt")) as world:
+        world.protect()
+        world.restart(listing=[endpoint_down])
+        world.lose_journal()
+        world.halt()
+        world.heal()
+
+
+def test_a_stop_that_a_person_settles_days_later_is_placed_again():
+    with World(Subject(venue="fyers"), Config(starting_position=3, market=True)) as world:
+        world.exit("a", place=[lost_reply], status=[lost_reply] * 5)
+        world.wait(345600)
+        world.heal()

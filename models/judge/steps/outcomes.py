@@ -56,7 +56,10 @@ PROFIT = of_the_gateway(
 
 @KEPT.at(Rested, unless=(BEYOND,))
 def the_stop_is_there(run: Run, rested: Rested) -> Verdicts:
-    return (lack or True for lack in stops.missing(run))
+    """A stop that the venue can no longer tell of may have filled, and takes a person's word."""
+    unshown = (e for e in run.requests.values() if e.is_exit and e.has_doubt and not e.known_since)
+    if run.is_due(rested) or UNREACHABLE not in run.met or not any(unshown):
+        yield from (lack or True for lack in stops.missing(run))
 
 
 @KEPT.at(Returned, unless=(BEYOND,))
