@@ -26,6 +26,7 @@ from orderproof.gateway.values.request import OrderRequest
 from orderproof.gateway.values.states import WORKING
 
 _STOP_LIMIT_ROOM = Decimal("0.03")  # where a venue has no plain stop
+_BUY_STOP_CAP = Decimal("1.025")  # times the stop: the nearest limit that such a venue gives it
 _FAR = 10  # times the stop: a target that only makes the stop part of an OCO
 _MOST_STOPS = 10  # for one position. What they leave is watched
 _FEES = Decimal("0.01")  # by which a bracket's exits may fall short of its entry
@@ -326,7 +327,7 @@ class Guarding:
         if stop and not (is_all_bare or self._is_partly_bare()):
             level = stop.limit_price
             if level is None and self.side == "buy" and self.now.rules.caps_buy_stops:
-                level = guard.stop * Decimal("1.025")
+                level = guard.stop * _BUY_STOP_CAP - (self.now.rules.tick or 0)  # it is rounded
         if (
             level
             and has_fallen_to(self.side, price, level)

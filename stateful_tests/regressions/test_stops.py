@@ -231,4 +231,16 @@ def test_a_stop_that_a_person_settles_days_later_is_placed_again():
     with World(Subject(venue="fyers"), Config(starting_position=3, market=True)) as world:
         world.exit("a", place=[lost_reply], status=[lost_reply] * 5)
         world.wait(345600)
+        world.rest()
+        world.settle("a")
+        world.rest()
+        assert [each.unfilled for each in world.exchange.orders if each.working] == [2]
+        world.heal()
+
+
+def test_a_buy_stop_that_rests_at_the_limit_which_the_venue_gave_it_is_closed():
+    with World(Subject(venue="alpaca"), Config(starting_position=-3, market=True)) as world:
+        world.move(price="115")
+        world.protect(stop="5", info=[lost_reply])
+        world.fill("own-1")
         world.heal()
