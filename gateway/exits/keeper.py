@@ -340,8 +340,8 @@ class Keeper:
                 turn.price = self.valuer.price(symbol, now, _OLDEST_PRICE_SECONDS)
                 turn.price_at = self.watched_at[symbol] = self.clock.monotonic()
             case Read():
-                has_failed = bool(self.tries[symbol]["close"].failures) or symbol in self.refused
-                turn.figures = self.reconciler.look_at(symbol, now, at_others_too=has_failed)
+                is_wide = self._needs_a_survey(symbol)
+                turn.figures = self.reconciler.look_at(symbol, now, at_others_too=is_wide)
                 turn.figures_at = self.clock.monotonic()
             case Cancel(orders):
                 self.canceler.end(orders, now)
@@ -352,6 +352,13 @@ class Keeper:
                     has_failed = not self.book.current(order).acknowledged
                 if has_failed:
                     turn.figures_at = turn.price_at = -math.inf  # either may say why it failed
+
+    def _needs_a_survey(self, symbol: str) -> bool:
+        """A failure may be due to others' orders. After a liquidation, what is held is theirs."""
+        with self.lock:
+            has_failed = bool(self.tries[symbol]["close"].failures) or symbol in self.refused
+            is_closing = any(each.is_due for each in self.guards.of(symbol))
+        return has_failed or (is_closing and self.reconciler.may_be_liquidated(symbol))
 
     def _send(self, order: Order) -> None:
         try:

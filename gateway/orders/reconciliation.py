@@ -105,7 +105,7 @@ class Reconciler:
     def refresh(self, symbol: str, give_up_at: float) -> None:
         """Read what could make room for an exit."""
         is_unsure = not self.book.is_surveyed or any(self.book.suspected.values())
-        if is_unsure or self.book.account.barred or self._may_be_liquidated(symbol):
+        if is_unsure or self.book.account.barred or self.may_be_liquidated(symbol):
             self.survey(give_up_at)
         else:
             self.read_orders_in(symbol, give_up_at)
@@ -126,7 +126,7 @@ class Reconciler:
                 self.book.has_heard_of_others |= any(self.book.suspected.values())
         return figures
 
-    def _may_be_liquidated(self, symbol: str) -> bool:
+    def may_be_liquidated(self, symbol: str) -> bool:
         assets = self.book.account.assets.get(symbol)
         return assets is not None and assets.keeps_reduce_only
 

@@ -325,3 +325,11 @@ def test_a_liquidation_just_after_our_entry_takes_it_with_what_others_held():
         world.flatten()
         world.trade_by_hand()
         world.heal()
+
+
+def test_a_passed_stop_closes_nothing_that_was_opened_by_hand_after_a_liquidation():
+    with World(Subject(venue="binance-usdm"), Config(starting_position=-3)) as world:
+        world.liquidate()
+        world.trade_by_hand(side="sell")
+        world.protect()
+        world.heal()
