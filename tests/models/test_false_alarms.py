@@ -44,6 +44,11 @@ RUNS = {
         ),
     },
     "M31": {
+        "the trigger of a stop that has fired no longer matters": (
+            "binance-usdm",
+            "Config(starting_position=3); exit('a', interrupts=[kill('reply')]); fill('a'); "
+            "contradict('a', how='price')",
+        ),
         "a trade by hand after a forgotten liquidation may be anyones": (
             "binance-usdm",
             "Config(starting_position=-3); liquidate(); lose_journal(); poll(); "
