@@ -36,10 +36,11 @@ class Protector:
             unwanted = []
             if old and old.side and self._side(symbol) is None:  # this is for the next position
                 unwanted, old = self.keeper.guards.drop(old), None
+            is_known = self.book.is_surveyed or old is not None  # else the venue has yet to say
             guard = Guard(
                 name=old.name if old else f"protect-{self.keeper.new_id()}",
                 symbol=symbol,
-                side=self._side(symbol),
+                side=self._side(symbol) if is_known else None,
                 stop=stop,
                 target=target,
                 may_be_early=self.keeper.guards.may_be_a_fee(symbol),

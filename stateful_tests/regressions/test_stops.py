@@ -244,3 +244,14 @@ def test_a_buy_stop_that_rests_at_the_limit_which_the_venue_gave_it_is_closed():
         world.protect(stop="5", info=[lost_reply])
         world.fill("own-1")
         world.heal()
+
+
+def test_protect_takes_no_side_until_the_position_has_been_read():
+    with World(Subject(venue="fyers"), Config(starting_position=-3, market=True)) as world:
+        world.submit("a", kind="market")
+        world.submit("b", kind="market")
+        world.flatten(cancel=[rate_limited(5)], interrupts=[kill("reply")])
+        world.cancel("b")
+        world.lose_journal()
+        world.protect()
+        world.heal()
