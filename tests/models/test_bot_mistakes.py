@@ -9,7 +9,7 @@ from typing import ClassVar
 import pytest
 from plain_bot import Plain
 
-from orderproof.models import Belief, Subject, Violation, World
+from orderproof.models import Belief, CannotJudge, Subject, Violation, World
 from orderproof.models.faults import (
     acted_504,
     lost_reply,
@@ -136,3 +136,10 @@ class NeverReturns(Plain):
 def test_a_bot_that_never_returns_is_a_violation():
     with World(Subject(NeverReturns)) as world, pytest.raises(Violation, match="bounded-retries"):
         world.submit("a")
+
+
+def test_an_error_in_the_mock_is_not_put_down_to_the_bot(monkeypatch):
+    with World(Subject(Plain)) as world:
+        monkeypatch.setattr(world.dialect, "perform", lambda *_: 1 / 0)
+        with pytest.raises(CannotJudge, match=r"orderproof itself raised ZeroDivisionError"):
+            world.submit("a")

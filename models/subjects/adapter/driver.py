@@ -118,6 +118,8 @@ class BotDriver(Driver):
         return super().act(*arguments, **keywords)
 
     def ended(self, action: Action) -> None:
+        if action.error and not isinstance(action.error, BotError):  # the bot's come as those
+            self.stage.cannot_judge(f"orderproof itself raised {action.error!r}", action.error)
         if (
             action.kind == "submit"
             and action.error
