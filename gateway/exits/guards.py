@@ -119,7 +119,7 @@ class Guards:
             held = account.total(symbol)
         left = {side: room.least([held], side) for side in ("buy", "sell")}
         for guard in self.of(symbol):  # whose exit may have been read before its entry
-            if guard.side and guard.quantity and self.waits_for_its_entry(guard):
+            if guard.side and guard.quantity and self._has_a_stop_to_come(guard):
                 left[guard.side] = EXACT.subtract(left[guard.side], guard.quantity)
         for guard in self.of(symbol):
             if guard.part_of or self.waits_for_its_entry(guard):
@@ -141,6 +141,12 @@ class Guards:
     def may_be_a_fee(self, symbol: str) -> bool:
         """Whether all that seems to be held may be what the venue has taken without a word."""
         return 0 < self.book.account.held(symbol) <= self.book.account.holding(symbol).fee_allowance
+
+    def _has_a_stop_to_come(self, guard: Guard) -> bool:
+        """Legs that have ended unfilled hold no shares, though their entry works on."""
+        entry = self.book.unfinished.get(guard.entry or "")
+        legs = filter(None, map(self.book.find, entry.legs)) if entry else ()
+        return self.waits_for_its_entry(guard) and any(e.may_work or e.filled for e in legs)
 
     def _begin_for(self, stop: Order) -> None:
         target, first = next(iter(self.book.twins_of(stop)), None), self.book.find(stop.group or "")

@@ -255,3 +255,12 @@ def test_protect_takes_no_side_until_the_position_has_been_read():
         world.lose_journal()
         world.protect()
         world.heal()
+
+
+def test_protect_covers_a_part_fill_of_a_bracket_whose_legs_have_expired():
+    with World(Subject(venue="binance")) as world:
+        world.protect()
+        world.bracket("p")
+        world.end("p/stop", status="expired")
+        world.fill("p")
+        world.heal()
