@@ -314,6 +314,8 @@ class Keeper:
             self.log.alert("stop_lost", message)
 
     def _admit(self, symbol: str, act: Place) -> Order | None:
+        if self.admission.stored(act.request.request_id):  # a lost journal gave that name too
+            return None
         self.tries[symbol][act.role].last = act.request.request_id
         return self.admission.admit(
             act.request, act.replaces, amends=act.amends, guard=act.guard, is_own=True

@@ -138,7 +138,8 @@ class Recovery:
         gap = EXACT.subtract(figure, EXACT.add(ours, holding.unconfirmed or ZERO))
         rules = self.rule_book.known.get(account.symbols_held_as(name)[0])
         is_small = rules is not None and gap.copy_abs() < (rules.lot or 0) and not rules.day_lot
-        if not gap or is_small or ZERO < gap.copy_negate() <= holding.fee_allowance:
+        is_dust_beside_ours = is_small and within(ours, figure) == ours
+        if not gap or is_dust_beside_ours or ZERO < gap.copy_negate() <= holding.fee_allowance:
             if not gap:  # any other figure, earlier or later, is then a difference to be explained
                 known = EXACT.add(holding.turnover.net, holding.difference)
                 holding = replace(holding, baseline=EXACT.subtract(figure, known))

@@ -3,7 +3,7 @@
 import pytest
 
 from orderproof.models import Config, Subject, World
-from orderproof.models.faults import fills, fills_unheard, lagging
+from orderproof.models.faults import fills, fills_unheard, lagging, part_fills
 from orderproof.models.history import Alerted
 
 LOSSES = ["lose_journal", "restore"]
@@ -107,4 +107,24 @@ def test_a_restart_does_not_call_off_the_second_read_of_the_history():
         world.lose_journal()
         world.reconcile()
         world.restart()
+        world.heal()
+
+
+def test_a_flatten_takes_no_name_that_the_lost_journal_gave():
+    with World() as world:
+        world.submit("a", kind="market")
+        world.flatten()
+        world.lose_journal()
+        world.submit("b", place=[part_fills])
+        world.flatten()
+        world.heal()
+
+
+def test_a_recovered_position_is_not_believed_if_the_account_lacks_less_than_a_lot():
+    with World(Subject(venue="binance"), Config(fees=True)) as world:
+        world.submit("a", kind="market")
+        world.transfer(kind="split")
+        world.lose_journal()
+        world.trade_by_hand(side="sell")
+        world.change_rules(how="main_lot")
         world.heal()
