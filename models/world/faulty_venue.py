@@ -88,7 +88,8 @@ class FaultyVenue:
             ):
                 return
         if lot := self._dialect.instruments[order.terms.symbol].lot:
-            quantity = max(EXACT.subtract(quantity, EXACT.remainder(quantity, lot)), lot)
+            least = min(lot, order.unfilled)  # an order may be older than the lot
+            quantity = max(EXACT.subtract(quantity, EXACT.remainder(quantity, lot)), least)
         self._exchange.fill(order, quantity)
 
     def _about_orders_only(

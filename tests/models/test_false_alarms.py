@@ -44,6 +44,20 @@ RUNS = {
         ),
     },
     "M31": {
+        "protect may loosen a stop that a restored folder knows": (
+            "alpaca",
+            "Config(starting_position=3); protect(stop='5'); back_up(); restore(); protect()",
+        ),
+        "a restart may finish a callers cancel while the next stop is in doubt": (
+            "binance-usdm",
+            "Config(starting_position=3); protect(place=[dropped]); exit('a'); "
+            "cancel('a', interrupts=[kill('send')])",
+        ),
+        "an order that is older than the lot is not overfilled": (
+            "binance",
+            "Config(starting_position=-3, fees=True); submit('a', place=[fills_unheard]); "
+            "protect(); change_rules(how='main_lot'); fill('own-1'); fill('own-1')",
+        ),
         "the trigger of a stop that has fired no longer matters": (
             "binance-usdm",
             "Config(starting_position=3); exit('a', interrupts=[kill('reply')]); fill('a'); "

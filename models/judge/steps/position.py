@@ -62,6 +62,7 @@ class Position:
     owed: Decimal = ZERO  # how much of it was given a stop, and has not lost it by a person's wish
     stop_price: Decimal = ZERO  # the furthest that was asked for it
     promise: Promise | None = None
+    lost_a_promise: bool = False  # with a folder, whose backup may still know the stop for its own
     levels: list[Level] = field(default_factory=list)
     plain_stops: list[Decimal] = field(default_factory=list)  # those of requests
 
