@@ -121,7 +121,8 @@ class Guards:
         for guard in self.of(symbol):  # whose exit may have been read before its entry
             if guard.side and guard.quantity and self._has_a_stop_to_come(guard):
                 left[guard.side] = EXACT.subtract(left[guard.side], guard.quantity)
-        for guard in self.of(symbol):
+        # A stop that rests at the venue keeps its size, before one that has yet to be placed anew.
+        for guard in sorted(self.of(symbol), key=lambda e: e.is_for_all or not self._has_a_stop(e)):
             if guard.part_of or self.waits_for_its_entry(guard):
                 continue
             kept = (
@@ -141,6 +142,9 @@ class Guards:
     def may_be_a_fee(self, symbol: str) -> bool:
         """Whether all that seems to be held may be what the venue has taken without a word."""
         return 0 < self.book.account.held(symbol) <= self.book.account.holding(symbol).fee_allowance
+
+    def _has_a_stop(self, guard: Guard) -> bool:
+        return any(each.stop_price and each.may_work for each in self.exits_of(guard))
 
     def _has_a_stop_to_come(self, guard: Guard) -> bool:
         """Legs that have ended unfilled hold no shares, though their entry works on."""
@@ -211,7 +215,7 @@ class Guards:
 
     def _protection(self, guard: Guard, held: Decimal, rules: Rules) -> Guard | None:
         """It lasts until the position is gone, and no entry could bring it back."""
-        has_a_stop = any(each.stop_price and each.may_work for each in self.exits_of(guard))
+        has_a_stop = self._has_a_stop(guard)
         price = self.book.account.tallies.get(guard.symbol, Tally()).last_price
         side = "sell" if held > 0 else "buy"
         is_flat = rules.is_dust(held.copy_abs(), None if has_a_stop else price)

@@ -264,3 +264,11 @@ def test_protect_covers_a_part_fill_of_a_bracket_whose_legs_have_expired():
         world.end("p/stop", status="expired")
         world.fill("p")
         world.heal()
+
+
+def test_a_new_stop_keeps_its_size_beside_one_that_the_venue_has_ended():
+    with World(Subject(venue="binance"), Config(starting_position=3)) as world:
+        world.bracket("d", oco=True)
+        world.end("d/stop", status="rejected")
+        world.exit("e", kind="stop_limit")
+        world.heal()
