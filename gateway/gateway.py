@@ -140,9 +140,7 @@ class Gateway:
         """
         parts, prices = self._parts, protection_prices(stop, target)
         with parts.lifetime:
-            if parts.protector.may_have_turned(checked_text("symbol", symbol)):
-                parts.reconciler.read_orders_in(symbol, self._deadline())
-            unwanted = parts.protector.protect(symbol, *prices)
+            unwanted = parts.protector.protect(checked_text("symbol", symbol), *prices)
             if stop is not None and parts.protector.may_have_been_closed(symbol):
                 with parts.keeper.holding(symbol):
                     parts.reconciler.read_orders_in(symbol, self._deadline())

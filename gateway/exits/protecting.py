@@ -36,11 +36,11 @@ class Protector:
             unwanted = []
             if old and old.side and self._side(symbol) is None:  # this is for the next position
                 unwanted, old = self.keeper.guards.drop(old), None
-            is_known = self.book.is_surveyed or old is not None  # else the venue has yet to say
+            is_known = self.book.is_surveyed and not self._may_have_turned(symbol)
             guard = Guard(
                 name=old.name if old else f"protect-{self.keeper.new_id()}",
                 symbol=symbol,
-                side=self._side(symbol) if is_known else None,
+                side=self._side(symbol) if is_known or old else None,
                 stop=stop,
                 target=target,
                 may_be_early=self.keeper.guards.may_be_a_fee(symbol),
@@ -52,21 +52,15 @@ class Protector:
             return unwanted
 
     def may_have_been_closed(self, symbol: str) -> bool:
-        """Whether an exit may have filled unread, so that a new wish is for the next position."""
+        """Whether an order may have filled unread, so that a new wish is for the next position."""
         with self.lock:
-            return any(each.symbol == symbol and each.may_work for each in self.book.exits.values())
+            has_an_exit = any(e.symbol == symbol and e.may_work for e in self.book.exits.values())
+            return has_an_exit or self._may_have_turned(symbol)
 
-    def may_have_turned(self, symbol: str) -> bool:
+    def _may_have_turned(self, symbol: str) -> bool:
         """Whether unread fills of entries could have closed the position, or gone past that."""
-        with self.lock:
-            if (side := self._side(symbol)) is None:
-                return False
-            has_an_entry = room.entries_exposure(self.book, symbol, side) > 0
-            if room.is_kept_by_the_venue(self.book, symbol, side):  # which bounds only exits
-                left = abs(self.book.account.held(symbol)) - self.book.exposure(symbol, side)
-                return has_an_entry and left <= 0
-            left = room.room(self.book, symbol, side)
-            return left < 0 or (has_an_entry and not left)
+        side, held = self._side(symbol), abs(self.book.account.held(symbol))
+        return side is not None and room.entries_exposure(self.book, symbol, side) >= held
 
     def has_its_stop(self, symbol: str) -> bool:
         """Whether nothing is held, or the venue holds stops on all of it, none further off."""

@@ -272,3 +272,11 @@ def test_a_new_stop_keeps_its_size_beside_one_that_the_venue_has_ended():
         world.end("d/stop", status="rejected")
         world.exit("e", kind="stop_limit")
         world.heal()
+
+
+def test_protect_journals_its_wish_before_it_reads():
+    with World(config=Config(starting_position=-3)) as world:
+        world.submit("a", quantity="3", interrupts=[fail("sync", 2, seconds=1)])
+        world.protect()
+        world.cancel("a")
+        world.heal()
