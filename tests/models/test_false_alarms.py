@@ -44,6 +44,10 @@ RUNS = {
         ),
     },
     "M31": {
+        "once our part of a liquidation is booked what others lost is no dispute": (
+            "binance-usdm",
+            "Config(others_hold=5); submit('a', kind='market'); liquidate(); rest(); submit('b')",
+        ),
         "protect may loosen a stop that a restored folder knows": (
             "alpaca",
             "Config(starting_position=3); protect(stop='5'); back_up(); restore(); protect()",

@@ -79,12 +79,15 @@ def nothing_is_admitted_after_a_contradiction(run: Run, call: Call) -> Verdicts:
 def a_difference_that_it_has_named_binds(run: Run, call: Call) -> Verdicts:
     position = run.positions[run.main_symbol]
     if (each := _admitted(run, call)) and (terms := call.asked) and position.is_said_to_differ:
-        is_lacking = abs(position.held) < abs(position.booked) and position.closable == abs(
-            position.total
-        )
-        yield not is_lacking or (
-            f"{each.name} was admitted while the account held {position.total:f} of our "
-            f"{position.booked:f}"
+        is_all_ours = position.closable == abs(position.total)
+        is_lacking = is_all_ours and abs(position.held) < abs(position.booked)
+        yield (
+            not is_lacking
+            or position.has_booked_a_liquidation
+            or (
+                f"{each.name} was admitted while the account held {position.total:f} of our "
+                f"{position.booked:f}"
+            )
         )
         reach = signed(terms.side, position.total - run.config.others_hold) + terms.quantity
         yield (

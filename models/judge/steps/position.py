@@ -55,6 +55,7 @@ class Position:
     touched_at: int = -1  # the index at which others last changed it
     is_touched: bool = False  # since the last rest
     is_said_to_differ: bool = False  # by an alert, since when nothing has moved it
+    has_booked_a_liquidation: bool = False  # by an alert; `booked` leaves those out
     booked: Decimal = ZERO  # the start and its own fills, or a person's word
     cash: Decimal = ZERO  # that its own fills have brought
     coin_fees: Decimal = ZERO
