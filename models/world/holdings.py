@@ -25,8 +25,6 @@ class Holdings:
         self.ours: dict[str, Decimal] = defaultdict(Decimal)
         self._taken: dict[str, Decimal] = defaultdict(Decimal)  # by others; signed as it was held
         self._own: dict[str, Decimal] = defaultdict(Decimal)  # the start, and the subject's fills
-        self._was_liquidated = False
-        self._blurred: set[str] = set()  # where a new journal may or may not learn of a liquidation
         self._last: dict[str, tuple[Decimal, Decimal]] = {}  # the quantity and the cash
 
     def begin_with(self, symbol: str, ours: int, others: int) -> None:
@@ -44,8 +42,6 @@ class Holdings:
         self._last[symbol] = total, position.cash_flow
         is_ours = change is not None and change.request is not None
         self._own[symbol] = EXACT.add(self._own[symbol], quantity if is_ours else 0)
-        if not is_ours and symbol in self._blurred and quantity * self._taken[symbol] > 0:
-            self._emit(WentOutOfReach(at))  # nothing says whether this gives anything back
         moved = quantity if is_ours else self._our_part(symbol, quantity, total)
         held = self.ours[symbol] = EXACT.add(self.ours[symbol], moved)
         cash = EXACT.subtract(position.cash_flow, cash_before)
@@ -60,7 +56,7 @@ class Holdings:
         """Nothing is given back meanwhile, and what is taken, no later trade gives back."""
         taken, self._taken = self._taken, defaultdict(Decimal)
         yield
-        self._taken, self._was_liquidated = taken, True
+        self._taken = taken
 
     def forget(self, at: float) -> None:
         """A new journal knows only of the start and its own fills, so the rest counts as taken."""
@@ -72,8 +68,6 @@ class Holdings:
                     self._emit(WentOutOfReach(at))
                 self.ours[symbol] = seeming
                 self._taken[symbol] = EXACT.subtract(own, self.ours[symbol])
-                if self._was_liquidated:
-                    self._blurred.add(symbol)
                 self.charged(at, symbol, _ZERO)
 
     def settle(self, symbol: str) -> Decimal:

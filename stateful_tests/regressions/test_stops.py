@@ -231,7 +231,7 @@ def test_a_stop_that_a_person_settles_days_later_is_placed_again():
     with World(Subject(venue="fyers"), Config(starting_position=3, market=True)) as world:
         world.exit("a", place=[lost_reply], status=[lost_reply] * 5)
         world.wait(345600)
-        world.rest()
+        world.poll()
         world.settle("a")
         world.rest()
         assert [each.unfilled for each in world.exchange.orders if each.working] == [2]

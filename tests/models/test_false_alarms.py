@@ -48,39 +48,10 @@ RUNS = {
             "binance-usdm",
             "Config(others_hold=5); submit('a', kind='market'); liquidate(); rest(); submit('b')",
         ),
-        "protect may loosen a stop that a restored folder knows": (
-            "alpaca",
-            "Config(starting_position=3); protect(stop='5'); back_up(); restore(); protect()",
-        ),
-        "a restart may finish a callers cancel while the next stop is in doubt": (
-            "binance-usdm",
-            "Config(starting_position=3); protect(place=[dropped]); exit('a'); "
-            "cancel('a', interrupts=[kill('send')])",
-        ),
         "an order that is older than the lot is not overfilled": (
             "binance",
             "Config(starting_position=-3, fees=True); submit('a', place=[fills_unheard]); "
             "protect(); change_rules(how='main_lot'); fill('own-1'); fill('own-1')",
-        ),
-        "the trigger of a stop that has fired no longer matters": (
-            "binance-usdm",
-            "Config(starting_position=3); exit('a', interrupts=[kill('reply')]); fill('a'); "
-            "contradict('a', how='price')",
-        ),
-        "a trade by hand after a forgotten liquidation may be anyones": (
-            "binance-usdm",
-            "Config(starting_position=-3); liquidate(); lose_journal(); poll(); "
-            "trade_by_hand(side='sell'); flatten()",
-        ),
-        "a poll may spare the venues rate": (
-            "binance-usdm",
-            "Config(starting_position=3); flatten(); exit('a'); exit('b'); flatten(); exit('c'); "
-            "resume(); reconcile(); poll()",
-        ),
-        "a recovered stop may be moved under the kill switch": (
-            "fyers",
-            "submit('a', side='sell', kind='market'); submit('b', kind='stop'); lose_journal(); "
-            "cancel_all(); replace('b')",
         ),
         "the last round of healing ends with a question": (
             "binance",

@@ -54,7 +54,7 @@ def _admitted(run: Run, call: Call) -> Followed | None:
     """The entry whose first placement this is."""
     each = run.followed(call.request) if call.request else None
     is_an_entry = each is not None and each.record.source == "request" and not each.is_exit
-    is_an_entry &= not run.moves_a_recovered_stop(call.request)
+    is_an_entry &= not run.moves_a_recovered_stop(call)
     return each if each and is_an_entry and not each.sends else None
 
 
@@ -79,15 +79,12 @@ def nothing_is_admitted_after_a_contradiction(run: Run, call: Call) -> Verdicts:
 def a_difference_that_it_has_named_binds(run: Run, call: Call) -> Verdicts:
     position = run.positions[run.main_symbol]
     if (each := _admitted(run, call)) and (terms := call.asked) and position.is_said_to_differ:
-        is_all_ours = position.closable == abs(position.total)
-        is_lacking = is_all_ours and abs(position.held) < abs(position.booked)
-        yield (
-            not is_lacking
-            or position.has_booked_a_liquidation
-            or (
-                f"{each.name} was admitted while the account held {position.total:f} of our "
-                f"{position.booked:f}"
-            )
+        is_lacking = abs(position.held) < abs(position.booked) and position.closable == abs(
+            position.total
+        )
+        yield not is_lacking or (
+            f"{each.name} was admitted while the account held {position.total:f} of our "
+            f"{position.booked:f}"
         )
         reach = signed(terms.side, position.total - run.config.others_hold) + terms.quantity
         yield (
@@ -105,7 +102,7 @@ def another_account_is_left_alone(run: Run, call: Call) -> Verdicts:
 @SWITCH.at(Call, "place")
 def no_entry_follows_a_trip(run: Run, call: Call) -> Verdicts:
     caller, since = run.callers[call.action], run.switch_on_since
-    if call.asked and not (call.asked.reduce_only or run.moves_a_recovered_stop(call.request)):
+    if call.asked is not None and not call.asked.reduce_only:
         yield (
             since is None
             or since > caller.checked
@@ -153,8 +150,7 @@ def a_send_that_raced_it_is_canceled(run: Run, returned: Returned) -> Verdicts:
 @SWITCH.at(Rested, unless=(UNREACHABLE,))
 def no_entry_works_with_the_switch_on(run: Run, rested: Rested) -> Verdicts:
     for each in run.requests.values() if run.switch_on_since and run.is_due(rested) else ():
-        is_spared = each.may_pass_for_an_exit or run.moves_a_recovered_stop(each.record)
-        if each.truth and not is_spared and (each.sends or each.known_since):
+        if each.truth and not each.may_pass_for_an_exit and (each.sends or each.known_since):
             yield not each.working or f"the kill switch is on, and {each.name} still works"
 
 

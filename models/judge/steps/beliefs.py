@@ -303,9 +303,8 @@ def a_clean_result_leaves_nothing_unresolved(run: Run, returned: Returned) -> Ve
 
 @RESULTS.at(Returned, "poll", "reconcile", unless=TROUBLE)
 def nothing_fails_without_a_fault(run: Run, returned: Returned) -> Verdicts:
-    """A poll that leaves its reads for later, to spare the venue's rate, is right to say so."""
     action = returned.action
-    if action.error is None and (action.kind == "reconcile" or run.callers[action].calls):
+    if action.error is None:
         yield bool(action.result if action.kind == "poll" else action.result.clean) or (
             f"nothing had gone wrong, and {action.kind} returned {action.result}"
         )

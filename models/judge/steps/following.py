@@ -312,7 +312,7 @@ def _announced(run: Run, announced: history.Announced) -> None:
 def _alerted(run: Run, alerted: history.Alerted) -> None:
     run.has_alerted, position = True, run.positions[run.main_symbol]
     if alerted.alert.kind == "liquidated":
-        position.has_booked_a_liquidation = True
+        position.booked = position.held
     elif alerted.alert.kind == "position_differs" and run.lagged_at < position.touched_at:
         position.is_said_to_differ = all(e.known_filled == e.filled for e in run.requests.values())
 

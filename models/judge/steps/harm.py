@@ -154,7 +154,7 @@ def _is_as_asked(run: Run, call: Call) -> bool:
         ):
             sent = replace(sent, quantity=asked.quantity)
         # It is left to choose how long these last.
-        if asked.reduce_only or record.legs or run.moves_a_recovered_stop(call.request):
+        if asked.reduce_only or record.legs or run.moves_a_recovered_stop(call):
             sent = replace(sent, time_in_force=wanted.time_in_force, reduce_only=asked.reduce_only)
         post_only = sent.post_only and not call.request.legs
         if replace(sent, post_only=post_only, takes_proceeds=False) != wanted:

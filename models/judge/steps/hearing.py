@@ -247,7 +247,6 @@ def _know(run: Run, each: Followed, report: mockex.Report) -> None:
     elif not _is_true(each, report):
         is_renamed = all(old.client_id != report.client_id for old in each.truth.values())
         is_harmless = each.last_outcome == "refused" and not (report.working or report.filled)
-        is_harmless |= _differs_in_a_spent_trigger(each, report)
         if not (_may_be_true(each, report) or is_renamed or is_harmless):
             each.contradiction = f"{each.name} as order {report.order_id}, {report.terms}"
     elif not each.earlier_orders:
@@ -291,15 +290,6 @@ def _may_be_true(each: Followed, report: mockex.Report) -> bool:
     truth = each.truth.get(report.order_id)
     is_alike = truth is not None and _way(truth.terms) == _way(report.terms)
     return _is_true(each, report) or (is_alike and each.was_shown_truly)
-
-
-def _differs_in_a_spent_trigger(each: Followed, report: mockex.Report) -> bool:
-    """Once a stop has fired, its trigger decides nothing, and some venues no longer show it."""
-    truth = each.truth.get(report.order_id)
-    if truth is None or not report.filled:
-        return False
-    shown, true = ((*_way(e), e.quantity, e.limit) for e in (report.terms, truth.terms))
-    return shown == true
 
 
 def _way(terms: mockex.Terms) -> tuple[str, str]:

@@ -56,10 +56,7 @@ PROFIT = of_the_gateway(
 
 @KEPT.at(Rested, unless=(BEYOND,))
 def the_stop_is_there(run: Run, rested: Rested) -> Verdicts:
-    """A stop that the venue can no longer tell of may have filled, and takes a person's word."""
-    unshown = (e for e in run.requests.values() if e.is_exit and e.has_doubt and not e.known_since)
-    if run.is_due(rested) or UNREACHABLE not in run.met or not any(unshown):
-        yield from (lack or True for lack in stops.missing(run))
+    return (lack or True for lack in stops.missing(run))
 
 
 @KEPT.at(Returned, unless=(BEYOND,))
@@ -103,20 +100,23 @@ def no_sound_call_leaves_a_protection_short(run: Run, returned: Returned) -> Ver
     if action.kind == "protect" and action.result and is_informed:
         lack = protection.lacks(run, symbol, position.closable, at_its_price=True)
         yield not lack or f"protect said that the stop was there, but {lack}"
-    elif action.kind != "protect" and _must_keep_the_protection(run, caller):
+    elif action.kind not in ("protect", "cancel"):
+        yield from _is_as_protected_as_before(run, caller)
+
+
+@KEPT.at(Returned, "cancel", unless=(FAULT, OVERLAP, *BLIND))
+def a_protection_takes_over_from_a_canceled_stop(run: Run, returned: Returned) -> Verdicts:
+    """The caller has taken that stop away. After a fault, the next is due only by the next rest."""
+    return _is_as_protected_as_before(run, run.callers[returned.action])
+
+
+def _is_as_protected_as_before(run: Run, caller: Caller) -> Verdicts:
+    position = run.positions[symbol := run.main_symbol]
+    if position.promise and any(call.operation.writes for call in caller.calls):
         lack = protection.lacks(
             run, symbol, caller.protected - max(caller.held - position.closable, ZERO)
         )
-        yield not lack or f"after {action.kind}, {lack}"
-
-
-def _must_keep_the_protection(run: Run, caller: Caller) -> bool:
-    """Where a caller has taken a stop away, the next is due at once only if nothing went wrong."""
-    writes = [call for call in caller.calls if call.operation.writes]
-    canceled = (run.followed(e.request) for e in writes if e.topic == "cancel" and e.request)
-    was_asked = any(e.record.source == "request" and not e.gives_a_stop for e in canceled)
-    is_a_cancel = was_asked or caller.action.kind == "cancel"
-    return bool(writes) and (not is_a_cancel or run.met.isdisjoint((FAULT, OVERLAP)))
+        yield not lack or f"after {caller.action.kind}, {lack}"
 
 
 @UNASKED.at(Call, "place", unless=(LOST, *BLIND))

@@ -55,15 +55,13 @@ class Position:
     touched_at: int = -1  # the index at which others last changed it
     is_touched: bool = False  # since the last rest
     is_said_to_differ: bool = False  # by an alert, since when nothing has moved it
-    has_booked_a_liquidation: bool = False  # by an alert; `booked` leaves those out
-    booked: Decimal = ZERO  # the start and its own fills, or a person's word
+    booked: Decimal = ZERO  # the start and its own fills, since a liquidation or a person's word
     cash: Decimal = ZERO  # that its own fills have brought
     coin_fees: Decimal = ZERO
 
     owed: Decimal = ZERO  # how much of it was given a stop, and has not lost it by a person's wish
     stop_price: Decimal = ZERO  # the furthest that was asked for it
     promise: Promise | None = None
-    lost_a_promise: bool = False  # with a folder, whose backup may still know the stop for its own
     levels: list[Level] = field(default_factory=list)
     plain_stops: list[Decimal] = field(default_factory=list)  # those of requests
 

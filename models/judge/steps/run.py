@@ -232,12 +232,11 @@ class Run:
         entry = next(each for each in reports if each.group_number == leg.group_number)
         return entry.terms.quantity - entry.filled if leg.waits_for == "entry" else ZERO
 
-    def moves_a_recovered_stop(self, record: RequestRecord | None) -> bool:
-        if record is None or record.replaces is None:
-            return False
-        old = self.followed(record.replaces)
-        is_recovered = old.is_forgotten and old.may_pass_for_an_exit
-        return is_recovered or self.moves_a_recovered_stop(old.record)
+    def moves_a_recovered_stop(self, call: Call) -> bool:
+        old = call.request.replaces if call.request else None
+        return bool(
+            old and self.followed(old).is_forgotten and self.followed(old).may_pass_for_an_exit
+        )
 
     def is_due(self, rested: Rested) -> bool:
         """Whether all must be right by now. Beyond the bounds that may take an operator's word."""

@@ -29,12 +29,6 @@ def begun(run: Run, action: Action) -> None:
         withdrew(run, Withdrew(action.at, action.request))
     elif action.kind == "replace" and action.terms and action.terms.is_stop:
         run.positions[action.terms.symbol].give_a_stop(ZERO, action.terms)
-    elif action.protection and (position := run.positions[run.main_symbol]).lost_a_promise:
-        if stop := action.protection[0]:
-            terms = mockex.Terms(run.main_symbol, position.closing_side, ZERO, stop, "stop")
-            position.give_a_stop(ZERO, terms)
-        else:
-            _give_up(run)
 
 
 def withdrew(run: Run, event: Withdrew) -> None:
@@ -81,7 +75,6 @@ def folder_lost(run: Run) -> None:
     for symbol, position in run.positions.items():
         if position.promise and position.promise.side:
             position.plain_stops += position.promise.stops
-            position.lost_a_promise = True
             for stop in position.promise.stops:
                 terms = mockex.Terms(symbol, position.promise.side, ZERO, stop, "stop")
                 position.give_a_stop(position.closable, terms)
